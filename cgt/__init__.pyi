@@ -1,0 +1,10 @@
+from . import engine as engine
+from . import games as games
+from . import ocf as ocf
+from . import sweeps as sweeps
+from .model.errors import GameError as GameError
+from .model.errors import InfeasibleError as InfeasibleError
+from .model.errors import SolverError as SolverError
+from .model.errors import TooLargeError as TooLargeError
+from .model.errors import UndefinedError as UndefinedError
+from .model.errors import UnknownPlayerError as UnknownPlayerError

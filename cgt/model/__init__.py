@@ -1,0 +1,1 @@
+"""Games, players, allocations, verdicts and errors."""

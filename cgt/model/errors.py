@@ -1,0 +1,27 @@
+"""The errors that the library raises."""
+
+
+class GameError(ValueError):
+    """Base of every error that the library raises. Its message names the cause."""
+
+
+class UnknownPlayerError(GameError, KeyError):
+    """A label is not one of the game's players."""
+
+    __str__ = GameError.__str__  # KeyError would print the message in quotes
+
+
+class UndefinedError(GameError):
+    """The concept does not exist for this game, as the nucleolus without imputations."""
+
+
+class TooLargeError(GameError):
+    """The work would not fit in memory or in time, and was refused before it started."""
+
+
+class SolverError(GameError):
+    """A solver stopped early, or its answer failed the check."""
+
+
+class InfeasibleError(SolverError):
+    """No point satisfies the constraints of a linear program."""
