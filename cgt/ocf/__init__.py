@@ -1,0 +1,5 @@
+"""Overlapping coalitions: games in which an agent splits its resources among several coalitions."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

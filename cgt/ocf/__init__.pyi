@@ -1,0 +1,10 @@
+from .game import OCFGame as OCFGame
+from .one_off import OneOffTaskGame as OneOffTaskGame
+from .one_off import Task as Task
+from .one_off import one_off_task_game as one_off_task_game
+from .outcome import Outcome as Outcome
+from .repeatable import threshold_task_game as threshold_task_game
+from .welfare import OptimalStructure as OptimalStructure
+from .welfare import WelfareBound as WelfareBound
+from .welfare import optimal_structure as optimal_structure
+from .welfare import welfare_bound as welfare_bound

@@ -1,0 +1,61 @@
+"""Checking the arrays that describe overlapping coalitions."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..model.errors import GameError
+
+_BATCH = 16_384
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """Freeze an array that nobody else holds."""
+    array.setflags(write=False)
+    return array
+
+
+def amounts(values: Any, name: str, *, ndim: int) -> np.ndarray:
+    """Copy finite, non-negative numbers into a float vector or matrix."""
+    try:
+        array = np.array(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise GameError(f"The {name} must be numbers, in rows of equal length.") from error
+    if array.shape == (0,):
+        array = array.reshape((0,) * ndim)
+    if array.ndim != ndim:
+        wanted = "a list of numbers" if ndim == 1 else "a list of rows of numbers"
+        raise GameError(f"The {name} must be {wanted}, but have shape {array.shape}.")
+    bad = ~np.isfinite(array) | (array < 0)
+    if bad.any():
+        raise GameError(f"The {name} must be finite and not negative, but hold {array[bad][0]}.")
+    return array
+
+
+def checked_worths(
+    worth: Callable[[np.ndarray], Any], contributions: np.ndarray, *, vectorized: bool = True
+) -> np.ndarray:
+    """Call a user's worth function on each row, and name the row if it fails."""
+    worths = np.zeros(len(contributions))
+    asked = np.flatnonzero(contributions.any(axis=1))
+    step = _BATCH if vectorized else 1
+    for start in range(0, len(asked), step):
+        rows = asked[start : start + step]
+        try:
+            answer = worth(contributions[rows] if vectorized else contributions[rows[0]].copy())
+            worths[rows] = np.asarray(answer, dtype=float).reshape(len(rows))
+        except Exception as error:
+            where = "a batch that starts with " if len(rows) > 1 else ""
+            raise GameError(
+                f"The worth function failed on {where}the contributions "
+                f"{contributions[rows[0]].tolist()}: {error!r}. "
+                "It must give one number for each partial coalition."
+            ) from error
+    if not np.isfinite(worths).all():
+        row = np.flatnonzero(~np.isfinite(worths))[0]
+        raise GameError(
+            f"The worth function gave {worths[row]} for the contributions "
+            f"{contributions[row].tolist()}. Worths must be finite."
+        )
+    return worths

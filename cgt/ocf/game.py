@@ -1,0 +1,156 @@
+"""What all games with overlapping coalitions share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..model.errors import GameError
+from .arrays import amounts, read_only
+from .packing import Columns, Relaxation
+
+
+class OCFGame(ABC):
+    """A game in which each agent divides an endowment among partial coalitions.
+
+    A partial coalition is a vector with each agent's contribution. Build a game with
+    `from_function`, `threshold_task_game` or `one_off_task_game`.
+    """
+
+    def __init__(
+        self, endowments: Any, players: Iterable[Hashable] | None, resolution: int | None = None
+    ) -> None:
+        if hasattr(endowments, "items"):
+            by_label = dict(endowments.items())
+            players = tuple(by_label if players is None else players)
+            if set(players) != set(by_label):
+                raise GameError("The endowments' labels differ from players=. Give only one.")
+            endowments = [by_label[player] for player in players]
+        held = amounts(endowments, "endowments", ndim=1)
+        self._players = tuple(range(len(held)) if players is None else players)
+        if not 0 < len(held) == len(self._players) == len(set(self._players)):
+            raise GameError("Give one endowment to each of one or more distinct players.")
+        if resolution is None:
+            if (held != held.round()).any() or held.max() > 2**53:
+                raise GameError(
+                    "Endowments must be whole numbers up to 2**53. Choose another unit, or for a "
+                    "continuous game use OCFGame.from_function with resolution=."
+                )
+            self._steps = held.astype(np.int64)
+            self._step_size = np.ones(len(held), dtype=np.int64)
+        elif isinstance(resolution, int | np.integer) and resolution > 0:
+            self._steps = np.where(held > 0, resolution, 0)
+            self._step_size = np.where(held > 0, held / resolution, 1.0)
+        else:
+            raise GameError(f"The resolution is {resolution!r}. Give a positive number of steps.")
+        self._resolution = resolution
+
+    @staticmethod
+    def from_function(
+        f: Callable[[np.ndarray], Any],
+        endowments: Any,
+        *,
+        players: Iterable[Hashable] | None = None,
+        resolution: int | None = None,
+        vectorized: bool = False,
+    ) -> "OCFGame":
+        """Build the game in which every partial coalition c earns ``f(c)``, as often as it forms.
+
+        Parameters
+        ----------
+        f
+            Gets an array of contributions. It is asked once about each non-zero vector within the
+            endowments; the zero vector is worth 0.
+        endowments
+            What each agent holds: a list, a mapping or a Series.
+        players
+            Labels, by default ``0..n-1`` or the mapping's keys.
+        resolution
+            For a continuous game, the number of equal steps in which each endowment is cut.
+            Without it, endowments and contributions are whole numbers.
+        vectorized
+            Whether `f` takes a matrix with a partial coalition in each row.
+
+        Examples
+        --------
+        >>> from cgt import ocf
+        >>> game = ocf.OCFGame.from_function(lambda c: c.sum() >= 3, endowments=[2, 2, 2])
+        >>> game([2, 1, 0]), ocf.optimal_structure(game).welfare
+        (1.0, 2.0)
+        """
+        from .repeatable import FunctionGame
+
+        return FunctionGame(f, endowments, players, resolution, vectorized)
+
+    @property
+    def players(self) -> tuple[Hashable, ...]:
+        """The agents' labels."""
+        return self._players
+
+    @property
+    def n(self) -> int:
+        """The number of agents."""
+        return len(self._players)
+
+    @property
+    def endowments(self) -> np.ndarray:
+        """What each agent holds."""
+        return read_only(self._in_units(self._steps))
+
+    @property
+    def resolution(self) -> int | None:
+        """The steps in an endowment of a continuous game, and None in a discrete one."""
+        return self._resolution
+
+    def __call__(self, contributions: ArrayLike, task: int | None = None) -> float:
+        """Return the worth of one partial coalition; in a one-off task game, at `task`."""
+        steps, tasks = self._listed([contributions], None if task is None else [task])
+        return float(self._worths(steps, tasks)[0])
+
+    def __repr__(self) -> str:
+        held = dict(zip(self.players, self.endowments.tolist(), strict=True))
+        return f"<{type(self).__name__} with endowments {held}>"
+
+    def _in_units(self, steps: np.ndarray) -> np.ndarray:
+        """Turn grid steps, in which all the work is done, into the user's units."""
+        return steps * self._step_size
+
+    def _listed(self, contributions: Any, tasks: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Check a user's structure, and return its grid steps and its task numbers."""
+        rows = amounts(contributions, "contributions", ndim=2)
+        if len(rows) and rows.shape[1] != self.n:
+            raise GameError(f"A coalition has {rows.shape[1]} entries for {self.n} agents.")
+        exact = rows.reshape(-1, self.n) / self._step_size
+        steps = exact.round()
+        if (abs(exact - steps) > 1e-6).any():
+            raise GameError(
+                f"Contributions must be multiples of the agents' steps, {self._step_size.tolist()}."
+            )
+        for agent in np.flatnonzero(steps.sum(axis=0) > self._steps):
+            raise GameError(
+                f"Agent {self.players[agent]!r} contributes {rows[:, agent].sum():g} in all, "
+                f"but holds only {self.endowments[agent]:g}."
+            )
+        return steps.astype(np.int64), self._task_numbers(tasks, len(steps))
+
+    @abstractmethod
+    def _task_numbers(self, tasks: Any, count: int) -> np.ndarray:
+        """Check the tasks named for `count` coalitions; -1 stands for none."""
+
+    @abstractmethod
+    def _worths(self, steps: np.ndarray, tasks: np.ndarray) -> np.ndarray:
+        """Return the worth of each partial coalition."""
+
+    @abstractmethod
+    def _best_structure(self, held: np.ndarray) -> Columns:
+        """Return a structure of the highest total worth within `held`."""
+
+    @abstractmethod
+    def _cover_values(self) -> np.ndarray:
+        """Return the best total worth of every set of agents, in bitmask order."""
+
+    @abstractmethod
+    def _relaxation(self) -> Relaxation:
+        """Solve the linear relaxation of the optimal structure."""

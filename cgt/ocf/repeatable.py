@@ -1,0 +1,260 @@
+"""Games in which a partial coalition earns its worth as often as it forms."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from typing import Any
+
+import numba
+import numpy as np
+
+from ..model.errors import GameError, TooLargeError
+from .arrays import amounts, checked_worths
+from .game import OCFGame
+from .packing import NO_TASK, Columns, Relaxation, relax
+
+MAX_GRID = 2**20
+MAX_TOTAL_ENDOWMENT = 10**7
+MAX_COVER_AGENTS = 24
+_MAX_COVER_WORK = 10**10
+_MAX_STRUCTURE_ENTRIES = 2 * 10**7
+_ROUNDING = 1e-12
+
+
+class RepeatableGame(OCFGame):
+    """A game whose worths are a table over a grid.
+
+    The grid has an axis for each kind of resource: one an agent in general, and a single one when
+    only the total matters. `_axes` maps contributions to it, and `_table` holds the worths.
+    """
+
+    _axes: np.ndarray
+    _table: np.ndarray
+
+    @property
+    def _strides(self) -> np.ndarray:
+        """What one unit of each agent adds to a flat position in the table."""
+        return self._axes @ strides_of(np.array(self._table.shape))
+
+    @cached_property
+    def _cover_and_atoms(self) -> tuple[np.ndarray, np.ndarray]:
+        """The best total worth within each cell, and the cells that no splitting improves."""
+        rising = self._table > 0
+        for axis in range(self._table.ndim):
+            rising &= np.diff(self._table, axis=axis, prepend=0) > 0
+        candidates = np.flatnonzero(rising)
+        shape = np.array(self._table.shape)
+        cover = np.zeros(self._table.size)
+        atoms = [
+            cells[_absorb(cover, self._table.ravel(), shape, strides_of(shape), cells)]
+            for cells in np.array_split(candidates, 1 + len(candidates) // 64)
+        ]
+        if not np.isfinite(cover[-1]):
+            raise GameError("The total worth overflows a float. Choose a larger unit of worth.")
+        return cover.reshape(self._table.shape), np.concatenate(atoms)
+
+    @property
+    def _cover(self) -> np.ndarray:
+        return self._cover_and_atoms[0]
+
+    @cached_property
+    def _atoms(self) -> Columns:
+        cells = self._cover_and_atoms[1]
+        usage = np.column_stack(np.unravel_index(cells, self._table.shape))
+        return Columns(usage, self._table.ravel()[cells], np.full(len(cells), NO_TASK))
+
+    def _task_numbers(self, tasks: Any, count: int) -> np.ndarray:
+        if tasks is not None:
+            raise GameError("Only a one-off task game's coalitions name tasks. Leave them out.")
+        return np.full(count, NO_TASK)
+
+    def _worths(self, steps: np.ndarray, tasks: np.ndarray) -> np.ndarray:
+        return self._table.ravel()[steps @ self._strides]
+
+    def _best_structure(self, held: np.ndarray) -> Columns:
+        left = held @ self._axes
+        chosen = [np.zeros(0, dtype=np.int64)]
+        while len(fitting := self._atoms.usable(left)):
+            usage, worths = self._atoms.usage[fitting], self._atoms.worths[fitting]
+            best = np.argmax(worths + self._cover[tuple((left - usage).T)])
+            used = usage[best] > 0
+            copies = np.arange(1, (left[used] // usage[best, used]).min() + 1)
+            rests = self._cover[tuple((left - np.outer(copies, usage[best])).T)]
+            totals = copies * worths[best] + rests
+            count = copies[totals >= totals[0] * (1 - _ROUNDING)].max()
+            chosen.append(np.full(count, fitting[best]))
+            left = left - count * usage[best]
+        structure = self._atoms[np.concatenate(chosen)]
+        return Columns(self._dealt(structure.usage, held), structure.worths, structure.tasks)
+
+    def _dealt(self, cells: np.ndarray, held: np.ndarray) -> np.ndarray:
+        """Say which agents supply the resources of each grid cell."""
+        return cells
+
+    def _cover_values(self) -> np.ndarray:
+        if self.n > MAX_COVER_AGENTS:
+            raise TooLargeError(
+                f"This takes a table over the sets of {self.n} agents, and the limit is "
+                f"{MAX_COVER_AGENTS}. ocf.optimal_structure and ocf.welfare_bound need none."
+            )
+        cells = np.zeros(1, dtype=np.int64)
+        for shift in self._steps * self._strides:
+            cells = np.concatenate([cells, cells + shift])
+        return self._cover.ravel()[cells]
+
+    def _relaxation(self) -> Relaxation:
+        return relax(lambda prices: self._atoms, self._steps, 0)
+
+
+class FunctionGame(RepeatableGame):
+    """A game given by a function of the contributions. See `OCFGame.from_function`."""
+
+    def __init__(
+        self,
+        f: Callable[[np.ndarray], Any],
+        endowments: Any,
+        players: Iterable[Hashable] | None,
+        resolution: int | None,
+        vectorized: bool,
+    ) -> None:
+        super().__init__(endowments, players, resolution)
+        shape = (self._steps + 1).tolist()
+        pairs = math.prod(side * (side + 1) // 2 for side in shape)
+        if math.prod(shape) > MAX_GRID or pairs > _MAX_COVER_WORK or self.n > MAX_COVER_AGENTS:
+            raise TooLargeError(
+                f"A grid of {self._steps.tolist()!r:.100} steps is too large: the limits are "
+                f"{MAX_COVER_AGENTS} agents, {MAX_GRID:,} points, and {_MAX_COVER_WORK:.0e} pairs "
+                "of a point and one below it. Use a coarser grid, or threshold_task_game."
+            )
+        self._axes = np.eye(self.n, dtype=np.int64)
+        grid = np.indices(shape).reshape(self.n, -1).T
+        self._table = checked_worths(f, self._in_units(grid), vectorized=vectorized).reshape(shape)
+
+
+class ThresholdTaskGame(RepeatableGame):
+    """A game in which only a coalition's total matters. See `threshold_task_game`."""
+
+    def __init__(self, endowments: Any, tasks: Any, players: Iterable[Hashable] | None) -> None:
+        super().__init__(endowments, players)
+        pairs = amounts(list(tasks), "tasks", ndim=2)
+        if len(pairs) and (pairs.shape[1] != 2 or not pairs[:, 0].all()):
+            raise GameError("Each task must be a pair (threshold, utility), its threshold above 0.")
+        total = sum(self._steps.tolist())
+        if total > MAX_TOTAL_ENDOWMENT:
+            raise TooLargeError(
+                f"The endowments total {total:,}, and the limit is {MAX_TOTAL_ENDOWMENT:,}. "
+                "Choose a larger unit of resources."
+            )
+        self._axes = np.ones((self.n, 1), dtype=np.int64)
+        self._table = np.zeros(total + 1)
+        for threshold, utility in pairs:
+            met = self._table[math.ceil(min(threshold, total + 1)) :]
+            np.maximum(met, utility, out=met)
+
+    def _dealt(self, cells: np.ndarray, held: np.ndarray) -> np.ndarray:
+        """Let the largest coalitions draw on all agents in proportion, and fill the rest in turn.
+
+        Coalitions with many members can pay them in many ways, which helps stability. Mixing only
+        a few keeps the number of distinct coalitions small.
+        """
+        if len(cells) * self.n > _MAX_STRUCTURE_ENTRIES:
+            raise TooLargeError(
+                f"The structure has {len(cells):,} coalitions of {self.n} agents, too many to "
+                "list. ocf.welfare_bound needs no list."
+            )
+        order = np.argsort(-cells[:, 0], kind="stable")
+        mixed, rest = order[: 2 * self.n], order[2 * self.n :]
+        steps = np.zeros((len(cells), self.n), dtype=np.int64)
+        left = held.copy()
+        for row in mixed:
+            steps[row], remainders = np.divmod(cells[row, 0] * left, left.sum())
+            short = cells[row, 0] - steps[row].sum()
+            steps[row, np.argsort(-remainders, kind="stable")[:short]] += 1
+            left -= steps[row]
+        demand, supply = cells[rest, 0].cumsum()[:, None], left.cumsum()
+        overlap = np.minimum(demand, supply) - np.maximum(demand - cells[rest], supply - left)
+        steps[rest] = overlap.clip(min=0)
+        return steps
+
+    def _relaxation(self) -> Relaxation:
+        """Put everything in the task that pays most for a unit."""
+        total = len(self._table) - 1
+        rates = self._table / np.arange(total + 1).clip(min=1)
+        size = int(rates.argmax())
+        best = Columns(
+            self._steps[None] * size / max(total, 1), self._table[[size]], np.array([NO_TASK])
+        )
+        weights = np.array([total / size] if size else [])
+        prices = np.full(self.n, rates[size])
+        return Relaxation(
+            float(rates[size] * total), prices, np.zeros(0), best[: size > 0], weights
+        )
+
+
+def threshold_task_game(
+    endowments: Any,
+    tasks: Iterable[tuple[float, float]],
+    *,
+    players: Iterable[Hashable] | None = None,
+) -> OCFGame:
+    """Build the game in which a coalition earns the best utility whose threshold its total meets.
+
+    A task can be done any number of times. The best total worth of a set of agents is then an
+    unbounded knapsack, so large endowments are cheap.
+
+    Parameters
+    ----------
+    endowments
+        Each agent's whole number of units: a list, a mapping or a Series.
+    tasks
+        Pairs of a threshold and a utility.
+    players
+        Labels, by default ``0..n-1`` or the mapping's keys.
+
+    Examples
+    --------
+    >>> from cgt import ocf
+    >>> game = ocf.threshold_task_game(endowments=[4, 6], tasks=[(5, 15), (4, 10)])
+    >>> game([1, 3]), game([1, 4]), ocf.optimal_structure(game).welfare
+    (10.0, 15.0, 30.0)
+    """
+    return ThresholdTaskGame(endowments, tasks, players)
+
+
+def strides_of(shape: np.ndarray) -> np.ndarray:
+    """Return what a step along each axis adds to a flat position."""
+    return np.append(shape[:0:-1].cumprod()[::-1], 1)
+
+
+@numba.njit(cache=True, nogil=True)
+def advance(point: np.ndarray, last: np.ndarray, strides: np.ndarray) -> int:
+    """Move to the next point of the box up to `last`. Return the flat distance, or 0 at its end."""
+    moved = 0
+    for axis in range(len(point) - 1, -1, -1):
+        if point[axis] < last[axis]:
+            point[axis] += 1
+            return moved + strides[axis]
+        moved -= point[axis] * strides[axis]
+        point[axis] = 0
+    return 0
+
+
+@numba.njit(cache=True, nogil=True)
+def _absorb(
+    cover: np.ndarray, table: np.ndarray, shape: np.ndarray, strides: np.ndarray, cells: np.ndarray
+) -> np.ndarray:
+    """Add rising cells to an unbounded knapsack, and mark those that improved it."""
+    improved = np.zeros(len(cells), dtype=np.bool_)
+    point, room = np.zeros_like(shape), np.zeros_like(shape)
+    for position, cell in enumerate(cells):
+        if table[cell] <= cover[cell] * (1 + _ROUNDING):
+            continue
+        improved[position] = True
+        for axis in range(len(shape)):
+            room[axis] = shape[axis] - 1 - cell // strides[axis] % shape[axis]
+        rest, moved = 0, 1
+        while moved:
+            cover[rest + cell] = max(cover[rest + cell], cover[rest] + table[cell])
+            moved = advance(point, room, strides)
+            rest += moved
+    return improved

@@ -1,0 +1,134 @@
+"""How much the agents can earn: all together, at most, and set by set."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..model.errors import GameError
+from .arrays import read_only
+from .game import OCFGame
+from .one_off import OneOffTaskGame
+from .packing import Columns
+
+
+@dataclass(frozen=True, eq=False)
+class OptimalStructure:
+    """A structure of the highest total worth.
+
+    Attributes
+    ----------
+    structure
+        The contributions: a row for each coalition and a column for each agent.
+    tasks
+        In a one-off task game, each coalition's task. Otherwise None.
+    worths
+        Each coalition's worth.
+    welfare
+        Their sum.
+    resolution
+        The grid on which a continuous game was solved, and None for a discrete game.
+    method
+        What found it.
+    """
+
+    structure: np.ndarray
+    tasks: tuple[int, ...] | None
+    worths: np.ndarray
+    welfare: float
+    resolution: int | None
+    method: str
+
+
+@dataclass(frozen=True, eq=False)
+class WelfareBound:
+    """The best total worth when coalitions may form fractionally.
+
+    Attributes
+    ----------
+    value
+        The bound, equal to ``prices @ endowments + task_prices.sum()``.
+    prices
+        The shadow price of a unit of each agent's resource.
+    task_prices
+        The shadow price of each one-off task. No coalition is worth more than the price of its
+        resources and its task, which proves the bound.
+    structure, tasks, weights
+        The coalitions that reach the bound, their one-off tasks or None, and how much each forms.
+    resolution
+        The grid on which a continuous game was solved, and None for a discrete game.
+    method
+        What found it.
+    """
+
+    value: float
+    prices: np.ndarray
+    task_prices: np.ndarray
+    structure: np.ndarray
+    tasks: tuple[int, ...] | None
+    weights: np.ndarray
+    resolution: int | None
+    method: str
+
+
+def optimal_structure(game: OCFGame) -> OptimalStructure:
+    """Find a list of partial coalitions, within the endowments, of the highest total worth.
+
+    Examples
+    --------
+    Three agents with two units each can do a three-unit task twice, if one of them works on both.
+
+    >>> from cgt import ocf
+    >>> ocf.optimal_structure(ocf.threshold_task_game([2, 2, 2], [(3, 1)])).welfare
+    2.0
+    """
+    require_ocf_game(game)
+    best = game._best_structure(game._steps)
+    return OptimalStructure(
+        structure=read_only(game._in_units(best.usage)),
+        tasks=task_labels(game, best),
+        worths=read_only(best.worths),
+        welfare=float(best.worths.sum()),
+        resolution=game.resolution,
+        method="integer program" if isinstance(game, OneOffTaskGame) else "dynamic program",
+    )
+
+
+def welfare_bound(game: OCFGame) -> WelfareBound:
+    """Bound the welfare by the linear relaxation of the optimal structure, and price resources.
+
+    Coalitions are generated as their prices make them attractive. So one-off tasks that offer
+    `Task.best_coalitions` may have far too many coalitions to list.
+
+    Examples
+    --------
+    >>> from cgt import ocf
+    >>> bound = ocf.welfare_bound(ocf.threshold_task_game([4, 7], [(5, 15), (4, 10)]))
+    >>> bound.value, bound.prices
+    (33.0, array([3., 3.]))
+    """
+    require_ocf_game(game)
+    relaxation = game._relaxation()
+    return WelfareBound(
+        value=relaxation.value,
+        prices=read_only(relaxation.prices / game._step_size),
+        task_prices=read_only(relaxation.task_prices),
+        structure=read_only(game._in_units(relaxation.columns.usage)),
+        tasks=task_labels(game, relaxation.columns),
+        weights=read_only(relaxation.weights),
+        resolution=game.resolution,
+        method="linear relaxation",
+    )
+
+
+def task_labels(game: OCFGame, structure: Columns) -> tuple[int, ...] | None:
+    """Return a structure's tasks as users see them."""
+    return tuple(structure.tasks.tolist()) if isinstance(game, OneOffTaskGame) else None
+
+
+def require_ocf_game(game: object) -> None:
+    """Refuse an ordinary game, for which `cgt` has functions of the same names."""
+    if not isinstance(game, OCFGame):
+        raise GameError(
+            f"cgt.ocf takes an OCFGame, not a {type(game).__name__}. "
+            "The concepts of ordinary games are in cgt itself."
+        )
