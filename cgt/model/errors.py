@@ -25,3 +25,16 @@ class SolverError(GameError):
 
 class InfeasibleError(SolverError):
     """No point satisfies the constraints of a linear program."""
+
+
+def require_choice(option: str, value: object, choices: tuple[str, ...]) -> None:
+    """Refuse an option whose value is not one of `choices`.
+
+    Examples
+    --------
+    >>> require_choice("kind", "loss", ("profit", "cost"))
+    Traceback (most recent call last):
+    cgt.model.errors.GameError: kind must be one of 'profit', 'cost', not 'loss'
+    """
+    if not isinstance(value, str) or value not in choices:
+        raise GameError(f"{option} must be one of {', '.join(map(repr, choices))}, not {value!r}")

@@ -1,0 +1,60 @@
+"""Timing one job beside its baseline."""
+
+import statistics
+import time
+from dataclasses import dataclass
+
+SECONDS_A_SIDE = 0.3
+MOST_CALLS = 200
+
+
+@dataclass(frozen=True)
+class Row:
+    job: str
+    case: str
+    seconds: float
+    baseline: str | None
+    baseline_seconds: float | None
+    times_faster: float | None
+    within: float | None
+
+    @property
+    def ratio(self):
+        return self.baseline_seconds / self.seconds if self.baseline_seconds else None
+
+    @property
+    def met(self):
+        fast_enough = self.times_faster is None or self.ratio >= self.times_faster
+        return fast_enough and (self.within is None or self.seconds <= self.within)
+
+
+def measure(call):
+    """Return the median seconds of a call, and its answer.
+
+    A call under a second is repeated, and its first run, which may load compiled code, is dropped.
+    """
+    times = []
+    while sum(times[1:]) < SECONDS_A_SIDE and len(times) <= MOST_CALLS:
+        start = time.perf_counter()
+        answer = call()
+        times.append(time.perf_counter() - start)
+        if times[0] > 1:
+            return times[0], answer
+    return statistics.median(times[1:]), answer
+
+
+def compare(
+    job, case, ours, baseline=None, theirs=None, *, agree=None, times_faster=None, within=None
+):
+    """Time `ours()`, and `theirs()` under the name `baseline`.
+
+    `agree(our_answer, their_answer)` must hold. The target is a ratio, `times_faster`, or a
+    number of seconds, `within`. Run a slow job once on a tiny input first, so that it is compiled.
+    """
+    seconds, our_answer = measure(ours)
+    baseline_seconds = None
+    if theirs is not None:
+        baseline_seconds, their_answer = measure(theirs)
+        if agree is not None and not agree(our_answer, their_answer):
+            raise AssertionError(f"{job}, {case}: {our_answer} but {baseline} has {their_answer}")
+    return Row(job, case, seconds, baseline, baseline_seconds, times_faster, within)

@@ -1,0 +1,5 @@
+"""Named families of games, and random generators."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,51 @@
+"""Random games."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..model.arrays import Seed, random_generator, require_table
+from ..model.coalitions import Player, as_players, coalition_sizes
+from ..model.game import Kind
+from ..model.table import TableGame
+
+
+def random_uniform(
+    n: int | Iterable[Player], *, seed: Seed = None, kind: Kind = "profit"
+) -> TableGame:
+    """Draw each coalition's worth independently and uniformly from [0, 1).
+
+    `n` is the number of players, or their labels.
+
+    Examples
+    --------
+    >>> round(random_uniform(3, seed=0)([0, 1]), 4)
+    0.0165
+    """
+    players = as_players(n)
+    require_table(len(players))
+    worths = random_generator(seed).random(1 << len(players))
+    worths[0] = 0
+    return TableGame(worths, players, kind=kind)
+
+
+def random_ndcs(
+    n: int | Iterable[Player], *, seed: Seed = None, kind: Kind = "profit"
+) -> TableGame:
+    """Draw each coalition's worth from a normal distribution whose mean and variance are its size.
+
+    Every partition of the players then has the same distribution of welfare ("normally
+    distributed coalition structures"). Worths may be negative.
+
+    Examples
+    --------
+    >>> round(random_ndcs(3, seed=0)([0, 1]), 4)
+    2.1484
+    """
+    players = as_players(n)
+    require_table(len(players), bytes_each=17)
+    sizes = coalition_sizes(len(players))
+    worths = random_generator(seed).standard_normal(len(sizes))
+    worths *= np.sqrt(sizes, dtype=np.float64)
+    worths += sizes
+    return TableGame(worths, players, kind=kind)

@@ -1,0 +1,158 @@
+"""A payoff for each player."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .arrays import Array, Floats
+from .coalitions import Player, unknown_player
+from .errors import GameError
+from .game import Game
+from .numbers import as_fractions
+from .text import plain, show_number, text_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _as_series(operation: str) -> Callable[..., pd.Series]:
+    def operate(*operands: Any) -> pd.Series:
+        first, *rest = (x.to_pandas() if isinstance(x, Allocation) else x for x in operands)
+        return getattr(first, operation)(*rest)
+
+    return operate
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Allocation:
+    """A payoff, or a cost share, for each player. It behaves like a read-only pandas Series.
+
+    Index it by label, iterate over its payoffs, or pass it to NumPy. Arithmetic aligns by
+    label and returns a Series.
+
+    Attributes
+    ----------
+    players
+        The labels.
+    values
+        The payoffs in player order: floats, or fractions in an exact allocation.
+    method
+        What produced it.
+
+    Examples
+    --------
+    >>> x = Allocation(("A", "B"), np.array([7.0, 13.0]), "example")
+    >>> x["B"], list(x)
+    (13.0, [7.0, 13.0])
+    >>> x
+    A   7
+    B  13
+    method: example
+    """
+
+    players: tuple[Player, ...]
+    values: Array
+    method: str
+
+    def __post_init__(self) -> None:
+        values = np.asarray(self.values)
+        if values.shape != (len(self.players),):
+            raise GameError(f"{len(self.players)} players cannot have {values.shape} payoffs")
+        # Adding zero copies, and turns -0.0 into 0.0.
+        values = as_fractions(values) if values.dtype == object else values + 0.0
+        values.setflags(write=False)
+        object.__setattr__(self, "values", values)
+
+    @property
+    def exact(self) -> bool:
+        """Whether the payoffs are fractions."""
+        return bool(self.values.dtype == object)
+
+    def __getitem__(self, player: Player) -> Any:
+        try:
+            return self.values.item(self.players.index(player))
+        except ValueError:
+            raise unknown_player(player, self.players) from None
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.values.tolist())
+
+    def __len__(self) -> int:
+        return len(self.players)
+
+    def __contains__(self, player: object) -> bool:
+        return player in self.players
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        return np.array(self.values, dtype=dtype or np.float64, copy=copy)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Allocation):
+            return NotImplemented
+        return self.to_dict() == other.to_dict()
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.items()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.players, self.values, self.method)
+
+    __add__, __radd__ = _as_series("__add__"), _as_series("__radd__")
+    __sub__, __rsub__ = _as_series("__sub__"), _as_series("__rsub__")
+    __mul__, __rmul__ = _as_series("__mul__"), _as_series("__rmul__")
+    __truediv__, __neg__ = _as_series("__truediv__"), _as_series("__neg__")
+
+    def keys(self) -> tuple[Player, ...]:
+        """Return the labels."""
+        return self.players
+
+    def items(self) -> Iterator[tuple[Player, Any]]:
+        """Iterate over (label, payoff) pairs."""
+        return zip(self.players, self, strict=True)
+
+    def sum(self, **_: Any) -> Any:
+        """Return the total payoff."""
+        return sum(self) if self.exact else math.fsum(self)
+
+    def to_dict(self) -> dict[Player, Any]:
+        """Return the payoffs by label."""
+        return dict(self.items())
+
+    def to_pandas(self) -> pd.Series:
+        """Return the payoffs as a Series indexed by player."""
+        import pandas as pd
+
+        index = pd.Index(self.players, name="player", tupleize_cols=False)
+        return pd.Series(self.values, index=index, copy=True)
+
+    def to_json(self) -> str:
+        """Return the players, payoffs and method as JSON. Fractions become text, as ``"8/3"``."""
+        return json.dumps(plain(self.as_record()))
+
+    def as_record(self) -> dict[str, Any]:
+        """Return the fields that `to_json` writes."""
+        return {"players": self.players, "values": self.values, "method": self.method}
+
+    def __repr__(self) -> str:
+        return f"{text_table(self.players, {'': self.values})}\nmethod: {self.method}"
+
+    def _repr_html_(self) -> str:
+        table = self.to_pandas().map(show_number).to_frame("value").to_html(max_rows=60)
+        return f"{table}<p>method: {escape(self.method)}</p>"
+
+
+def offered_allocation(game: Game, concept: str, *, exact: bool = False) -> Allocation | None:
+    """Return the allocation that a game's closed form gives for a concept, if it has one."""
+    payoffs = game.closed_form(concept, exact=exact)
+    if payoffs is None:
+        return None
+    if exact and any(isinstance(payoff, float) for payoff in np.array(payoffs, dtype=object).flat):
+        return None  # rounded already, so the general method must answer
+    return Allocation(game.players, game.align(payoffs, exact=exact), "closed form")

@@ -1,0 +1,369 @@
+"""The characteristic-function game, and the hooks by which a subclass offers what it knows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from .arrays import Array, Bools, Floats, Ints, read_only, require_table
+from .coalitions import (
+    BATCH_HEIGHT,
+    Coalition,
+    Order,
+    Player,
+    aligned,
+    as_players,
+    masks_in_order,
+    rows_of,
+    show_coalition,
+    unknown_player,
+)
+from .errors import GameError, require_choice
+from .numbers import Number, as_floats, as_fractions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from .table import TableGame
+
+Kind = Literal["profit", "cost"]
+
+_TOO_LARGE = (
+    "cgt.estimate_shapley, estimate_banzhaf and estimate_least_core work by sampling; "
+    "a closed form or a largest_excess oracle gives exact answers."
+)
+
+
+class Game:
+    """A game with transferable utility: a worth v(S) for every coalition S, and v({}) = 0.
+
+    Build one with `from_dict`, `from_vector`, `from_function` or `from_frame`, or take a family
+    from `cgt.games`. A subclass implements `evaluate`, and may also offer `evaluate_exact`,
+    `evaluate_all`, `closed_form`, `largest_excess` and `player_types`.
+
+    Parameters
+    ----------
+    players
+        The players' labels, or their number for the labels ``0..n-1``.
+    kind
+        ``"profit"``, or ``"cost"`` when worths are costs and answers are cost shares.
+
+    Examples
+    --------
+    >>> class Square(Game):
+    ...     def evaluate(self, coalitions):
+    ...         return coalitions.sum(axis=1) ** 2
+    >>> Square("ABC")(["A", "C"])
+    4.0
+    """
+
+    def __init__(self, players: int | Iterable[Player], *, kind: Kind = "profit") -> None:
+        require_choice("kind", kind, ("profit", "cost"))
+        self._players = as_players(players)
+        self._kind = kind
+
+    @property
+    def players(self) -> tuple[Player, ...]:
+        """The players' labels."""
+        return self._players
+
+    @property
+    def n(self) -> int:
+        """The number of players."""
+        return len(self._players)
+
+    @property
+    def kind(self) -> Kind:
+        """``"profit"`` or ``"cost"``."""
+        return self._kind
+
+    @property
+    def sign(self) -> int:
+        """1 in a profit game and -1 in a cost game: the excess is ``sign * (v(S) - x(S))``."""
+        return 1 if self._kind == "profit" else -1
+
+    @staticmethod
+    def from_dict(
+        worths: Mapping[Any, Any],
+        *,
+        players: int | Iterable[Player] | None = None,
+        kind: Kind = "profit",
+        default: Any = None,
+    ) -> TableGame:
+        """Build a game from coalitions (tuples, frozensets or bare labels) and their worths.
+
+        A missing coalition is an error unless `default` gives its worth. Without `players`,
+        integer labels are sorted and others keep the order in which they first appear.
+
+        Examples
+        --------
+        >>> Game.from_dict({"A": 6, "B": 12, ("A", "B"): 20})(["B", "A"])
+        20.0
+        """
+        from .table import table_from_dict
+
+        return table_from_dict(worths, players, kind, default)
+
+    @staticmethod
+    def from_vector(
+        values: Any,
+        *,
+        order: Order,
+        players: int | Iterable[Player] | None = None,
+        kind: Kind = "profit",
+    ) -> TableGame:
+        """Build a game from 2**n worths, or 2**n - 1 without the empty coalition.
+
+        `order` has no default, because all three have the same length: ``"bitmask"``
+        (1, 2, 12, 3, ...), ``"size"`` (1, 2, 3, 12, ...), ``"dictionary"`` (1, 12, 123, 13, ...).
+
+        Examples
+        --------
+        >>> Game.from_vector([0, 0, 0, 5, 6, 7, 9], order="size")([0, 2])
+        6.0
+        """
+        from .table import table_from_vector
+
+        return table_from_vector(values, order, players, kind)
+
+    @staticmethod
+    def from_function(
+        f: Callable[[Any], Any],
+        players: int | Iterable[Player],
+        *,
+        kind: Kind = "profit",
+        vectorized: bool = False,
+    ) -> Game:
+        """Build a game that asks `f` for worths when they are needed.
+
+        `f` gets a tuple of players in `players` order or, with `vectorized`, a boolean matrix
+        with a row for each coalition. It is never asked about the empty coalition.
+
+        Examples
+        --------
+        >>> Game.from_function(len, "ABC")(["A", "B"])
+        2.0
+        """
+        from .function import FunctionGame
+
+        return FunctionGame(f, players, kind=kind, vectorized=vectorized)
+
+    @staticmethod
+    def from_frame(frame: pd.DataFrame, **options: Any) -> Game:
+        """Build a game from a data frame in any layout of `cgt.read_game`, with its options.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> frame = pd.DataFrame({"coalition": ["A", "B", "A|B"], "cost": [3, 4, 5]})
+        >>> Game.from_frame(frame).kind
+        'cost'
+        """
+        from ..io import game_from_frame
+
+        return game_from_frame(frame, **options)
+
+    def evaluate(self, coalitions: Bools) -> Any:
+        """Return the worths of an ``(m, n)`` boolean batch of non-empty coalitions."""
+        raise NotImplementedError(f"{type(self).__name__} must implement evaluate(coalitions)")
+
+    def evaluate_exact(self, coalitions: Bools) -> Any:
+        """Return the same worths unrounded. Override this if `evaluate` rounds them."""
+        return self.evaluate(coalitions)
+
+    def evaluate_all(self) -> Array | None:
+        """Return all 2**n worths in bitmask order, if that beats evaluating them in batches."""
+        return None
+
+    def closed_form(self, concept: str, *, exact: bool = False) -> Any:
+        """Return the payoffs that a concept gives in this game, or None if there is no shortcut.
+
+        `concept` is the name of the public function, such as ``"shapley_value"``. With `exact`,
+        return fractions or None.
+        """
+        return None
+
+    def largest_excess(self, x: Floats, settled: Any = None) -> Any:
+        """Return a coalition of the largest excess at `x`, among the proper non-empty ones.
+
+        Offer this oracle and the core, least core and nucleolus need no table. Return a set of
+        labels, a boolean row, or a batch of rows that includes such a coalition (other
+        objections speed the solver up). `x` holds payoffs, or cost shares, in player order.
+
+        The nucleolus also passes `settled`, a `cgt.Settled`, and needs the largest excess among
+        the coalitions outside it. An oracle that cannot do so leaves the parameter out.
+        """
+        raise NotImplementedError(f"{type(self).__name__} offers no largest_excess oracle")
+
+    def player_types(self) -> Ints | None:
+        """Return a number for each player, equal only for interchangeable ones, or None.
+
+        With an oracle, the solver then has one variable a type, and the oracle only sees points
+        that treat the players of a type alike.
+        """
+        return None
+
+    def __call__(self, coalition: Any) -> float:
+        """Return the worth of a collection of labels, or of one label."""
+        return float(self.worths(self.encode(coalition)[None])[0])
+
+    def worths(self, coalitions: Bools, *, exact: bool = False) -> Array:
+        """Return the checked worths of any boolean batch, as floats or as fractions.
+
+        Examples
+        --------
+        >>> Game.from_function(len, 2).worths(np.array([[False, False], [True, True]]))
+        array([0., 2.])
+        """
+        coalitions = np.asarray(coalitions, dtype=np.bool_)
+        if coalitions.ndim != 2 or coalitions.shape[1] != self.n:
+            raise GameError(f"expected a batch of shape (m, {self.n}), not {coalitions.shape}")
+        worths = np.full(len(coalitions), as_fractions([0])[0] if exact else 0.0)
+        occupied = np.flatnonzero(coalitions.any(axis=1))
+        for start in range(0, len(occupied), BATCH_HEIGHT):
+            positions = occupied[start : start + BATCH_HEIGHT]
+            batch = read_only(coalitions[positions])
+            answer = self.evaluate_exact(batch) if exact else self.evaluate(batch)
+            floats = self._checked(answer, batch)
+            worths[positions] = as_fractions(answer) if exact else floats
+        return worths
+
+    def _checked(self, answer: Any, batch: Bools) -> Floats:
+        listed = np.array(answer, dtype=object) if isinstance(answer, list | tuple) else answer
+        if np.shape(listed) != (len(batch),):
+            raise GameError(
+                f"expected one worth for each of {len(batch)} coalitions, from "
+                f"{show_coalition(self.decode(batch[0]))} on, not shape {np.shape(listed)}"
+            )
+        return as_floats(answer, lambda k: self._worth_name(batch[k]))
+
+    def _worth_name(self, coalition: int | Array) -> str:
+        return f"the worth of {show_coalition(self.decode(coalition))}"
+
+    def tabulate(
+        self, *, n_jobs: int | None = None, checkpoint: str | PathLike[str] | None = None
+    ) -> TableGame:
+        """Evaluate every coalition once, and return the game as a stored table.
+
+        For a slow function, `n_jobs` spreads the work over processes, and `checkpoint` names a
+        folder from which an interrupted call resumes.
+
+        Examples
+        --------
+        >>> Game.from_function(len, 2).tabulate().to_vector(order="bitmask")
+        array([0., 1., 1., 2.])
+        """
+        from .tabulation import tabulate
+
+        require_table(self.n, bytes_each=16, advice=_TOO_LARGE)
+        return tabulate(self, n_jobs, checkpoint)
+
+    def to_vector(self, *, order: Order, exact: bool = False) -> Array:
+        """Return the 2**n worths, read-only, with the empty coalition first.
+
+        Examples
+        --------
+        >>> Game.from_function(len, 3).to_vector(order="dictionary")
+        array([0., 1., 2., 3., 2., 1., 2., 1.])
+        """
+        require_choice("order", order, ("bitmask", "size", "dictionary"))
+        worths = self.tabulate().stored(exact)
+        return worths if order == "bitmask" else read_only(worths[masks_in_order(self.n, order)])
+
+    @cached_property
+    def _positions(self) -> dict[Player, int]:
+        return {player: i for i, player in enumerate(self._players)}
+
+    def encode(self, coalition: Any) -> Bools:
+        """Turn a collection of labels, or one label, into a boolean row.
+
+        Examples
+        --------
+        >>> Game("ABC").encode(["C", "A"])
+        array([ True, False,  True])
+        """
+        row = np.zeros(self.n, dtype=np.bool_)
+        for member in members_of(coalition, self._positions):
+            if isinstance(member, bool | np.bool_):  # a 0/1 row would pass for players 0 and 1
+                raise GameError("a coalition lists labels; game.worths takes boolean rows")
+            try:
+                position = self._positions[member]
+            except (KeyError, TypeError):
+                raise unknown_player(member, self._players) from None
+            if row[position]:
+                raise GameError(f"player {member!r} is listed twice in one coalition")
+            row[position] = True
+        return row
+
+    def decode(self, coalition: int | np.integer | Array) -> Coalition:
+        """Turn a boolean row, or a bitmask, into a frozenset of labels.
+
+        Examples
+        --------
+        >>> Game(3).decode(5)
+        frozenset({0, 2})
+        """
+        row = coalition if np.ndim(coalition) else rows_of(coalition, self.n)
+        return frozenset(self._players[i] for i in np.flatnonzero(row))
+
+    def align(self, x: Any, *, exact: bool = False) -> Array:
+        """Turn an allocation, mapping, Series or sequence into an array in player order.
+
+        Examples
+        --------
+        >>> Game("AB").align({"B": 2, "A": 1})
+        array([1., 2.])
+        """
+        numbers = aligned(x, self._players)
+        floats = as_floats(numbers, lambda i: f"the number for player {self._players[i]!r}")
+        return as_fractions(numbers) if exact else floats
+
+    def __add__(self, other: Game) -> Game:
+        return self._combined(other, 1)
+
+    def __sub__(self, other: Game) -> Game:
+        return self._combined(other, -1)
+
+    def __mul__(self, factor: Number) -> Game:
+        from .combination import LinearCombination
+
+        return NotImplemented if isinstance(factor, Game) else LinearCombination([(factor, self)])
+
+    __rmul__ = __mul__
+    __array_ufunc__ = None  # so that a NumPy scalar times a game comes here
+
+    def __neg__(self) -> Game:
+        return self * -1
+
+    def _combined(self, other: Game, factor: int) -> Game:
+        from .combination import LinearCombination
+
+        if not isinstance(other, Game):
+            return NotImplemented
+        return LinearCombination([(1, self), (factor, other)])
+
+    def __repr__(self) -> str:
+        shown = ", ".join(map(str, self._players[:8])) + (", ..." if self.n > 8 else "")
+        return f"<{type(self).__name__}: {self._kind} game of {self.n} players ({shown})>"
+
+
+def members_of(coalition: Any, players: Mapping[Player, int]) -> Iterable[Any]:
+    """Return a coalition's members, reading a bare label as a coalition of one."""
+    if isinstance(coalition, str | bytes) or not np.iterable(coalition):
+        return (coalition,)
+    if isinstance(coalition, tuple | frozenset) and any(coalition == p for p in players):
+        return (coalition,)
+    return coalition
+
+
+def require_game(game: object) -> None:
+    """Refuse anything but a `Game`, such as a bare vector of worths."""
+    if not isinstance(game, Game):
+        raise GameError(
+            f"expected a cgt.Game, not {type(game).__name__}: "
+            "build one with Game.from_dict, Game.from_vector or Game.from_function"
+        )

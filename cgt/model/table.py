@@ -1,0 +1,175 @@
+"""Games stored as a table of all their worths."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from .arrays import Array, Bools, Floats, read_only, require_table
+from .coalitions import (
+    Order,
+    Player,
+    as_players,
+    in_order,
+    masks_in_order,
+    masks_of,
+    rows_of,
+    show_coalition,
+)
+from .errors import GameError, require_choice
+from .game import Game, Kind, members_of
+from .numbers import as_float, as_fraction, as_fractions, split_exact
+
+_BYTES_A_FRACTION = 160
+
+
+class TableGame(Game):
+    """A game whose 2**n worths are stored, in bitmask order.
+
+    Users get one from `Game.from_vector`, `Game.from_dict` or `Game.tabulate`, which check and
+    copy. This constructor does neither: it takes over a float array that nobody else holds.
+
+    Parameters
+    ----------
+    exact
+        The worths before rounding, if the floats lose digits: an array of anything that
+        ``Fraction`` reads, or a game that evaluates them.
+
+    Examples
+    --------
+    >>> TableGame(np.array([0.0, 1.0, 2.0, 5.0]), "AB")(["A", "B"])
+    5.0
+    """
+
+    def __init__(
+        self,
+        worths: Floats,
+        players: int | Iterable[Player],
+        *,
+        kind: Kind = "profit",
+        exact: Array | Game | None = None,
+    ) -> None:
+        super().__init__(players, kind=kind)
+        if worths.shape != (1 << self.n,):
+            raise GameError(f"{self.n} players have {1 << self.n} coalitions, not {len(worths)}")
+        if worths[0] != 0:
+            raise GameError(
+                f"the empty coalition is worth {worths[0]:g}, and must be worth 0: "
+                "subtract that amount from every worth"
+            )
+        self._worths = read_only(np.ascontiguousarray(worths, dtype=np.float64))
+        self._exact = exact
+
+    def evaluate(self, coalitions: Bools) -> Floats:
+        """Look the worths up."""
+        return self._worths[masks_of(coalitions)]
+
+    def evaluate_exact(self, coalitions: Bools) -> Any:
+        """Look the unrounded worths up."""
+        if isinstance(self._exact, Game):
+            return self._exact.evaluate_exact(coalitions)
+        return (self._worths if self._exact is None else self._exact)[masks_of(coalitions)]
+
+    def tabulate(self, **_: Any) -> Self:  # type: ignore[override]
+        """Return this game, which is a table already."""
+        return self
+
+    def stored(self, exact: bool = False) -> Array:
+        """Return the read-only table in bitmask order, as floats or as fractions."""
+        if not exact:
+            return self._worths
+        require_table(self.n, bytes_each=_BYTES_A_FRACTION, advice="Leave exact=True out.")
+        if isinstance(self._exact, Game):
+            return read_only(self.worths(rows_of(np.arange(1 << self.n), self.n), exact=True))
+        return read_only(as_fractions(self._worths if self._exact is None else self._exact))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        read_only(self._worths)  # pickling forgets the lock
+
+
+def table_from_vector(
+    values: Any, order: Order, players: int | Iterable[Player] | None, kind: Kind
+) -> TableGame:
+    """Do the work of `Game.from_vector`."""
+    require_choice("order", order, ("bitmask", "size", "dictionary"))
+    if isinstance(values, Mapping):
+        raise GameError("from_vector takes a sequence of worths; use Game.from_dict for a mapping")
+    if hasattr(values, "size") and np.ndim(values) == 1:
+        require_table(len(values).bit_length() - 1)
+    floats, exact = split_exact(values, "the vector")
+    if floats.ndim != 1:
+        raise GameError(f"the worths must be a flat vector, not of shape {floats.shape}")
+    length = len(floats)
+    n = max(length - 1, 1).bit_length()
+    if length not in ((1 << n) - 1, 1 << n):
+        raise GameError(
+            f"a vector of n players has 2**n or 2**n - 1 worths, and this one has {length}"
+        )
+    labels = as_players(n if players is None else players)
+    if len(labels) != n:
+        raise GameError(f"{length} worths make a game of {n} players, not {len(labels)}")
+
+    def in_bitmask_order(vector: Array) -> Array:
+        if order == "bitmask" and length == 1 << n:
+            return vector
+        table = np.full(1 << n, 0, dtype=vector.dtype)
+        table[
+            slice(-length, None) if order == "bitmask" else masks_in_order(n, order)[-length:]
+        ] = vector
+        return table
+
+    exact = None if exact is None else in_bitmask_order(exact)
+    return TableGame(in_bitmask_order(floats), labels, kind=kind, exact=exact)
+
+
+def table_from_dict(
+    worths: Mapping[Any, Any], players: int | Iterable[Player] | None, kind: Kind, default: Any
+) -> TableGame:
+    """Do the work of `Game.from_dict`."""
+    if not hasattr(worths, "items"):
+        raise GameError(f"from_dict takes a mapping, not {type(worths).__name__}")
+    keys = [key for key, _ in worths.items()]
+    game = Game(_players_in(keys) if players is None else players)
+    require_table(game.n, bytes_each=17, advice="Use Game.from_function.")
+    masks = masks_of(np.array([game.encode(key) for key in keys]).reshape(-1, game.n))
+    numbers = [worth for _, worth in worths.items()]
+    if default is not None:
+        as_float(default, "default")
+    if any(np.iterable(number) and not isinstance(number, str) for number in numbers):
+        raise GameError("each coalition's worth must be one number")
+    floats, exact = split_exact([*numbers, default or 0, 0], lambda k: game._worth_name(masks[k]))
+
+    entry = np.full(1 << game.n, len(keys))
+    entry[0] = len(keys) + 1
+    entry[masks] = np.arange(len(keys))
+    for k in np.flatnonzero(entry[masks] != np.arange(len(keys))):
+        first, second = numbers[k], numbers[entry[masks[k]]]
+        if as_fraction(first) != as_fraction(second):
+            raise GameError(
+                f"coalition {show_coalition(game.decode(masks[k]))} is listed twice, "
+                f"worth {first} and {second}"
+            )
+    missing = np.flatnonzero(entry == len(keys)) if default is None else []
+    if len(missing):
+        raise GameError(
+            f"coalition {show_coalition(game.decode(missing[0]))} is missing "
+            f"({len(missing)} in all): list it, or pass default= for the missing ones"
+        )
+    exact = None if exact is None else exact[entry]
+    return TableGame(floats[entry], game.players, kind=kind, exact=exact)
+
+
+def _players_in(keys: list[Any]) -> list[Player]:
+    labels = dict.fromkeys(label for key in keys for label in in_order(members_of(key, {})))
+    in_groups = {label for key in keys if not isinstance(key, str) for label in members_of(key, {})}
+    letters = {label for label in labels if isinstance(label, str) and len(label) == 1}
+    for label in labels:
+        spelled = isinstance(label, str) and len(label) != 1 and set(label) <= letters | set(",|+ ")
+        if spelled and label not in in_groups:
+            raise GameError(
+                f"{label!r} could be a player or a coalition: "
+                "write coalitions as tuples, or pass players="
+            )
+    integers = all(isinstance(label, int | np.integer) for label in labels)
+    return sorted(labels) if integers else list(labels)

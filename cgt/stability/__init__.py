@@ -1,0 +1,1 @@
+"""The core and its relatives: concepts that bound or minimise excesses."""

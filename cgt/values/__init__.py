@@ -1,0 +1,1 @@
+"""The Shapley value and other single-valued rules."""
