@@ -1,0 +1,29 @@
+"""Hypothesis strategies for games, and a search for counterexamples to the standard axioms."""
+
+try:
+    import hypothesis  # noqa: F401
+except ImportError as error:
+    raise ImportError(
+        "cgt.testing needs Hypothesis, from the testing extra: "
+        'pip install "coalitional-games[testing]"'
+    ) from error
+
+from .strategies import (
+    additive_games,
+    balanced_games,
+    convex_games,
+    games,
+    monotone_games,
+    simple_games,
+    superadditive_games,
+)
+
+__all__ = [
+    "additive_games",
+    "balanced_games",
+    "convex_games",
+    "games",
+    "monotone_games",
+    "simple_games",
+    "superadditive_games",
+]
