@@ -1,0 +1,1 @@
+"""Coalition structures: partitions of the players, and what they are worth."""
