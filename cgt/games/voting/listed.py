@@ -1,0 +1,103 @@
+"""Simple games given by their minimal winning coalitions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...model.arrays import Bools, Ints, read_only
+from ...model.coalitions import Player, in_order, masks_of
+from ...model.errors import GameError
+from ...model.game import Game, members_of
+from .simple import SimpleGame
+
+_CELLS_A_BLOCK = 2**22
+
+
+def simple_game(
+    minimal_winning: Iterable[Any], *, players: int | Iterable[Player] | None = None
+) -> ListedGame:
+    """Build the game in which a coalition wins when it contains one of those listed.
+
+    Coalitions that are not minimal may be listed too. Without `players`, the players are those
+    who appear: integer labels sorted, and others in the order of their first appearance.
+
+    Examples
+    --------
+    >>> game = simple_game([("A", "B"), ("A", "C")], players="ABCD")
+    >>> game(["A", "C", "D"]), game(["B", "C", "D"])
+    (1.0, 0.0)
+    """
+    if isinstance(minimal_winning, str) or not np.iterable(minimal_winning):
+        raise GameError(f"expected a list of coalitions, not {minimal_winning!r}")
+    listed = [in_order(members_of(coalition, {})) for coalition in minimal_winning]
+    if not listed:
+        raise GameError("list at least one winning coalition")
+    if not all(listed):
+        raise GameError("the empty coalition cannot win: every coalition needs a member")
+    labels = Game(_players_in(listed) if players is None else players)
+    return ListedGame(labels.players, _minimal(np.array([labels.encode(c) for c in listed])))
+
+
+def _players_in(listed: list[list[Player]]) -> list[Any]:
+    try:
+        labels: list[Any] = list(dict.fromkeys(label for members in listed for label in members))
+    except TypeError:
+        raise GameError("each coalition must be a flat collection of labels") from None
+    return sorted(labels) if all(isinstance(p, int | np.integer) for p in labels) else labels
+
+
+def _minimal(rows: Bools) -> Bools:
+    rows = np.unique(rows, axis=0)[::-1]
+    sizes = rows.sum(axis=1)
+    kept = rows[:0]
+    for size in np.unique(sizes):
+        candidates = rows[sizes == size]
+        kept = np.vstack([kept, candidates[~_contain_any(candidates, kept)]])
+    return kept
+
+
+def _contain_any(coalitions: Bools, listed: Bools) -> Bools:
+    absent = (~coalitions).astype(np.float32)
+    found = np.zeros(len(coalitions), dtype=np.bool_)
+    step = max(_CELLS_A_BLOCK // max(len(coalitions), 1), 1)
+    for start in range(0, len(listed), step):
+        found |= (absent @ listed[start : start + step].T.astype(np.float32) == 0).any(axis=1)
+    return found
+
+
+class ListedGame(SimpleGame):
+    """The game that `simple_game` builds. The constructor takes over minimal boolean rows.
+
+    Examples
+    --------
+    >>> simple_game([{0, 1}, {0, 1, 2}, {2}]).to_rule()
+    {'minimal_winning': [[2], [0, 1]]}
+    """
+
+    def __init__(self, players: Sequence[Player], rows: Bools) -> None:
+        super().__init__(players)
+        self._rows = read_only(rows)
+
+    def to_rule(self) -> dict[str, Any]:
+        """Return ``{"minimal_winning": ...}``, with players given by their positions."""
+        return {"minimal_winning": [np.flatnonzero(row).tolist() for row in self._rows]}
+
+    def _wins(self, coalitions: Bools) -> Bools:
+        return _contain_any(coalitions, self._rows)
+
+    def _table(self) -> Bools:
+        wins = np.zeros(1 << self.n, dtype=np.bool_)
+        wins[masks_of(self._rows)] = True
+        for i in range(self.n):
+            pairs = wins.reshape(-1, 2, 1 << i)
+            pairs[:, 1] |= pairs[:, 0]
+        return wins
+
+    def _standing(self) -> Ints:
+        return self._rows.astype(np.int64)
+
+    def _reordered(self, players: Sequence[Player]) -> ListedGame:
+        return ListedGame(players, self._rows[:, [self._positions[p] for p in players]])

@@ -1,0 +1,202 @@
+"""Weighted voting games, held in integers so that no comparison is rounded."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from ...model.arrays import Array, Bools, Ints, read_only
+from ...model.coalitions import Player, labelled, subset_sums
+from ...model.errors import GameError
+from ...model.numbers import as_float, as_floats, as_fraction, as_fractions, common_denominator
+from .simple import SimpleGame
+
+_LARGEST_INT64_TOTAL = 2**62
+_PERCENT_TOTAL = 99  # rounded percentages may fall short of 100
+
+
+def weighted_voting(
+    weights: Any,
+    quota: Any = None,
+    *,
+    share: Any = None,
+    strict: bool = False,
+    players: int | Iterable[Player] | None = None,
+) -> WeightedVotingGame:
+    """Build the game in which a coalition wins when its weight reaches the quota.
+
+    Comparisons are exact: a float means the decimal that it prints as, so 0.1 + 0.7 reaches 0.8.
+
+    Parameters
+    ----------
+    weights
+        A non-negative weight for each player: a sequence, mapping or Series.
+    quota
+        The weight needed, or ``"majority"`` for more than half of the total.
+    share
+        Instead of `quota`, the part of the total weight that is needed, such as 0.65 or 2/3.
+    strict
+        Whether a coalition must exceed the quota or share, and not only reach it.
+    players
+        Labels for a sequence of weights.
+
+    Examples
+    --------
+    >>> game = weighted_voting({"A": 50, "B": 49, "C": 1}, "majority")
+    >>> game.quota, game(["A"]), game(["A", "C"])
+    (51, 0.0, 1.0)
+    >>> weighted_voting([40, 35, 24], share=2 / 3, strict=True).quota
+    67
+    """
+    labels, numerators, denominator = read_weights(weights, players)
+    total = Fraction(sum(numerators), denominator)
+    for label, numerator in zip(labels, numerators, strict=True):
+        is_total = isinstance(label, str) and label.strip().lower() == "total"
+        if is_total and 2 * numerator == sum(numerators):
+            raise GameError(f"{label!r} is the sum of the other weights, not a player: drop it")
+    if (quota is None) == (share is None):
+        raise GameError('give either a quota (a weight, or "majority") or share=, and not both')
+    if share is not None:
+        needed = _read_share(share) * total
+    elif isinstance(quota, str) and quota == "majority":
+        needed, strict = total / 2, True
+    else:
+        needed = read_quota(quota)
+        whole_votes = all(w == 0 or w >= denominator for w in numerators)
+        if 0 < needed < 1 and (whole_votes or total >= _PERCENT_TOTAL):
+            raise GameError(
+                f"a quota of {quota} is less than one vote of {float(total):g}: "
+                f"for that part of the total weight, pass share={quota}"
+            )
+    scaled = needed * denominator
+    least = math.floor(scaled) + 1 if strict else math.ceil(scaled)
+    return WeightedVotingGame(labels, numerators, least, denominator)
+
+
+def read_weights(
+    weights: Any, players: int | Iterable[Player] | None
+) -> tuple[tuple[Player, ...], list[int], int]:
+    """Return the labels, and the weights as integers with their common denominator."""
+    labels, numbers = labelled(weights, players)
+    floats = as_floats(numbers, lambda i: f"the weight of player {labels[i]!r}")
+    if all(isinstance(number, int | np.integer) for number in numbers):
+        numerators, denominator = [int(number) for number in numbers], 1
+    else:
+        scaled, denominator = common_denominator(as_fractions(np.array(numbers, dtype=object)))
+        numerators = scaled.tolist()
+    if min(numerators) < 0:
+        i = numerators.index(min(numerators))
+        raise GameError(f"player {labels[i]!r} has weight {floats[i]:g}: none may be negative")
+    if not any(numerators):
+        raise GameError("every weight is 0, so no coalition can win")
+    return labels, numerators, denominator
+
+
+def read_quota(quota: Any) -> Fraction:
+    """Return a quota's exact value."""
+    try:
+        as_float(quota, "quota")
+    except GameError:
+        raise GameError(f'quota must be a finite number or "majority", not {quota!r}') from None
+    return as_fraction(quota)
+
+
+def _read_share(share: Any) -> Fraction:
+    rounded = as_float(share, "share")
+    if not 0 <= rounded <= 1:
+        raise GameError(f"share must lie between 0 and 1, as 0.65 for 65%, not {share}")
+    # The float 5/6 is a little above five sixths, which would ask for one vote too many.
+    simple = Fraction(rounded).limit_denominator(1000)
+    return simple if isinstance(share, float) and float(simple) == share else as_fraction(share)
+
+
+class WeightedVotingGame(SimpleGame):
+    """The game that `weighted_voting` builds: a coalition wins at a weight of at least `quota`.
+
+    The constructor takes the weights and the quota as integers over one denominator.
+
+    Examples
+    --------
+    >>> game = weighted_voting([0.1, 0.7, 0.2], 0.8)
+    >>> game.weights, game.quota
+    (array([0.1, 0.7, 0.2]), 0.8)
+    """
+
+    def __init__(
+        self, players: Sequence[Player], numerators: Sequence[int], quota: int, denominator: int
+    ) -> None:
+        super().__init__(players)
+        if quota <= 0:
+            raise GameError("the quota must be positive, or the empty coalition would win")
+        if quota > sum(numerators):
+            raise GameError(
+                f"no coalition can win: it needs a weight of {_plain(quota, denominator)}, and "
+                f"all players together have {_plain(sum(numerators), denominator)}"
+            )
+        self._numerators, self._least, self._denominator = tuple(numerators), quota, denominator
+
+        # The same game in smaller integers, on which the cost of counting depends.
+        unit = math.gcd(*(w for w in numerators if w < quota)) or quota
+        self._needed = -(-quota // unit)
+        votes = [w // unit if w < quota else self._needed for w in numerators]
+        self._votes = _integer_array(votes)
+
+    @property
+    def weights(self) -> Array:
+        """The weights in player order: integers if all are whole, and otherwise floats."""
+        if self._denominator == 1:
+            return _integer_array(self._numerators)
+        return read_only(np.array([w / self._denominator for w in self._numerators]))
+
+    @property
+    def quota(self) -> float:
+        """The weight at which a coalition wins, with any share or strictness worked in."""
+        return self._least if self._denominator == 1 else self._least / self._denominator
+
+    def to_rule(self) -> dict[str, Any]:
+        """Return ``{"weights": ..., "quota": ...}``, with text where a float would round."""
+        return {
+            "weights": [_plain(w, self._denominator) for w in self._numerators],
+            "quota": _plain(self._least, self._denominator),
+        }
+
+    def _wins(self, coalitions: Bools) -> Bools:
+        return coalitions @ self._votes >= self._needed
+
+    def _table(self) -> Bools:
+        half = self.n // 2
+        low, missing = (
+            subset_sums(self._votes[:half]),
+            self._needed - subset_sums(self._votes[half:]),
+        )
+        ranked = np.sort(low)  # ranks fit machine integers even where the weights do not
+        return (ranked.searchsorted(low) >= ranked.searchsorted(missing)[:, None]).ravel()
+
+    def _standing(self) -> Ints:
+        return np.unique(self._votes, return_inverse=True)[1][None]
+
+    def _reordered(self, players: Sequence[Player]) -> WeightedVotingGame:
+        numerators = [self._numerators[self._positions[player]] for player in players]
+        return WeightedVotingGame(players, numerators, self._least, self._denominator)
+
+    def __repr__(self) -> str:
+        shown = ", ".join(str(_plain(w, self._denominator)) for w in self._numerators[:12])
+        rule = f"[{_plain(self._least, self._denominator)}; {shown}{', ...' * (self.n > 12)}]"
+        return f"<WeightedVotingGame: {rule}, {self.n} players>"
+
+
+def _integer_array(integers: Sequence[int]) -> Array:
+    fits = sum(integers) < _LARGEST_INT64_TOTAL
+    return read_only(np.array(integers, dtype=np.int64 if fits else object))
+
+
+def _plain(numerator: int, denominator: int) -> float | str:
+    """Write a fraction as an integer, a float or text: the first that holds it exactly."""
+    number = Fraction(numerator, denominator)
+    if number.denominator == 1:
+        return number.numerator
+    return float(number) if as_fraction(float(number)) == number else str(number)
