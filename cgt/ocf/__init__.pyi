@@ -4,7 +4,11 @@ from .one_off import Task as Task
 from .one_off import one_off_task_game as one_off_task_game
 from .outcome import Outcome as Outcome
 from .repeatable import threshold_task_game as threshold_task_game
+from .stability import Deviation as Deviation
+from .stability import is_stable as is_stable
+from .values import shapley_value as shapley_value
 from .welfare import OptimalStructure as OptimalStructure
 from .welfare import WelfareBound as WelfareBound
 from .welfare import optimal_structure as optimal_structure
+from .welfare import superadditive_cover as superadditive_cover
 from .welfare import welfare_bound as welfare_bound

@@ -5,15 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..model.coalitions import BATCH_HEIGHT
 from ..model.errors import GameError
-
-_BATCH = 16_384
-
-
-def read_only(array: np.ndarray) -> np.ndarray:
-    """Freeze an array that nobody else holds."""
-    array.setflags(write=False)
-    return array
 
 
 def amounts(values: Any, name: str, *, ndim: int) -> np.ndarray:
@@ -39,7 +32,7 @@ def checked_worths(
     """Call a user's worth function on each row, and name the row if it fails."""
     worths = np.zeros(len(contributions))
     asked = np.flatnonzero(contributions.any(axis=1))
-    step = _BATCH if vectorized else 1
+    step = BATCH_HEIGHT if vectorized else 1
     for start in range(0, len(asked), step):
         rows = asked[start : start + step]
         try:

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..model.arrays import read_only
+from ..model.coalitions import labelled
 from ..model.errors import GameError
-from .arrays import amounts, read_only
+from .arrays import amounts
 from .packing import Columns, Relaxation
 
 
@@ -22,16 +24,8 @@ class OCFGame(ABC):
     def __init__(
         self, endowments: Any, players: Iterable[Hashable] | None, resolution: int | None = None
     ) -> None:
-        if hasattr(endowments, "items"):
-            by_label = dict(endowments.items())
-            players = tuple(by_label if players is None else players)
-            if set(players) != set(by_label):
-                raise GameError("The endowments' labels differ from players=. Give only one.")
-            endowments = [by_label[player] for player in players]
-        held = amounts(endowments, "endowments", ndim=1)
-        self._players = tuple(range(len(held)) if players is None else players)
-        if not 0 < len(held) == len(self._players) == len(set(self._players)):
-            raise GameError("Give one endowment to each of one or more distinct players.")
+        self._players, numbers = labelled(endowments, players)
+        held = amounts(numbers, "endowments", ndim=1)
         if resolution is None:
             if (held != held.round()).any() or held.max() > 2**53:
                 raise GameError(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..model.coalitions import rows_of
 from ..model.errors import GameError, TooLargeError
 from .arrays import checked_worths
 from .game import OCFGame
@@ -140,7 +141,7 @@ class OneOffTaskGame(OCFGame):
         return self._joined(map(self._lean_coalitions, range(len(self.tasks))))
 
     def _best_structure(self, held: np.ndarray) -> Columns:
-        return self._columns[Packing(self._columns, held, len(self.tasks)).solve()]
+        return self._columns[Packing(self._columns, held, len(self.tasks)).best]
 
     def _refuse_many_agents(self) -> None:
         if self.n > MAX_AGENTS_FOR_ALL_SETS:
@@ -152,7 +153,7 @@ class OneOffTaskGame(OCFGame):
 
     def _cover_values(self) -> np.ndarray:
         self._refuse_many_agents()
-        sets = np.arange(2**self.n)[:, None] >> np.arange(self.n) & 1
+        sets = rows_of(np.arange(2**self.n), self.n)
         return np.array([self._best_structure(held).worths.sum() for held in sets * self._steps])
 
     def _relaxation(self) -> Relaxation:

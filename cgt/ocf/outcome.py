@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..model.arrays import read_only
 from ..model.errors import GameError
-from .arrays import amounts, read_only
+from ..model.result import Result
+from .arrays import amounts
 
 
-@dataclass(frozen=True, init=False, eq=False)
-class Outcome:
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Outcome(Result):
     """A list of partial coalitions, and a split of each one's worth among its contributors.
 
     One payoff vector would not do: whether a deviation pays depends on which coalition pays whom.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import highspy
@@ -36,6 +37,17 @@ class Columns:
             np.concatenate([part.worths for part in parts]),
             np.concatenate([part.tasks for part in parts]),
         )
+
+    def distinct(self) -> tuple["Columns", np.ndarray, np.ndarray]:
+        """Return the different columns, which of them each column is, and their counts."""
+        _, first, kinds, counts = np.unique(
+            np.column_stack([self.usage, self.tasks]),
+            axis=0,
+            return_index=True,
+            return_inverse=True,
+            return_counts=True,
+        )
+        return self[first], kinds.ravel(), counts
 
     def usable(self, held: np.ndarray) -> np.ndarray:
         """Return the positions of those that fit within `held` and earn something."""
@@ -85,8 +97,16 @@ class _Program:
             matrix[column, row].astype(float),
         )
 
+    def require_integers(self) -> None:
+        count = self.highs.getNumCol()
+        self.highs.changeColsIntegrality(
+            count, np.arange(count, dtype=np.int32), np.ones(count, dtype=np.uint8)
+        )
+        self.highs.setOptionValue("mip_rel_gap", 0.0)
+        self.highs.cbMipInterrupt.subscribe(lambda event: None)  # lets Python see Ctrl-C
+
     def solve(self) -> Any:
-        self.highs.solve()
+        self.highs.run()
         status = self.highs.getModelStatus()
         if status != highspy.HighsModelStatus.kOptimal:
             raise SolverError(f"HiGHS stopped with {self.highs.modelStatusToString(status)!r}.")
@@ -144,13 +164,14 @@ class Packing:
         self._columns, self._held, self._n_tasks = columns[self._rows], held, n_tasks
         self.relaxation = relax(lambda prices: self._columns, held, n_tasks)
 
-    def solve(self, floor: float = 0.0) -> np.ndarray:
-        """Return the positions of a best choice, or of any choice if none beats `floor`."""
+    @cached_property
+    def best(self) -> np.ndarray:
+        """The positions of a best choice. Only columns that lose little can be part of it."""
         bound = self.relaxation.value
         losses = self.relaxation.losses(self._columns)
         slack = _TOLERANCE * bound
         best = self._best_among(losses <= slack)
-        gap = bound - max(floor, self._columns.worths[best].sum())
+        gap = bound - self._columns.worths[best].sum()
         if gap > slack:
             best = self._best_among(losses <= gap + slack)
         return self._rows[best]
@@ -159,12 +180,11 @@ class Packing:
         rows = np.flatnonzero(allowed)
         if not len(rows):
             return rows
+        # At this scale HiGHS's absolute gap of 1e-6 is 1e-9 of the largest worth.
         program = _Program(self._held, self._n_tasks, self._columns.worths[rows].max() / 1e3)
         program.add(self._columns[rows])
-        highs = program.highs
-        highs.changeColsIntegrality(
-            len(rows), np.arange(len(rows), dtype=np.int32), np.ones(len(rows), dtype=np.uint8)
-        )
-        highs.setOptionValue("mip_rel_gap", 0.0)
-        highs.HandleKeyboardInterrupt = True
-        return rows[np.array(program.solve().col_value) > 0.5]
+        weights = np.array(program.solve().col_value)
+        if (abs(weights - weights.round()) > _TOLERANCE).any():
+            program.require_integers()
+            weights = np.array(program.solve().col_value)
+        return rows[weights > 0.5]

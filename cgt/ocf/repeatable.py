@@ -8,6 +8,7 @@ from typing import Any
 import numba
 import numpy as np
 
+from ..model.coalitions import subset_sums
 from ..model.errors import GameError, TooLargeError
 from .arrays import amounts, checked_worths
 from .game import OCFGame
@@ -97,10 +98,7 @@ class RepeatableGame(OCFGame):
                 f"This takes a table over the sets of {self.n} agents, and the limit is "
                 f"{MAX_COVER_AGENTS}. ocf.optimal_structure and ocf.welfare_bound need none."
             )
-        cells = np.zeros(1, dtype=np.int64)
-        for shift in self._steps * self._strides:
-            cells = np.concatenate([cells, cells + shift])
-        return self._cover.ravel()[cells]
+        return self._cover.ravel()[subset_sums(self._steps * self._strides)]
 
     def _relaxation(self) -> Relaxation:
         return relax(lambda prices: self._atoms, self._steps, 0)

@@ -1,18 +1,23 @@
 """How much the agents can earn: all together, at most, and set by set."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from ..model.arrays import read_only
 from ..model.errors import GameError
-from .arrays import read_only
+from ..model.result import Result
+from ..model.table import TableGame
 from .game import OCFGame
 from .one_off import OneOffTaskGame
+from .outcome import Outcome
 from .packing import Columns
 
 
-@dataclass(frozen=True, eq=False)
-class OptimalStructure:
+@dataclass(frozen=True, eq=False, repr=False)
+class OptimalStructure(Result):
     """A structure of the highest total worth.
 
     Attributes
@@ -39,8 +44,8 @@ class OptimalStructure:
     method: str
 
 
-@dataclass(frozen=True, eq=False)
-class WelfareBound:
+@dataclass(frozen=True, eq=False, repr=False)
+class WelfareBound(Result):
     """The best total worth when coalitions may form fractionally.
 
     Attributes
@@ -118,6 +123,34 @@ def welfare_bound(game: OCFGame) -> WelfareBound:
         resolution=game.resolution,
         method="linear relaxation",
     )
+
+
+def superadditive_cover(game: OCFGame) -> TableGame:
+    """Return the ordinary game in which a set of agents is worth its best structure.
+
+    Every concept of `cgt` applies to it. In a one-off task game each set may use every task, so
+    there the cover need not be superadditive.
+
+    Examples
+    --------
+    >>> from cgt import ocf
+    >>> game = ocf.threshold_task_game([4, 6], [(5, 15), (4, 10)])
+    >>> ocf.superadditive_cover(game).to_vector(order="bitmask")
+    array([ 0., 10., 15., 30.])
+    """
+    require_ocf_game(game)
+    return TableGame(game._cover_values(), game.players)
+
+
+def read_structure(game: OCFGame, structure: Any, tasks: Iterable[int] | None = None) -> Columns:
+    """Check and value a matrix of contributions, an `OptimalStructure` or an `Outcome`."""
+    if isinstance(structure, OptimalStructure | Outcome):
+        tasks = structure.tasks if tasks is None else tasks
+        structure = (
+            structure.contributions if isinstance(structure, Outcome) else structure.structure
+        )
+    steps, numbers = game._listed(structure, tasks)
+    return Columns(steps, game._worths(steps, numbers), numbers)
 
 
 def task_labels(game: OCFGame, structure: Columns) -> tuple[int, ...] | None:
