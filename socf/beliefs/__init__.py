@@ -1,0 +1,1 @@
+"""Beliefs: what agents make of the hidden degrees of cooperation."""

@@ -1,0 +1,216 @@
+"""Beliefs that are graph networks on the types, trained on the coalitions observed."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from cgt import GameError
+
+from .. import checks, neural
+from ..extras import needs_rl
+from ..neural import nn, torch
+from ..problem import Problem
+from ..rules import Attempt
+from .base import Belief
+from .linear import Evidence
+
+with needs_rl("A graph network belief"), warnings.catch_warnings():
+    warnings.filterwarnings("ignore", ".*torch.jit.script", DeprecationWarning)
+    from torch_geometric.nn import GATv2Conv, HypergraphConv, SAGEConv
+
+Layer = Callable[[int, int], nn.Module]
+
+
+def _complete_graph(problem: Problem) -> torch.Tensor:
+    """Return the edges i -> j of all pairs, and then the edges j -> i in the same order."""
+    pairs = torch.tensor(problem.terms[: problem.n_pairs]).T
+    return torch.cat([pairs, pairs.flip(0)], dim=1)
+
+
+class _AttentionNetwork(nn.Module):
+    def __init__(self, problem: Problem, inputs: int, width: int, heads: int) -> None:
+        super().__init__()
+        self.layer = GATv2Conv(inputs, width, heads=heads, add_self_loops=False, bias=False)
+        self.mix = nn.Parameter(torch.full((heads,), 0.5))
+        self.bias = nn.Parameter(torch.zeros(()))
+        self.edges = _complete_graph(problem)
+        self.neighbours = problem.n_types - 1
+
+    def forward(self, nodes: torch.Tensor) -> torch.Tensor:
+        _, (_, attention) = self.layer(nodes, self.edges, return_attention_weights=True)
+        surprise = (self.neighbours * attention).clamp_min(1e-30).log()
+        return ((surprise @ self.mix).view(2, -1).mean(0) + self.bias).sigmoid()
+
+
+class _EmbeddingNetwork(nn.Module):
+    def __init__(
+        self, problem: Problem, nodes: torch.Tensor, layer: nn.Module, edges: torch.Tensor
+    ) -> None:
+        super().__init__()
+        self.layer, self.edges = layer, edges
+        outputs = layer(nodes, edges)
+        if not torch.is_tensor(outputs) or outputs.ndim != 2 or len(outputs) != len(nodes):
+            raise GameError("The layer must map (node features, edge index) to one row a node.")
+        self.identities = nn.Parameter(torch.randn(outputs.shape))
+        self.readouts = nn.Parameter(torch.zeros(2, outputs.shape[1]))
+        # A pair's third member is an extra node whose embedding is all ones.
+        self.members = torch.tensor([(*term, problem.n_types)[:3] for term in problem.terms])
+        self.orders = torch.tensor([len(term) - 2 for term in problem.terms])
+
+    def forward(self, nodes: torch.Tensor) -> torch.Tensor:
+        embeddings = self.layer(nodes, self.edges) + self.identities
+        first, second, third = nn.functional.pad(embeddings, (0, 0, 0, 1), value=1.0)[
+            self.members.T
+        ]
+        return (first * second * third * self.readouts[self.orders]).sum(-1).sigmoid()
+
+
+@dataclass(eq=False, kw_only=True)
+class NetworkBelief(Belief, ABC):
+    """A network that maps the types' features to the DoC.
+
+    A type's features are its identity (one-hot), its share of the agents, and its share of the
+    reward so far. The loss is the negative log-posterior that `Bayes` minimises in closed form.
+
+    Parameters
+    ----------
+    width
+        The layer's output channels.
+    steps, learning_rate
+        Adam's steps at each update, and their size.
+    """
+
+    width: int = 16
+    steps: int = 5
+    learning_rate: float = 0.01
+
+    def __post_init__(self) -> None:
+        checks.whole("width", self.width)
+        checks.whole("steps", self.steps, 0)
+        checks.number("learning_rate", self.learning_rate, most=1)
+
+    @abstractmethod
+    def build(self, nodes: torch.Tensor) -> nn.Module:
+        """Return a network from features like `nodes` to the DoC of the pairs, or of all terms."""
+
+    def start(self, problem: Problem, rng: np.random.Generator) -> None:
+        """Start a random network. Agents believe the prior until the first update."""
+        super().start(problem, rng)
+        self._rewards = np.zeros(problem.n_types)
+        shares = np.bincount(problem.types, minlength=problem.n_types) / problem.n_agents
+        features = np.column_stack([np.eye(problem.n_types), shares, self._rewards])
+        self._nodes = neural.tensor(features)
+        with neural.isolated(rng):
+            self.network = self.build(self._nodes)
+            triples = len(self.network(self._nodes)) > problem.n_pairs
+        self.optimiser = neural.adam(self.network, self.learning_rate)
+        self.evidence = Evidence(problem, triples)
+
+    def observe(self, attempt: Attempt) -> None:
+        """Add to the evidence, and to the types' rewards."""
+        self.evidence.add(attempt)
+        self._rewards += np.multiply(attempt.action.counts, attempt.share)
+
+    def update(self) -> None:
+        """Train the network, and read the DoC from it."""
+        evidence = self.evidence
+        self._nodes[:, -1] = neural.tensor(self._rewards / (np.abs(self._rewards).sum() or 1))
+        scale = evidence.observations + 1
+        precision = neural.tensor(evidence.precision / scale)
+        slope = neural.tensor(-2 * evidence.information / scale)
+        self.network.train()
+        for _ in range(self.steps):
+            doc = self.network(self._nodes)
+            neural.descend(self.optimiser, doc @ torch.addmv(slope, precision, doc))
+        self.network.eval()
+        with torch.no_grad():
+            self.doc[: evidence.n_terms] = self.network(self._nodes).numpy()
+
+
+@dataclass(eq=False, kw_only=True)
+class GATBelief(NetworkBelief):
+    """Reads each pair's DoC from the attention of a `GATv2Conv` on the complete graph of types.
+
+    With ``z = log((n_types - 1) * attention)`` for each of the `heads`, the DoC of i and j is
+    ``sigmoid(linear((z_ij + z_ji) / 2))``. Triples stay at the prior.
+
+    Examples
+    --------
+    >>> import socf
+    >>> run = socf.train(socf.setup_a(), "random", socf.GATBelief(), update="episode", episodes=9)
+    >>> bool(run.doc_correlations[-1] > 0.8)
+    True
+    """
+
+    heads: int = 4
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.whole("heads", self.heads)
+
+    def build(self, nodes: torch.Tensor) -> nn.Module:
+        """Return the attention network."""
+        return _AttentionNetwork(self.problem, nodes.shape[1], self.width, self.heads)
+
+
+@dataclass(eq=False, kw_only=True)
+class GraphBelief(NetworkBelief):
+    """Reads the DoC from the node embeddings of any torch-geometric layer.
+
+    A type's embedding is the layer's output plus a learned vector of its own. A pair's or a
+    triple's DoC is the sigmoid of a weighted sum over the product of its types' embeddings.
+
+    Parameters
+    ----------
+    layer
+        Called as ``layer(in_channels, out_channels)``. The result is called as
+        ``module(x, edge_index)`` on the complete graph of types. The default is `SAGEConv`.
+
+    Examples
+    --------
+    >>> import socf
+    >>> from torch_geometric.nn import GCNConv
+    >>> belief = socf.GraphBelief(layer=GCNConv)
+    >>> run = socf.train(socf.setup_a(), "random", belief, update="episode", episodes=9)
+    >>> bool(run.doc_correlations[-1] > 0.8)
+    True
+    """
+
+    layer: Layer | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.layer, nn.Module) or not (self.layer is None or callable(self.layer)):
+            raise GameError(
+                f"layer is {self.layer!r}. Give a layer's class, or a function from "
+                "(in_channels, out_channels) to a layer."
+            )
+
+    def build(self, nodes: torch.Tensor) -> nn.Module:
+        """Return the layer with its readout."""
+        layer = (self.layer or SAGEConv)(nodes.shape[1], self.width)
+        return _EmbeddingNetwork(self.problem, nodes, layer, _complete_graph(self.problem))
+
+
+@dataclass(eq=False, kw_only=True)
+class HypergraphBelief(GraphBelief):
+    """`GraphBelief` on the hypergraph whose edges are the pairs and the triples.
+
+    The layer is called as ``module(x, hyperedge_index)``. The default is `HypergraphConv`.
+
+    Examples
+    --------
+    >>> import socf
+    >>> run = socf.train(socf.setup_synergy(), "planner", socf.HypergraphBelief(), episodes=1)
+    >>> bool(run.belief.doc[-1] != 0.5)
+    True
+    """
+
+    def build(self, nodes: torch.Tensor) -> nn.Module:
+        """Return the layer with its readout."""
+        layer = (self.layer or HypergraphConv)(nodes.shape[1], self.width)
+        memberships = torch.tensor(np.array(self.problem.incidence.T.nonzero()))
+        return _EmbeddingNetwork(self.problem, nodes, layer, memberships)

@@ -1,0 +1,1 @@
+"""Learners: how agents rank their actions."""

@@ -1,0 +1,99 @@
+"""The interface of learners."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import checks
+from ..actions import Action
+from ..component import Component
+from ..problem import Problem
+from ..rules import Attempt, View
+from ..search import Option
+
+
+@dataclass(eq=False, kw_only=True)
+class Learner(Component, ABC):
+    """How agents value actions. One learner serves all the agents, through their views.
+
+    A subclass implements `rank` and `share`, and whichever hooks it needs. `train` calls `start`
+    and `believe`; then, for each episode, `begin_episode`, `learn` after every formed coalition,
+    `believe` after every update of the belief, and `end_episode`. `evaluate` calls neither `learn`
+    nor `end_episode`.
+
+    Parameters
+    ----------
+    decay, least_exploration
+        Agents explore with probability ``max(least_exploration, decay**episode)``.
+
+    Attributes
+    ----------
+    docs : ndarray
+        The believed DoC: one row, or with private beliefs one row a type. See `row`.
+    informed : bool
+        False with ``belief="none"``, when `docs` is only the prior.
+
+    Examples
+    --------
+    A learner that always proposes one agent of each type:
+
+    >>> import socf
+    >>> class OneOfEach(socf.Learner):
+    ...     def rank(self, view, n, task=None):
+    ...         actions = [socf.Action((1,) * 6, int(t)) for t in view.tasks(task)]
+    ...         return [socf.Option(a, 1.0, 1.0) for a in actions if view.allows(a)][:n]
+    ...     def share(self, view, action):
+    ...         return 1.0
+    >>> len(socf.train(socf.setup_a(), OneOfEach(), "none", episodes=2).scores)
+    2
+    """
+
+    decay: float = 0.8
+    least_exploration: float = 0.01
+
+    def __post_init__(self) -> None:
+        checks.number("decay", self.decay, most=1)
+        checks.number("least_exploration", self.least_exploration, most=1)
+
+    def start(self, problem: Problem, rng: np.random.Generator, informed: bool = True) -> None:
+        """Forget everything, and get ready for `problem`. All randomness must come from `rng`."""
+        super().start(problem, rng)
+        self.informed = informed
+
+    def believe(self, docs: np.ndarray) -> None:
+        """Take the latest belief."""
+        self.docs = docs
+
+    def row(self, view: View) -> int:
+        """Return the row of `docs` that an agent believes."""
+        return view.kind % len(self.docs)
+
+    def begin_episode(self, episode: int | None) -> float:
+        """Return the probability of exploring. `episode` counts from 0; None means evaluation."""
+        if episode is None:
+            return 0.0
+        return max(self.least_exploration, self.decay**episode if self.decay else 0.0)
+
+    @abstractmethod
+    def rank(self, view: View, n: int, task: int | None = None) -> list[Option]:
+        """Return at most `n` actions that `view` allows, best first; for `task` only if given.
+
+        A proposer takes the first that was not rejected, and passes if there is none or its
+        share is not positive.
+        """
+
+    @abstractmethod
+    def share(self, view: View, action: Action) -> float:
+        """Return what the agent expects to receive from the action."""
+
+    def situation(self, view: View) -> Hashable:
+        """Return what sets an agent apart. Until something changes, alike agents share a rank."""
+        return view.kind, view.capacity, view.formed
+
+    def learn(self, attempt: Attempt) -> None:
+        """Learn from a formed coalition."""
+
+    def end_episode(self) -> None:
+        """Learn at the end of an episode."""

@@ -1,0 +1,229 @@
+"""A DQN whose Q-values have the reward's form, so that it never lists the actions."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import checks, neural
+from ..component import State
+from ..neural import nn, torch
+from ..problem import PRIOR_DOC, Problem
+from ..rules import Attempt, View
+from ..search import ActionValues, Option
+from .replay import DeepLearner
+from .tabular import ValuingLearner
+
+# When acting, failure must cost something: ties at 0 would leave the search nothing to prune.
+_MILDEST_PENALTY = -1e-6
+
+
+class _Ensemble(nn.Module):
+    """Independent one-hidden-layer networks, run side by side, whose outputs start at 0."""
+
+    def __init__(self, heads: int, inputs: int, width: int, outputs: int) -> None:
+        super().__init__()
+        limit = inputs**-0.5
+        self.inner = nn.Parameter(torch.empty(heads, inputs, width).uniform_(-limit, limit))
+        self.inner_bias = nn.Parameter(torch.empty(heads, 1, width).uniform_(-limit, limit))
+        self.outer = nn.Parameter(torch.zeros(heads, width, outputs))
+        self.outer_bias = nn.Parameter(torch.zeros(heads, 1, outputs))
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        """Map rows x inputs to heads x rows x outputs."""
+        stacked = rows.expand(len(self.inner), -1, -1)
+        hidden = torch.baddbmm(self.inner_bias, stacked, self.inner).relu()
+        return torch.baddbmm(self.outer_bias, hidden, self.outer)
+
+
+class _Network(nn.Module):
+    def __init__(self, problem: Problem, heads: int, width: int, prior_scale: float) -> None:
+        super().__init__()
+        self.terms = _Ensemble(heads, problem.n_terms + 1, width, 2)
+        self.tasks = _Ensemble(heads, problem.n_types + 1 + problem.n_tasks, width, problem.n_tasks)
+        offsets = prior_scale * torch.randn(heads, 1, problem.n_terms, 1) * torch.tensor([1, -1])
+        self.register_buffer("offsets", offsets)
+
+
+@dataclass(eq=False, kw_only=True)
+class DQN(DeepLearner, ValuingLearner):
+    """Deep Q-learning, with one network shared by all the agents.
+
+    ``Q(state, action) = x . w / size + B(state)[task]``. A term network reads each pair's identity
+    and believed DoC, and corrects its weights w for a met and for a missed quota. A state network
+    gives B. The exact best actions under Q come from `ActionValues`.
+
+    The settings of `DeepLearner` apply, ``double=True`` among them.
+
+    Examples
+    --------
+    >>> import socf
+    >>> run = socf.train(socf.setup_a(), socf.DQN(double=True), "bayes", episodes=1)
+    >>> run.learner.steps > 5
+    True
+    """
+
+    def start(self, problem: Problem, rng: np.random.Generator, informed: bool = True) -> None:
+        """Start a network whose Q-values are the believed shares."""
+        super().start(problem, rng, informed)
+        with neural.isolated(rng):
+            self.adopt(self._build())
+        self._acting = slice(None)
+
+    def _build(self) -> _Network:
+        return _Network(self.problem, 1, self.width, 0.0)
+
+    def believe(self, docs: np.ndarray) -> None:
+        """Feed the new belief to the term network."""
+        self.docs = docs
+        identities = np.tile(np.eye(docs.shape[1]), (len(docs), 1))
+        self._term_inputs = neural.tensor(np.column_stack([identities, docs.ravel() - PRIOR_DOC]))
+        believed = neural.tensor(np.stack(self.problem.weights(docs), axis=-1))
+        self._believed = believed + self.network.offsets
+        self._stale = True
+
+    def _weights(self, network: nn.Module) -> torch.Tensor:
+        """Return heads x rows of belief x terms x (met, failed)."""
+        return self._believed + network.terms(self._term_inputs).view_as(self._believed)
+
+    def values(self, view: View) -> ActionValues:
+        """Return the believed values, as corrected by the network."""
+        if self._stale:
+            with torch.no_grad():
+                self.reweigh(*_acting_weights(self._weights(self.network)[self._acting].mean(0)))
+            self._stale = False
+        return super().values(view)
+
+    def rank(self, view: View, n: int, task: int | None = None) -> list[Option]:
+        """Rank by the Q-value. Within one task B is constant, and is left out."""
+        if task is not None:
+            return super().rank(view, n, task)
+        with torch.no_grad():
+            outputs = self.network.tasks(torch.from_numpy(self.encode(view)[None])).numpy()
+        bonus = outputs[self._acting, 0].mean(axis=0, dtype=float) * self.reward_scale
+        return self.values(view).best(view, n, bonus=bonus)
+
+    def situation(self, view: View) -> Hashable:
+        """Tell agents apart by type and capacity."""
+        return view.kind, view.capacity
+
+    def describe(self, attempt: Attempt) -> State:
+        """Return the action's task, and what multiplies each weight in its Q-value."""
+        counts, task = attempt.action
+        return {"design": self._design(np.array(counts), task), "task": np.array(task)}
+
+    def _design(self, counts: np.ndarray, tasks: int | slice) -> np.ndarray:
+        """Return the multipliers for one action, or for one coalition a task."""
+        problem = self.problem
+        scale = np.maximum(counts.sum(axis=-1, keepdims=True), 1) * self.reward_scale
+        features = problem.rewards[tasks] * problem.active_terms(counts) / scale
+        met = (counts @ problem.contributions >= problem.quotas[tasks])[..., None]
+        return np.stack([features * met, features * ~met], axis=-1).reshape(*met.shape[:-1], -1)
+
+    def sync(self) -> None:
+        """Copy the network, and find each type's best coalition for each task under the copy.
+
+        The state does not say who is available, so these assume that everybody is.
+        """
+        super().sync()
+        problem = self.problem
+        weights = self._weights(self.target)
+        heads, rows = weights.shape[:2]
+        self._greedy = np.zeros(
+            (heads, problem.n_types, problem.n_tasks, 2 * problem.n_terms), np.float32
+        )
+        everything = np.ones(problem.n_tasks, bool)
+        for head, row in np.ndindex(heads, rows):
+            values = ActionValues(problem, *_acting_weights(weights[head, row]))
+            for kind in range(row, problem.n_types, rows):
+                view = View(kind, 1, (), everything, problem.headcount, problem.endowments)
+                counts = np.zeros((problem.n_tasks, problem.n_types), int)
+                for task in range(problem.n_tasks):
+                    for option in values.best(view, 1, task):
+                        counts[task] = option.action.counts
+                self._greedy[head, kind] = self._design(counts, slice(None))
+        self._greedy_shares = self._shares(weights)
+
+    def _shares(self, weights: torch.Tensor) -> np.ndarray:
+        """Return heads x types x tasks: the shares of the greedy coalitions."""
+        return (self._greedy @ weights.detach().numpy().reshape(*weights.shape[:2], -1, 1))[..., 0]
+
+    def errors(self, batch: State) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return heads x transitions: the Q-values, and their one-step targets."""
+        weights = self._weights(self.network)
+        kinds, after = batch["kind"], torch.from_numpy(batch["next_state"])
+        with torch.no_grad():
+            future = choice = self._greedy_shares[:, kinds] + self.target.tasks(after).numpy()
+            if self.double:
+                choice = self._shares(weights)[:, kinds] + self.network.tasks(after).numpy()
+        targets = self.targets(batch, choice, future, batch["next_tasks"])
+
+        own_weights = weights.flatten(2)
+        if len(self.docs) > 1:
+            own_weights = own_weights[:, torch.from_numpy(kinds)]
+        shares = (own_weights * torch.from_numpy(batch["design"])).sum(-1)
+        tasks = torch.from_numpy(batch["task"]).expand(len(weights), -1).unsqueeze(-1)
+        bonus = self.network.tasks(torch.from_numpy(batch["state"])).gather(-1, tasks)
+        return shares + bonus.squeeze(-1), targets
+
+    def step(self) -> None:
+        """Take a step, after which the tables are out of date."""
+        super().step()
+        self._stale = True
+
+
+def _acting_weights(weights: torch.Tensor) -> tuple[np.ndarray, np.ndarray]:
+    met, failed = np.moveaxis(weights.numpy(), -1, 0)
+    return met, np.minimum(failed, _MILDEST_PENALTY)
+
+
+@dataclass(eq=False, kw_only=True)
+class BootstrappedDQN(DQN):
+    """Deep exploration: several DQNs that disagree, one of which acts for a whole episode.
+
+    Each head learns from its own random half of the formed coalitions, and starts from its own
+    random DoC. By default there are no random actions. In evaluation the heads' mean acts.
+
+    Parameters
+    ----------
+    heads
+        The number of networks.
+    prior_scale
+        The standard deviation of each head's fixed, random addition to the believed DoC.
+
+    Examples
+    --------
+    >>> import socf
+    >>> run = socf.train(socf.setup_a(), socf.BootstrappedDQN(heads=3), "none", episodes=2)
+    >>> bool(run.scores[0] > 0)
+    True
+    """
+
+    decay: float = 0.0
+    least_exploration: float = 0.0
+    heads: int = 5
+    prior_scale: float = 0.2
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.whole("heads", self.heads)
+        checks.number("prior_scale", self.prior_scale, most=10)
+
+    def _build(self) -> _Network:
+        return _Network(self.problem, self.heads, self.width, self.prior_scale)
+
+    def begin_episode(self, episode: int | None) -> float:
+        """Draw the head that acts."""
+        head = int(self.rng.integers(self.heads))
+        self._acting = slice(None) if episode is None else slice(head, head + 1)
+        self._stale = True
+        return super().begin_episode(episode)
+
+    def describe(self, attempt: Attempt) -> State:
+        """Also draw which heads will learn from this coalition."""
+        return super().describe(attempt) | {"heads": self.rng.random(self.heads) < 0.5}
+
+    def errors(self, batch: State) -> tuple[torch.Tensor, torch.Tensor]:
+        """Give a head no error on a transition that is hidden from it."""
+        values, targets = super().errors(batch)
+        return torch.where(torch.from_numpy(batch["heads"].T), values, targets), targets

@@ -1,0 +1,233 @@
+"""The learners that need no network: random play, the planner, and two kinds of Q-learning."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import checks
+from ..actions import Action, random_action
+from ..component import State
+from ..problem import Problem
+from ..rules import Attempt, View
+from ..search import ActionTable, ActionValues, Option
+from .base import Learner
+
+
+@dataclass(eq=False, kw_only=True)
+class RandomLearner(Learner):
+    """Proposes uniformly among the legal actions, and accepts everything.
+
+    Examples
+    --------
+    >>> import socf
+    >>> bool(socf.train(socf.setup_a(), "random", "none", episodes=1).scores[0] < 0)
+    True
+    """
+
+    def begin_episode(self, episode: int | None) -> float:
+        """Explore always."""
+        return 1.0
+
+    def rank(self, view: View, n: int, task: int | None = None) -> list[Option]:
+        """Prefer nothing."""
+        return []
+
+    def share(self, view: View, action: Action) -> float:
+        """Expect nothing."""
+        return 0.0
+
+
+@dataclass(eq=False, kw_only=True)
+class ValuingLearner(Learner):
+    """A learner that is given the reward's form, and values every action by its belief."""
+
+    def start(self, problem: Problem, rng: np.random.Generator, informed: bool = True) -> None:
+        """Start without tables: their number depends on the belief."""
+        super().start(problem, rng, informed)
+        self._values: list[ActionValues] = []
+
+    def believe(self, docs: np.ndarray) -> None:
+        """Value the actions by the new belief."""
+        super().believe(docs)
+        self.reweigh(*self.problem.weights(docs))
+
+    def reweigh(self, met: np.ndarray, failed: np.ndarray) -> None:
+        """Value the actions by these weights, which have a row for each row of `docs`."""
+        if len(self._values) != len(met):
+            self._values = [ActionValues(self.problem, *w) for w in zip(met, failed, strict=True)]
+        for values, *weights in zip(self._values, met, failed, strict=True):
+            values.reweigh(*weights)
+
+    def values(self, view: View) -> ActionValues:
+        """Return the values that an agent believes in."""
+        return self._values[self.row(view)]
+
+    def rank(self, view: View, n: int, task: int | None = None) -> list[Option]:
+        """Rank by the believed share."""
+        return self.values(view).best(view, n, task)
+
+    def share(self, view: View, action: Action) -> float:
+        """Return the believed share."""
+        return self.values(view).share(action)
+
+    def situation(self, view: View) -> Hashable:
+        """Treat all the agents of a type alike."""
+        return view.kind
+
+
+@dataclass(eq=False, kw_only=True)
+class Planner(ValuingLearner):
+    """Takes the action with the best believed share. By default it does not explore.
+
+    Examples
+    --------
+    >>> import socf
+    >>> run = socf.train(socf.setup_a(), socf.Planner(), "oracle", episodes=3)
+    >>> bool(run.scores.min() > 0.5)
+    True
+    """
+
+    decay: float = 0.0
+    least_exploration: float = 0.0
+
+
+@dataclass(eq=False, kw_only=True)
+class QLearner(ValuingLearner):
+    """The believed share, plus a learned residual for each action tried, shared by all agents.
+
+    After a coalition forms, its residual grows by ``alpha * (share received - share expected)``.
+
+    Examples
+    --------
+    >>> import socf
+    >>> run = socf.train(socf.setup_a(), socf.QLearner(alpha=0.5), "none", episodes=20)
+    >>> bool(run.scores[-1] > run.scores[0])
+    True
+    """
+
+    alpha: float = 0.3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.number("alpha", self.alpha, most=1)
+
+    def start(self, problem: Problem, rng: np.random.Generator, informed: bool = True) -> None:
+        """Start with no residuals."""
+        super().start(problem, rng, informed)
+        self.residuals = ActionTable(problem)
+
+    def rank(self, view: View, n: int, task: int | None = None) -> list[Option]:
+        """Rank by the corrected share."""
+        return self.values(view).best(view, n, task, table=self.residuals)
+
+    def share(self, view: View, action: Action) -> float:
+        """Return the corrected share."""
+        return super().share(view, action) + self.residuals.get(action)
+
+    def learn(self, attempt: Attempt) -> None:
+        """Move the action's residual towards the surprise."""
+        action = attempt.action
+        surprise = attempt.share - self.share(attempt.before[0], action)
+        self.residuals[action] = self.residuals.get(action) + self.alpha * surprise
+
+    def state(self) -> State:
+        """Return the residuals."""
+        return {"numbers": self.residuals.numbers, "values": self.residuals.values}
+
+    def restore(self, state: State) -> None:
+        """Take back the residuals."""
+        for number, value in zip(state["numbers"], state["values"], strict=True):
+            self.residuals[self.problem.action(number)] = value
+
+
+@dataclass(eq=False, kw_only=True)
+class FlatQ(ValuingLearner):
+    """The thesis's Q-learning (its eq. 5.5), on a sparse table of states and actions.
+
+    The state is the agent's type and capacity. An action not yet tried in a state is worth its
+    believed share; with ``belief="none"`` it is worth 0, and ties are broken at random.
+
+    Parameters
+    ----------
+    alpha, gamma
+        The learning rate and the discount.
+    history
+        Add the coalitions that the agent has joined in this episode to the state.
+
+    Examples
+    --------
+    >>> import socf
+    >>> run = socf.train(socf.setup_a(), socf.FlatQ(history=True), "none", episodes=2)
+    >>> bool(run.scores[0] < 0)
+    True
+    """
+
+    alpha: float = 0.3
+    gamma: float = 0.9
+    history: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.number("alpha", self.alpha, most=1)
+        checks.number("gamma", self.gamma, most=1)
+
+    def start(self, problem: Problem, rng: np.random.Generator, informed: bool = True) -> None:
+        """Start with an empty table."""
+        super().start(problem, rng, informed)
+        self.tables: dict[str, ActionTable] = {}
+        self._empty = ActionTable(problem)
+
+    def situation(self, view: View) -> str:
+        """Name the agent's state."""
+        joined = sorted(map(self.problem.action_number, view.formed)) if self.history else []
+        return " ".join(map(str, [view.kind, view.capacity, *joined]))
+
+    def rank(self, view: View, n: int, task: int | None = None) -> list[Option]:
+        """Rank by the Q-value."""
+        table = self.tables.get(self.situation(view), self._empty)
+        options = self.values(view).best(
+            view, n, task, table=table, table_replaces=True, table_only=not self.informed
+        )
+        tasks = view.tasks(task)
+        if self.informed or not len(tasks):
+            return options
+        places = min(n, self.problem.n_actions) - sum(option.value > 0 for option in options)
+        drawn = [random_action(view.kind, view.available, tasks, self.rng) for _ in range(places)]
+        options += [Option(a, 0.0, 0.0) for a in dict.fromkeys(drawn) if a not in table]
+        return sorted(options, key=lambda option: -option.value)[:n]
+
+    def share(self, view: View, action: Action) -> float:
+        """Return the Q-value."""
+        untried = super().share(view, action) if self.informed else 0.0
+        return self.tables.get(self.situation(view), self._empty).get(action, untried)
+
+    def learn(self, attempt: Attempt) -> None:
+        """Apply eq. 5.5 once for each state among the members."""
+        steps = zip(attempt.before, attempt.after, strict=True)
+        for state, (before, after) in {self.situation(s[0]): s for s in steps}.items():
+            old = self.share(before, attempt.action)
+            target = attempt.share + self.gamma * self._future(after)
+            if state not in self.tables:
+                self.tables[state] = ActionTable(self.problem)
+            self.tables[state][attempt.action] = old + self.alpha * (target - old)
+
+    def _future(self, view: View) -> float:
+        best = self.rank(view, 1) if view.can_act() else []
+        return max(best[0].value, 0.0) if best else 0.0  # passing earns 0
+
+    def state(self) -> State:
+        """Return the table, one entry a row."""
+        tables = [self._empty, *self.tables.values()]
+        return {
+            "states": np.repeat(["", *self.tables], [len(table.numbers) for table in tables]),
+            "numbers": np.concatenate([table.numbers for table in tables]),
+            "values": np.concatenate([table.values for table in tables]),
+        }
+
+    def restore(self, state: State) -> None:
+        """Take back the table."""
+        names = state["states"].tolist()
+        self.tables = {name: ActionTable(self.problem) for name in dict.fromkeys(names)}
+        for name, number, value in zip(names, state["numbers"], state["values"], strict=True):
+            self.tables[name][self.problem.action(number)] = value

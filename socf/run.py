@@ -1,0 +1,144 @@
+"""The record of a run."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from . import checks
+from .actions import Action
+from .beliefs.base import Belief
+from .learners.base import Learner
+from .rules import Protocol
+from .scenario import Scenario
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from cgt.ocf import Outcome
+
+SERIES = ("rewards", "scores", "proposals", "tasks_done", "seconds", "type_rewards", "docs")
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Run:
+    """What `train` and `evaluate` return. The arrays have one entry, or one row, an episode.
+
+    Attributes
+    ----------
+    rewards
+        The total paid to all the agents.
+    scores
+        The noise-free total over `Scenario.bound`, so at most 1.
+    proposals, tasks_done
+        The proposals made, and the tasks completed.
+    seconds
+        The CPU time.
+    type_rewards
+        The total paid to each type.
+    docs
+        The believed DoC of each term at the episode's end.
+    completed
+        The last episode's completed coalitions.
+    scenario, protocol
+        What was played.
+    learner, belief
+        As they were at the end, or None for an outside policy.
+    method
+        What produced the run.
+
+    Examples
+    --------
+    >>> import socf
+    >>> run = socf.train(socf.setup_a(), "planner", "thompson", episodes=5)
+    >>> run.scores.shape, run.doc.shape, run.to_pandas().shape
+    ((5,), (6, 6), (5, 13))
+    """
+
+    rewards: np.ndarray
+    scores: np.ndarray
+    proposals: np.ndarray
+    tasks_done: np.ndarray
+    seconds: np.ndarray
+    type_rewards: np.ndarray
+    docs: np.ndarray
+    completed: tuple[Action, ...]
+    scenario: Scenario
+    protocol: Protocol
+    learner: Learner | None
+    belief: Belief | None
+    method: str
+
+    def __post_init__(self) -> None:
+        for name in SERIES:
+            checks.frozen(getattr(self, name))
+
+    def __repr__(self) -> str:
+        last = self.scores[-20:]
+        return (
+            f"<Run of {self.method}: {len(self.scores)} episodes, "
+            f"score {last.mean():.3f} over the last {len(last)}>"
+        )
+
+    @property
+    def doc(self) -> np.ndarray:
+        """The final belief, types x types with a zero diagonal, as is `Scenario.true_doc`."""
+        return self.scenario.problem.matrix(self.docs[-1])
+
+    @cached_property
+    def outcome(self) -> "Outcome":
+        """The last episode in `Scenario.ocf_game`: noise-free shares, without losing coalitions."""
+        from .task_game import equal_split
+
+        return equal_split(self.scenario, self.completed)
+
+    @cached_property
+    def doc_errors(self) -> np.ndarray:
+        """The root mean square error of the pairs' believed DoC."""
+        errors = (self.docs - self.scenario.truth)[:, : self.scenario.n_pairs]
+        return checks.frozen(np.sqrt((errors**2).mean(axis=1)))
+
+    @cached_property
+    def doc_correlations(self) -> np.ndarray:
+        """Spearman's correlation of the pairs' believed and true DoC; 0 if either is constant."""
+        import pandas as pd
+
+        pairs = np.vstack([self.scenario.truth, self.docs])[:, : self.scenario.n_pairs]
+        ranks = pd.DataFrame(pairs).rank(axis=1).to_numpy() - (pairs.shape[1] + 1) / 2
+        squares = (ranks**2).sum(axis=1)
+        scales = np.sqrt(squares[0] * squares[1:])
+        return checks.frozen(ranks[1:] @ ranks[0] / np.where(scales > 0, scales, 1))
+
+    def discounted(self, delta: float = 0.95) -> np.ndarray:
+        """Return the running sum of ``delta**episode * reward``, the thesis's smoothed measure."""
+        return discounted_sum(self.rewards, delta)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return a table with one row an episode."""
+        import pandas as pd
+
+        columns = {
+            "reward": self.rewards,
+            "score": self.scores,
+            "proposals": self.proposals,
+            "tasks_done": self.tasks_done,
+            "doc_correlation": self.doc_correlations,
+            "doc_error": self.doc_errors,
+            "seconds": self.seconds,
+        }
+        by_type = {f"reward_type_{k}": values for k, values in enumerate(self.type_rewards.T)}
+        return pd.DataFrame(columns | by_type).rename_axis("episode")
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the record, the scenario and what was learned to one file, for `load_run`."""
+        from .storage import save_run
+
+        save_run(self, path, overwrite)
+
+
+def discounted_sum(rewards: np.ndarray, delta: float) -> np.ndarray:
+    """Accumulate ``delta**episode * reward`` along the last axis."""
+    weights = checks.number("delta", delta, most=1) ** np.arange(rewards.shape[-1])
+    return (rewards * weights).cumsum(axis=-1)

@@ -1,0 +1,253 @@
+"""Scenarios: a public problem together with its hidden degrees of cooperation."""
+
+from functools import cached_property
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cgt import GameError
+
+from . import checks
+from .problem import Problem
+
+if TYPE_CHECKING:
+    from cgt.ocf import OneOffTaskGame
+
+
+class Scenario:
+    """Agents of several types, tasks, and how well the types work together.
+
+    A coalition that attempts task T produces ``y = x.D + noise * sqrt(terms) * normal(0, 1)``.
+    Here D holds the degrees of cooperation (DoC), and x holds T's reward for each pair (or
+    triple) of types inside the coalition. The members split ``y - coordination_cost * sum(x)`` if
+    their contributions meet T's quota, and ``-y`` if they do not.
+
+    Parameters
+    ----------
+    types
+        Each agent's type, numbered from 0.
+    resources
+        Each agent's resources. It can join ``resources // contribution`` coalitions an episode.
+    contributions
+        What an agent of each type brings to a coalition.
+    quotas
+        The total contribution that each task needs.
+    pair_rewards
+        Tasks x pairs of types, with the pairs in `itertools.combinations` order.
+    true_doc
+        Symmetric, types x types, from 0 to 1. The diagonal is ignored.
+    proposal_limit
+        The most coalitions that one proposer may form.
+    coordination_cost
+        The share of each pair's reward that is lost on a completed task.
+    noise
+        The standard deviation of each pair's output.
+    triples, triple_rewards, triple_doc
+        Three-way synergies: triples x 3 types, their rewards (tasks x triples), and their DoC.
+
+    Attributes
+    ----------
+    problem : Problem
+        Everything but the true DoC. Its attributes can be read from the scenario too.
+    true_doc : ndarray
+        Types x types, with a zero diagonal.
+    truth : ndarray
+        The true DoC as a vector over the problem's terms.
+
+    Examples
+    --------
+    >>> import socf
+    >>> scenario = socf.Scenario(
+    ...     types=[0, 0, 1, 1], resources=[20, 20, 30, 30], contributions=[10, 30],
+    ...     quotas=[40, 40], pair_rewards=[[10], [20]], true_doc=[[0, 0.5], [0.5, 0]],
+    ... )
+    >>> scenario.n_actions, round(scenario.bound, 6)
+    (6, 15.0)
+    """
+
+    def __init__(
+        self,
+        *,
+        types: ArrayLike,
+        resources: ArrayLike,
+        contributions: ArrayLike,
+        quotas: ArrayLike,
+        pair_rewards: ArrayLike,
+        true_doc: ArrayLike,
+        proposal_limit: int = 5,
+        coordination_cost: float = 0.0,
+        noise: float = 5.0,
+        triples: ArrayLike | None = None,
+        triple_rewards: ArrayLike | None = None,
+        triple_doc: ArrayLike = (),
+    ) -> None:
+        self.problem = problem = Problem(
+            types=types,
+            resources=resources,
+            contributions=contributions,
+            quotas=quotas,
+            pair_rewards=pair_rewards,
+            proposal_limit=proposal_limit,
+            coordination_cost=coordination_cost,
+            noise=noise,
+            triples=triples,
+            triple_rewards=triple_rewards,
+        )
+        matrix = checks.array("true_doc", true_doc, (problem.n_types,) * 2, most=1)
+        if not np.allclose(matrix, matrix.T):
+            raise GameError("true_doc is not symmetric. Give each pair of types one value.")
+        self.triple_doc = checks.array("triple_doc", triple_doc, (len(problem.triples),), most=1)
+        pairs = matrix[np.triu_indices(problem.n_types, 1)]
+        self.truth = checks.frozen(np.concatenate([pairs, self.triple_doc]))
+        self.true_doc = problem.matrix(self.truth)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "problem" or name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.problem, name)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *dir(self.problem)})
+
+    def __repr__(self) -> str:
+        return (
+            f"<Scenario: {self.n_agents:,} agents, {self.n_types} types, {self.n_tasks} tasks, "
+            f"{self.n_actions:,} actions, coordination cost {self.coordination_cost:g}>"
+        )
+
+    def arguments(self) -> dict[str, Any]:
+        """Return the keyword arguments that rebuild this scenario."""
+        return self.problem.arguments() | {"true_doc": self.true_doc, "triple_doc": self.triple_doc}
+
+    def replace(self, **changes: Any) -> "Scenario":
+        """Return a copy with some arguments changed, as in ``scenario.replace(noise=0)``."""
+        return Scenario(**self.arguments() | changes)
+
+    def ocf_game(self) -> "OneOffTaskGame":
+        """Return the one-off task game that is played.
+
+        Its players are the types, each endowed with its agents' total capacity. A coalition is
+        worth its noise-free reward if it completes its task at a profit, and otherwise 0.
+        """
+        return self.problem.ocf_game(self.truth)
+
+    @cached_property
+    def bound(self) -> float:
+        """The LP bound on the welfare of `ocf_game`, by which scores are divided."""
+        from cgt.ocf import welfare_bound
+
+        return welfare_bound(self.ocf_game()).value
+
+
+def random_scenario(
+    n_agents: int,
+    n_types: int,
+    n_tasks: int,
+    *,
+    proposal_limit: int = 5,
+    coordination_cost: float = 0.0,
+    synergies: bool = False,
+    seed: checks.Seed = 0,
+) -> Scenario:
+    """Draw a scenario of any size in the way that the named setups are drawn.
+
+    Agent i has type ``i % n_types`` and 50 to 100 resources. Contributions are spread evenly from
+    10 to 50, and the DoC from 0 to 1. A quota is 0.7 to 1.3 times the sum of the contributions. A
+    reward is normal(20, 10), rounded, and at least 1. With `synergies`, every triple of types has
+    a reward and a hidden DoC of its own, drawn like a pair's.
+
+    Examples
+    --------
+    >>> import socf
+    >>> socf.random_scenario(90, 9, 18)
+    <Scenario: 90 agents, 9 types, 18 tasks, 874,980 actions, coordination cost 0>
+    """
+    checks.whole("n_agents", n_agents, 2)
+    Problem.check_size(checks.whole("n_types", n_types), checks.whole("n_tasks", n_tasks))
+    rng = checks.generator(seed)
+
+    def terms(count: int) -> tuple[np.ndarray, np.ndarray]:
+        rewards = np.maximum(1, rng.normal(20, 10, (n_tasks, count)).round())
+        return rewards, rng.permutation(np.arange(count) + 0.5) / max(count, 1)
+
+    contributions = rng.permutation(np.linspace(10, 50, n_types).round())
+    resources = rng.integers(50, 101, n_agents)
+    quotas = (rng.uniform(0.7, 1.3, n_tasks) * contributions.sum()).round()
+    pair_rewards, pair_doc = terms(n_types * (n_types - 1) // 2)
+    upper = np.zeros((n_types, n_types))
+    upper[np.triu_indices(n_types, 1)] = pair_doc
+    triples = np.reshape(list(combinations(range(n_types), 3)) if synergies else [], (-1, 3))
+    triple_rewards, triple_doc = terms(len(triples))
+    return Scenario(
+        types=np.arange(n_agents) % n_types,
+        resources=resources,
+        contributions=contributions,
+        quotas=quotas,
+        pair_rewards=pair_rewards,
+        true_doc=upper + upper.T,
+        proposal_limit=proposal_limit,
+        coordination_cost=coordination_cost,
+        triples=triples,
+        triple_rewards=triple_rewards,
+        triple_doc=triple_doc,
+    )
+
+
+def setup_a(seed: checks.Seed = 0, coordination_cost: float = 0.0) -> Scenario:
+    """Draw the thesis's small setup: 50 agents, 6 types, 12 tasks, proposal limit 5.
+
+    Examples
+    --------
+    >>> import socf
+    >>> socf.setup_a().n_actions
+    11004
+    """
+    return random_scenario(50, 6, 12, coordination_cost=coordination_cost, seed=seed)
+
+
+def setup_b(seed: checks.Seed = 0, coordination_cost: float = 0.0) -> Scenario:
+    """Draw the thesis's large setup: 250 agents, 10 types, 25 tasks, proposal limit 10.
+
+    Examples
+    --------
+    >>> import socf
+    >>> socf.setup_b().n_actions
+    4618625
+    """
+    return random_scenario(
+        250, 10, 25, proposal_limit=10, coordination_cost=coordination_cost, seed=seed
+    )
+
+
+def setup_c(seed: checks.Seed = 0, coordination_cost: float = 0.0) -> Scenario:
+    """Draw a setup beyond the thesis: 1,000 agents, 14 types, 50 tasks, proposal limit 10.
+
+    Examples
+    --------
+    >>> import socf
+    >>> socf.setup_c().n_actions
+    2005829250
+    """
+    return random_scenario(
+        1000, 14, 50, proposal_limit=10, coordination_cost=coordination_cost, seed=seed
+    )
+
+
+def setup_synergy(seed: checks.Seed = 0, coordination_cost: float = 0.0) -> Scenario:
+    """Draw setup A with three-way synergies, which no belief about pairs can represent.
+
+    Examples
+    --------
+    >>> import socf
+    >>> scenario = socf.setup_synergy()
+    >>> scenario.n_pairs, len(scenario.triples)
+    (15, 20)
+    """
+    return random_scenario(
+        50, 6, 12, coordination_cost=coordination_cost, synergies=True, seed=seed
+    )
+
+
+SETUPS = {"A": setup_a, "B": setup_b, "C": setup_c, "synergy": setup_synergy}

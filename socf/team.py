@@ -1,0 +1,74 @@
+"""How agents turn a learner's ranking into proposals and responses."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from cgt import GameError
+
+from .actions import Action, jaccard, random_action
+from .learners.base import Learner
+from .rules import Protocol, View
+from .search import Option
+
+
+class Team:
+    """All the agents' decisions, made by one learner.
+
+    Rejections and passes change nothing, so rankings are remembered until `forget` is called.
+    """
+
+    def __init__(self, learner: Learner, protocol: Protocol, rng: np.random.Generator) -> None:
+        self.learner, self.protocol, self.rng = learner, protocol, rng
+        self.exploration = 0.0
+        self._rankings: dict[Hashable, tuple[int, list[Option]]] = {}
+
+    def forget(self) -> None:
+        """Note that the state, the learner or the belief has changed."""
+        self._rankings.clear()
+
+    def explores(self) -> bool:
+        """Draw whether the next decision is random."""
+        return self.rng.random() < self.exploration
+
+    def random_proposal(self, view: View) -> Action:
+        """Draw a legal action uniformly."""
+        return random_action(view.kind, view.available, view.tasks(), self.rng)
+
+    def best_proposal(self, view: View, rejected: list[Action]) -> Action | None:
+        """Return the best action not yet rejected, or None to pass."""
+        for option in self._rank(view, len(rejected) + 1, None):
+            if option.action not in rejected:
+                return option.action if option.share > 0 else None
+        return None
+
+    def accepts(self, view: View, proposal: Action) -> bool:
+        """Answer a proposal."""
+        rule = self.protocol.responders
+        if rule == "always" or self.explores():
+            return True
+        if rule == "positive":
+            return self.learner.share(view, proposal) > 0
+        task = proposal.task if rule == "task" else None
+        # The few best usually settle it, which spares an agent of vast capacity a vast search.
+        n = min(view.capacity, 16)
+        while True:
+            options = self._rank(view, n, task)
+            for option in options:
+                if jaccard(option.action.counts, proposal.counts) >= self.protocol.similarity:
+                    return True
+            if n == view.capacity or len(options) < n:
+                return False
+            n = min(view.capacity, 8 * n)
+
+    def _rank(self, view: View, n: int, task: int | None) -> list[Option]:
+        key = self.learner.situation(view), task
+        if key not in self._rankings or self._rankings[key][0] < n:
+            options = self.learner.rank(view, n, task)
+            if options and not np.isfinite(options[0].share):
+                raise GameError(
+                    f"{self.learner!r} expects a share of {options[0].share}. "
+                    "If it is a network, lower its learning rate."
+                )
+            self._rankings[key] = n, options
+        return self._rankings[key][1][:n]
