@@ -1,0 +1,96 @@
+"""What the transforms share: exact worths on demand, and a record of the rounding that they add."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any
+
+from ..model.arrays import Array, Bools, require_table
+from ..model.coalitions import Player, masks_of
+from ..model.game import Game, Kind
+from ..model.table import TableGame
+
+
+def rounding_error(n: int) -> float:
+    """Return the relative error of a sum of `n` decimal numbers, each stored as a float."""
+    return (n + 2) * 2.0**-53
+
+
+def compiled_unless(exact: bool, kernel: Any) -> Any:
+    """Return a numba kernel, or for arrays of fractions the Python that it is compiled from."""
+    return kernel.py_func if exact else kernel
+
+
+class DerivedGame(Game):
+    """A game whose worths are computed from those of `source`, as floats or as fractions."""
+
+    def __init__(self, source: Game, players: Iterable[Player], kind: Kind) -> None:
+        super().__init__(players, kind=kind)
+        self._source = source
+
+    def _derive(self, coalitions: Bools, exact: bool) -> Any:
+        raise NotImplementedError
+
+    def _cancelled(self) -> float:
+        return cancelled_in(self._source)
+
+    def evaluate(self, coalitions: Bools) -> Any:
+        """Derive the worths from the source's."""
+        return self._derive(coalitions, False)
+
+    def evaluate_exact(self, coalitions: Bools) -> Any:
+        """Derive the unrounded worths from the source's."""
+        return self._derive(coalitions, True)
+
+    def stored_like_source(self) -> Game:
+        """Return a table if the source is one, and otherwise this game, which needs no memory."""
+        if not isinstance(self._source, TableGame):
+            return self
+        require_table(self.n, bytes_each=24)
+        worths: Any = self.evaluate_all()
+        return TableGame(worths, self.players, kind=self.kind, exact=self)
+
+
+def cancelled_in(game: Game) -> float:
+    """Return the size of the numbers that transforms subtracted to reach this game's worths.
+
+    A small difference of large numbers carries their rounding error, not its own.
+    """
+    origin = game._exact if isinstance(game, TableGame) else game
+    return origin._cancelled() if isinstance(origin, DerivedGame) else 0.0
+
+
+def derived_table(
+    compute: Callable[[TableGame, bool], Array],
+    source: TableGame,
+    players: Iterable[Player],
+    *,
+    subtracted: float = 0.0,
+) -> TableGame:
+    """Return the game with the table ``compute(source, False)``; True gives it in fractions."""
+    unrounded = _WholeTable(compute, source, players, subtracted)
+    return TableGame(compute(source, False), unrounded.players, kind=source.kind, exact=unrounded)
+
+
+class _WholeTable(DerivedGame):
+    _source: TableGame
+
+    def __init__(
+        self,
+        compute: Callable[[TableGame, bool], Array],
+        source: TableGame,
+        players: Iterable[Player],
+        subtracted: float,
+    ) -> None:
+        super().__init__(source, players, source.kind)
+        self._compute = compute
+        self._subtracted = subtracted
+
+    @cached_property
+    def _fractions(self) -> Array:
+        return self._compute(self._source, True)
+
+    def _derive(self, coalitions: Bools, exact: bool) -> Array:
+        return self._fractions[masks_of(coalitions)]
+
+    def _cancelled(self) -> float:
+        return self._subtracted + cancelled_in(self._source)

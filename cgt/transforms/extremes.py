@@ -1,0 +1,62 @@
+"""The worths of the smallest and the largest coalitions, which need no table."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..model.arrays import Ints
+from ..model.game import Game, require_game
+from ..model.table import TableGame
+from .derived import cancelled_in, rounding_error
+
+_BATCH_CELLS = 2**22
+
+
+class Extremes(NamedTuple):
+    """Each player's v({i}) and v(N) - v(N - i), then v(N), as floats or as fractions.
+
+    `surplus_rounding` bounds the error in v(N) minus the sum of `alone`, and `rounding` the error
+    in any sum of these numbers. Both are zero for fractions.
+    """
+
+    alone: list[Any]
+    utopia: list[Any]
+    grand: Any
+    surplus_rounding: float
+    rounding: float
+
+
+def extremes_of(game: Game, exact: bool = False) -> Extremes:
+    """Evaluate the 2n + 1 coalitions of one player, of all but one, and of all.
+
+    Examples
+    --------
+    >>> extremes_of(Game.from_vector([1, 2, 5], order="size"))[:3]
+    ([1.0, 2.0], [3.0, 4.0], 5.0)
+    """
+    require_game(game)
+    n = game.n
+    if n <= 2 or (isinstance(game, TableGame) and not exact):  # up to 2, the coalitions coincide
+        worths = game.tabulate().stored(exact).take(_extreme_masks(n)).tolist()
+    else:
+        worths = []
+        height = max(_BATCH_CELLS // n, 1)
+        for start in range(0, 2 * n + 1, height):
+            k = np.arange(start, min(start + height, 2 * n + 1))[:, None]
+            rows = (k % n == np.arange(n)) ^ (k >= n) | (k == 2 * n)
+            worths += game.worths(rows, exact=exact).tolist()
+    alone, without, grand = worths[:n], worths[n:-1], worths[-1]
+    utopia = [grand - worth for worth in without]
+    if exact:
+        return Extremes(alone, utopia, grand, 0, 0)
+    shared = abs(grand) + cancelled_in(game)
+    small, large = shared + sum(map(abs, alone)), n * shared + sum(map(abs, without))
+    error = rounding_error(n)
+    return Extremes(alone, utopia, grand, error * small, error * large)
+
+
+@cache
+def _extreme_masks(n: int) -> Ints:
+    singletons, grand = 1 << np.arange(n), (1 << n) - 1
+    return np.concatenate([singletons, grand - singletons, [grand]])

@@ -1,0 +1,129 @@
+"""Games from which the stand-alone worths are taken out."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..model.arrays import Array, Bools, Floats
+from ..model.coalitions import subset_sums
+from ..model.errors import GameError, UndefinedError
+from ..model.game import Game, require_game
+from .derived import DerivedGame, cancelled_in, rounding_error
+from .extremes import Extremes, extremes_of
+
+_SHIFTING_CONCEPTS = ("shapley_value", "banzhaf_value")
+
+
+def zero_normalized_game(game: Game) -> Game:
+    """Return the game v(S) - sum of v({i}) over S, in which every player alone is worth 0.
+
+    A difference at the rounding level of its terms becomes exactly 0.
+
+    Examples
+    --------
+    >>> zero_normalized_game(Game.from_vector([1, 2, 5], order="size")).to_vector(order="size")
+    array([0., 0., 0., 2.])
+    """
+    require_game(game)
+    return _Surplus(game, divisor=1).stored_like_source()
+
+
+def savings_game(game: Game) -> Game:
+    """Return the profit game of what each coalition saves: the sum of c({i}) over S, minus c(S).
+
+    A payoff y in it stands for the cost share c({i}) - y[i].
+
+    Examples
+    --------
+    >>> savings = savings_game(Game.from_vector([3, 4, 5], order="size", kind="cost"))
+    >>> savings.kind, savings([0, 1])
+    ('profit', 2.0)
+    """
+    require_game(game)
+    if game.kind != "cost":
+        raise GameError(
+            "savings_game takes a cost game, and this is a profit game: "
+            'build it with kind="cost", or use zero_normalized_game'
+        )
+    return _Surplus(game, divisor=-1).stored_like_source()
+
+
+def zero_one_normalized_game(game: Game) -> Game:
+    """Return the zero-normalised game, scaled so that the grand coalition is worth 1.
+
+    The result is a profit game: for a cost game, each coalition's share of the total savings.
+
+    Raises
+    ------
+    UndefinedError
+        If the game is not essential, so that there is no gain to scale to 1.
+
+    Examples
+    --------
+    >>> game = Game.from_vector([1, 1, 1, 3, 4, 5, 7], order="size")
+    >>> zero_one_normalized_game(game).to_vector(order="size")
+    array([0.  , 0.  , 0.  , 0.  , 0.25, 0.5 , 0.75, 1.  ])
+    """
+    require_game(game)
+    return _Surplus(game, divisor=None).stored_like_source()
+
+
+class _Surplus(DerivedGame):
+    """The zero-normalised game over a divisor; None stands for the grand coalition's surplus."""
+
+    def __init__(self, source: Game, divisor: int | None) -> None:
+        super().__init__(source, source.players, source.kind if divisor == 1 else "profit")
+        self._fixed_divisor = divisor
+        self._floats = ends = extremes_of(source)
+        gain = source.sign * (ends.grand - sum(ends.alone))
+        if divisor is None and gain <= ends.surplus_rounding:
+            raise UndefinedError(
+                f"the zero-one normalisation needs an essential game, but v(N) = {ends.grand:g} "
+                f"gains nothing on {sum(ends.alone):g} for the players alone: "
+                "use zero_normalized_game"
+            )
+
+    @cached_property
+    def _fractions(self) -> Extremes:
+        return extremes_of(self._source, exact=True)
+
+    def _terms(self, exact: bool) -> tuple[Array, Any]:
+        ends = self._fractions if exact else self._floats
+        return np.array(ends.alone), self._fixed_divisor or ends.grand - sum(ends.alone)
+
+    def _derive(self, coalitions: Bools, exact: bool) -> Array:
+        alone, divisor = self._terms(exact)
+        surplus = self._source.worths(coalitions, exact=exact) - coalitions @ alone
+        if exact:
+            return surplus / divisor
+        surplus = self._finished(surplus, coalitions @ np.abs(alone))
+        if self._fixed_divisor is None:
+            surplus[coalitions.all(axis=1)] = 1  # whatever the order of the sum
+        return surplus
+
+    def evaluate_all(self) -> Floats:
+        alone, _ = self._terms(False)
+        surplus = self._source.tabulate().stored() - subset_sums(alone)
+        return self._finished(surplus, subset_sums(np.abs(alone)))
+
+    def _finished(self, surplus: Floats, subtracted: Floats) -> Floats:
+        subtracted += cancelled_in(self._source)
+        subtracted *= 2 * rounding_error(self.n)
+        noise = np.abs(surplus) <= subtracted
+        surplus /= self._terms(False)[1]
+        surplus[noise] = 0
+        return surplus
+
+    def closed_form(self, concept: str, *, exact: bool = False) -> Any:
+        if concept not in _SHIFTING_CONCEPTS:
+            return None
+        payoffs = self._source.closed_form(concept, exact=exact)
+        if payoffs is None or (exact and any(isinstance(payoff, float) for payoff in payoffs)):
+            return None
+        alone, divisor = self._terms(exact)
+        return (self._source.align(payoffs, exact=exact) - alone) / divisor
+
+    def _cancelled(self) -> float:
+        alone, divisor = self._terms(False)
+        return (2 * np.abs(alone).sum() + cancelled_in(self._source)) / abs(divisor)

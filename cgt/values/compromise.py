@@ -1,0 +1,137 @@
+"""Utopia payoffs, minimal rights, and the tau value between them."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from ..model.allocation import Allocation, offered_allocation
+from ..model.arrays import Array
+from ..model.errors import UndefinedError
+from ..model.game import Game, require_game
+from ..model.text import show_number
+from ..transforms.derived import compiled_unless
+from ..transforms.extremes import Extremes, extremes_of
+
+
+def utopia_payoffs(game: Game, *, exact: bool = False) -> Allocation:
+    """Return M[i] = v(N) - v(N - i), the best that each player can get in the core.
+
+    In a cost game these are the separable costs, the least that each player pays in the core.
+
+    Examples
+    --------
+    >>> list(utopia_payoffs(Game.from_vector([0, 0, 0, 4, 5, 6, 9], order="size")))
+    [3.0, 4.0, 5.0]
+    """
+    utopia = extremes_of(game, exact).utopia
+    return Allocation(game.players, np.array(utopia), "marginal contributions to N")
+
+
+def minimal_rights(game: Game, *, exact: bool = False) -> Allocation:
+    """Return the most that each player can keep after paying its partners their utopia payoffs.
+
+    That is m[i] = max of v(S) - M(S - i) over the S that contain i, a lower bound on the core.
+    In a cost game it is the minimum, and bounds the player's cost share from above.
+
+    Examples
+    --------
+    >>> list(minimal_rights(Game.from_vector([0, 0, 0, 4, 5, 6, 9], order="size")))
+    [0.0, 1.0, 2.0]
+    """
+    require_game(game)
+    offered = offered_allocation(game, "minimal_rights", exact=exact)
+    if offered is not None:
+        return offered
+    rights, _ = _rights_and_extremes(game, exact)
+    return Allocation(game.players, np.array(rights), "largest remainders")
+
+
+def tau_value(game: Game, *, exact: bool = False) -> Allocation:
+    """Return the efficient point on the segment from the minimal rights to the utopia payoffs.
+
+    Raises
+    ------
+    UndefinedError
+        Unless the game is quasi-balanced: m <= M and m(N) <= v(N) <= M(N), or the reverse in a
+        cost game. Every game with a non-empty core is.
+
+    Examples
+    --------
+    >>> list(tau_value(Game.from_vector([0, 0, 0, 4, 5, 6, 9], order="size")))
+    [2.0, 3.0, 4.0]
+    """
+    require_game(game)
+    offered = offered_allocation(game, "tau_value", exact=exact)
+    if offered is not None:
+        return offered
+    rights, ends = _rights_and_extremes(game, exact)
+    _require_quasi_balance(game, rights, ends)
+    span = sum(ends.utopia) - sum(rights)
+    share = min(max((ends.grand - sum(rights)) / span, 0), 1) if span else 0
+    payoffs = [m + share * (best - m) for m, best in zip(rights, ends.utopia, strict=True)]
+    return Allocation(game.players, np.array(payoffs), "compromise of the core's bounds")
+
+
+def _require_quasi_balance(game: Game, rights: list[Any], ends: Extremes) -> None:
+    sign, rounding = game.sign, ends.rounding
+    for player, right, utopia in zip(game.players, rights, ends.utopia, strict=True):
+        if sign * (right - utopia) > rounding:
+            raise _not_quasi_balanced(
+                f"the minimal right of player {player!r}, {show_number(right)}, "
+                f"is better than its utopia payoff, {show_number(utopia)}"
+            )
+    # v(N) <= M(N) follows from m <= M, since N is among the coalitions that set m.
+    if sign * (sum(rights) - ends.grand) > game.n * rounding:
+        raise _not_quasi_balanced(
+            f"the minimal rights add up to {show_number(sum(rights))}, "
+            f"which v(N) = {show_number(ends.grand)} cannot grant"
+        )
+
+
+def _not_quasi_balanced(reason: str) -> UndefinedError:
+    return UndefinedError(
+        f"the tau value needs a quasi-balanced game, but {reason}. "
+        "The prenucleolus and the Shapley value exist for every game."
+    )
+
+
+def _rights_and_extremes(game: Game, exact: bool) -> tuple[list[Any], Extremes]:
+    table = game.tabulate()
+    ends = extremes_of(table, exact)
+    kernel = compiled_unless(exact, _largest_remainders)
+    return kernel(table.stored(exact), np.array(ends.utopia), game.sign).tolist(), ends
+
+
+@njit(cache=True, nogil=True)
+def _largest_remainders(worths: Array, utopia: Array, sign: int) -> Array:
+    """Read the table once, as a matrix whose rows and columns are half the players each."""
+    n = len(utopia)
+    half = n // 2
+    width, height = 1 << half, 1 << (n - half)
+    # Entry k is for column k, or for row k - width.
+    paid = np.zeros(width + height, utopia.dtype)
+    for i in range(n):
+        start, bit = (0, 1 << i) if i < half else (width, 1 << (i - half))
+        for k in range(start, start + bit):
+            paid[k + bit] = paid[k] + sign * utopia[i]
+
+    best = np.full(width + height, -np.inf, utopia.dtype)
+    for row in range(height):
+        line, row_paid = worths[row * width : (row + 1) * width], paid[width + row]
+        row_best = -np.inf
+        for column in range(width):
+            gap = sign * line[column] - paid[column] - row_paid
+            row_best = max(row_best, gap)
+            best[column] = max(best[column], gap)
+        best[width + row] = row_best
+
+    rights = utopia.copy()
+    for i in range(n):
+        start, size, bit = (0, width, 1 << i) if i < half else (width, height, 1 << (i - half))
+        gap = -np.inf
+        for k in range(size):
+            if k & bit:
+                gap = max(gap, best[start + k])
+        rights[i] += sign * gap
+    return rights

@@ -1,0 +1,142 @@
+"""Rules that need only the worths of single players, of all but one, and of all."""
+
+from typing import Any
+
+import numpy as np
+
+from ..model.allocation import Allocation
+from ..model.errors import GameError, UndefinedError
+from ..model.game import Game, require_game
+from ..model.text import show_number
+from ..transforms.extremes import Extremes, extremes_of
+
+
+def proportional_value(game: Game, weights: Any, *, exact: bool = False) -> Allocation:
+    """Divide v(N) in proportion to non-negative `weights`, such as population or demand.
+
+    Examples
+    --------
+    >>> game = Game.from_dict({"A": 6, "B": 12, ("A", "B"): 20})
+    >>> list(proportional_value(game, {"B": 3, "A": 1}))
+    [5.0, 15.0]
+    """
+    require_game(game)
+    weights = game.align(weights, exact=exact)
+    if weights.min() < 0 or not weights.any():
+        raise GameError("the weights must be non-negative, and at least one must be positive")
+    grand = game.worths(np.ones((1, game.n), dtype=np.bool_), exact=exact).item()
+    return Allocation(game.players, weights / weights.sum() * grand, "proportional division")
+
+
+def equal_surplus_value(game: Game, *, exact: bool = False) -> Allocation:
+    """Give each player v({i}), and an equal share of what remains of v(N).
+
+    It is also called the centre of the imputation set (CIS).
+
+    Examples
+    --------
+    >>> list(equal_surplus_value(Game.from_vector([1, 2, 3, 4, 5, 6, 9], order="size")))
+    [2.0, 3.0, 4.0]
+    """
+    ends = extremes_of(game, exact)
+    return _topped_up(game, ends.alone, [1] * game.n, ends.grand, "equal surplus division")
+
+
+def egalitarian_nonseparable_value(game: Game, *, exact: bool = False) -> Allocation:
+    """Give each player its separable part v(N) - v(N - i), and an equal share of the rest.
+
+    It is the egalitarian non-separable cost (ENSC) method, and the equal surplus value of the
+    dual game.
+
+    Examples
+    --------
+    >>> game = Game.from_vector([6, 6, 6, 8, 9, 10, 12], order="size", kind="cost")
+    >>> list(egalitarian_nonseparable_value(game))
+    [3.0, 4.0, 5.0]
+    """
+    ends = extremes_of(game, exact)
+    return _topped_up(game, ends.utopia, [1] * game.n, ends.grand, "equal non-separable shares")
+
+
+def alternate_cost_avoided_value(game: Game, *, exact: bool = False) -> Allocation:
+    """Give each player its separable cost, and share the rest by the cost that each avoids.
+
+    Player i's separable cost is s[i] = c(N) - c(N - i), and it avoids c({i}) - s[i]. The same
+    formula serves a profit game. It equals the Gately point wherever that exists.
+
+    Raises
+    ------
+    UndefinedError
+        If there is something to share, and the avoided costs add up to zero.
+
+    Examples
+    --------
+    >>> game = Game.from_vector([6, 6, 6, 8, 9, 10, 12], order="size", kind="cost")
+    >>> alternate_cost_avoided_value(game, exact=True)
+    0  10/3
+    1     4
+    2  14/3
+    method: shares of the avoided costs
+    """
+    ends = extremes_of(game, exact)
+    return _between_extremes(game, ends, "alternate-cost-avoided value", "avoided costs")
+
+
+def gately_point(game: Game, *, exact: bool = False) -> Allocation:
+    """Return the imputation at which all players have the same propensity to disrupt.
+
+    Player i's propensity is what the others lose if it leaves over what it loses itself,
+    (M[i] - x[i]) / (x[i] - v({i})), where M holds the utopia payoffs. The gain from cooperating
+    is therefore shared in proportion to M[i] - v({i}).
+
+    Raises
+    ------
+    UndefinedError
+        If there is no imputation, or no single one with equal propensities.
+
+    Examples
+    --------
+    >>> list(gately_point(Game.from_vector([0, 0, 0, 4, 5, 6, 9], order="size")))
+    [2.25, 3.0, 3.75]
+    """
+    ends = extremes_of(game, exact)
+    gain = game.sign * (ends.grand - sum(ends.alone))
+    if gain < -ends.surplus_rounding:
+        raise UndefinedError(
+            "the Gately point is an imputation, and there is none: the players alone, at "
+            f"{show_number(sum(ends.alone))}, do better than v(N) = {show_number(ends.grand)}. "
+            "alternate_cost_avoided_value applies its formula to any game."
+        )
+    return _between_extremes(game, ends, "Gately point", "marginal gains", one_sign=True)
+
+
+def _between_extremes(
+    game: Game, ends: Extremes, concept: str, shared_by: str, one_sign: bool = False
+) -> Allocation:
+    """Return the efficient point on the line through the stand-alone and the utopia payoffs."""
+    method = f"shares of the {shared_by}"
+    if abs(ends.grand - sum(ends.alone)) <= ends.surplus_rounding:
+        return Allocation(game.players, np.array(ends.alone), method)
+    rounding = ends.rounding + ends.surplus_rounding
+    gaps = [best - alone for best, alone in zip(ends.utopia, ends.alone, strict=True)]
+    if abs(sum(gaps)) <= rounding:
+        raise UndefinedError(
+            f"the {concept} shares in proportion to v(N) - v(N - i) - v({{i}}), and these add up "
+            "to zero. equal_surplus_value exists for every game."
+        )
+    if one_sign and min(gaps) < -rounding and max(gaps) > rounding:
+        below, above = (game.players[gaps.index(pick(gaps))] for pick in (min, max))
+        raise UndefinedError(
+            f"the {concept} does not exist: v(N) - v(N - i) is below v({{i}}) for player {below!r} "
+            f"and above it for {above!r}, so no imputation equalises the propensities to disrupt. "
+            "alternate_cost_avoided_value applies its formula all the same."
+        )
+    return _topped_up(game, ends.alone, gaps, ends.grand, method)
+
+
+def _topped_up(
+    game: Game, base: list[Any], weights: list[Any], total: Any, method: str
+) -> Allocation:
+    rate = (total - sum(base)) / sum(weights)
+    payoffs = [start + rate * weight for start, weight in zip(base, weights, strict=True)]
+    return Allocation(game.players, np.array(payoffs), method)
