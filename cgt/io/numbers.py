@@ -1,0 +1,106 @@
+"""A column of numbers as people write them, with nothing rounded and nothing guessed."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ..model.arrays import Array, Floats
+from ..model.errors import GameError, require_choice
+from ..model.numbers import LARGEST, as_fraction, split_exact
+from .table import Table, is_empty, quoted
+
+_SPACES = "'’ \u00a0\u2009\u202f"
+_OTHER_MARK = {".": ",", ",": "."}
+_WRITTEN_WITH = {
+    mark: re.compile(
+        rf"[-+]?([1-9]\d{{0,2}}([{other}{_SPACES}]\d{{3}})+|\d*)([{mark}]\d*)?([eE][-+]?\d+)?"
+    )
+    for mark, other in _OTHER_MARK.items()
+}
+_FRACTION = re.compile(r"[-+]?\d+ ?/ ?\d+")
+_DIGITS_IN_A_FLOAT = 15
+
+
+def decimal_mark(table: Table, column: int, decimal: str | None) -> str:
+    """Return the column's decimal mark: that of the first cell with only one reading."""
+    if decimal is not None:
+        require_choice("decimal", decimal, (".", ","))
+        return decimal
+    cells = table.columns[column]
+    doubtful = None
+    for position, cell in enumerate(cells if cells.dtype == object else ()):
+        if not isinstance(cell, str) or not ("." in cell or "," in cell):
+            continue
+        marks = [mark for mark, form in _WRITTEN_WITH.items() if form.fullmatch(_tidy(cell))]
+        if len(marks) == 1:
+            return marks[0]
+        if marks and doubtful is None and ("," in cell or table.semicolons):
+            doubtful = position
+    if doubtful is not None:
+        raise GameError(
+            f"{table.where(doubtful)}: {quoted(cells[doubtful])} may have decimals or thousands: "
+            "say which is the decimal mark, with decimal='.' or decimal=','"
+        )
+    return "."
+
+
+def read_numbers(table: Table, column: int, decimal: str | None) -> tuple[Floats, Array | None]:
+    """Return a column as floats and, if those may have lost digits, as exact cells."""
+    cells = table.columns[column]
+    mark = decimal_mark(table, column, decimal)
+    if cells.dtype != object:
+        return split_exact(cells, lambda k: f"the number in {table.where(k)}")
+    with suppress(TypeError, ValueError):
+        return _plain_numbers(cells, mark)
+    exact = np.empty(len(cells), dtype=object)
+    for position, cell in enumerate(cells):
+        try:
+            exact[position] = _exact_number(cell, mark)
+        except GameError:
+            raise GameError(f"{table.where(position)}: {_fault(cell, mark)}") from None
+    return exact.astype(np.float64), exact
+
+
+def _plain_numbers(cells: Array, mark: str) -> tuple[Floats, Array | None]:
+    """Read at speed a column of text that `float` understands, or raise."""
+    text = "\0".join(cells.tolist())
+    if _OTHER_MARK[mark] in text or "_" in text:
+        raise ValueError
+    if mark == ",":
+        cells = np.array(text.replace(",", ".").split("\0"), dtype=object)
+    floats = cells.astype(np.float64)
+    if not (np.abs(floats) < LARGEST).all():
+        raise ValueError
+    short = all(len(cell) <= _DIGITS_IN_A_FLOAT for cell in cells)
+    return floats, None if short and "e" not in text.lower() else cells
+
+
+def _tidy(text: str) -> str:
+    return text.strip().replace("−", "-")
+
+
+def _exact_number(cell: Any, mark: str) -> Any:
+    if isinstance(cell, str):
+        cell = _tidy(cell)
+        if not (_FRACTION.fullmatch(cell) or _WRITTEN_WITH[mark].fullmatch(cell)):
+            raise GameError
+        cell = re.sub(f"[{_OTHER_MARK[mark]}{_SPACES}]", "", cell).replace(",", ".")
+    number = as_fraction(cell)
+    if abs(number) >= LARGEST:
+        raise GameError
+    return number
+
+
+def _fault(cell: Any, mark: str) -> str:
+    if is_empty(cell):
+        return "the number is missing"
+    if isinstance(cell, str) and _WRITTEN_WITH[_OTHER_MARK[mark]].fullmatch(_tidy(cell)):
+        with suppress(GameError):
+            _exact_number(cell, _OTHER_MARK[mark])
+            return f"{quoted(cell)} does not use {mark!r} as its decimal mark, as the column does"
+    return (
+        f"{quoted(cell)} is not a finite number below {LARGEST:g} in size: "
+        "write it like 12.5, -3 or 8/3, without a unit"
+    )
