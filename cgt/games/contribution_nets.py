@@ -1,0 +1,180 @@
+"""Marginal contribution nets: a worth is the sum of the rules that a coalition meets."""
+
+import math
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numba import njit
+from scipy import sparse
+
+from ..model.arrays import Array, Bools, Floats, Ints
+from ..model.coalitions import Player, in_order, show_coalition
+from ..model.errors import GameError
+from ..model.game import Kind, members_of
+from .family import Amounts, Family, in_slices, suited
+from .integer_program import WorthProgram
+
+
+class ContributionNet(Family):
+    """The game that `marginal_contribution_net` builds."""
+
+    def __init__(
+        self, rules: Any, players: int | Iterable[Player] | None = None, kind: Kind = "profit"
+    ) -> None:
+        triples = _as_triples(rules)
+        super().__init__(_players_of(triples) if players is None else players, kind=kind)
+        self._amounts = Amounts(
+            [value for *_, value in triples], lambda k: f"the value of rule {k}", signed=True
+        )
+        if self._amounts.floats.ndim != 1:
+            raise GameError("each rule ends with one number, its value")
+        literals = [self._literals(present, absent) for present, absent, _ in triples]
+        # Rule k names the players _named[_starts[k]:_starts[k + 1]], each present or absent.
+        self._starts = np.cumsum([0, *map(len, literals)])
+        self._named = np.array([i for rule in literals for i in rule], dtype=np.int64)
+        self._present = np.array([p for rule in literals for p in rule.values()], dtype=np.bool_)
+        self._rule = np.repeat(np.arange(len(literals)), np.diff(self._starts))
+
+    def _literals(self, present: Any, absent: Any) -> dict[int, bool]:
+        inside, outside = self.encode(present), self.encode(absent)
+        if not inside.any():
+            raise GameError("a rule needs a player present, since the empty coalition is worth 0")
+        if (inside & outside).any():
+            both = show_coalition(self.decode(inside & outside))
+            raise GameError(f"a rule cannot need {both} both present and absent")
+        return {int(i): bool(inside[i]) for i in np.flatnonzero(inside | outside)}
+
+    def _worths(self, coalitions: Bools, amounts: Array) -> Array:
+        kernel = suited(_sum_rules, amounts)
+        rules = (self._starts, self._named, self._present, amounts)
+        return in_slices(lambda rows: kernel(rows, *rules), coalitions, len(self._named))
+
+    def _table(self, amounts: Floats) -> Floats:
+        table = np.zeros(1 << self.n)
+        last_named = self._named[self._starts[1:] - 1]
+        for i in range(self.n):
+            table[1 << i : 2 << i] = table[: 1 << i]
+            cube = table[: 2 << i].reshape((2,) * (i + 1)).T
+            for k in np.flatnonzero(last_named == i):
+                face: list[Any] = [slice(None)] * (i + 1)
+                for literal in range(self._starts[k], self._starts[k + 1]):
+                    face[self._named[literal]] = int(self._present[literal])
+                cube[tuple(face)] += amounts[k]
+        return table
+
+    def closed_form(self, concept: str, *, exact: bool = False) -> Array | None:
+        """Give the Shapley and Banzhaf values, rule by rule."""
+        if concept not in ("shapley_value", "banzhaf_value"):
+            return None
+        sizes = np.diff(self._starts)[self._rule]
+        present = np.bincount(self._rule, self._present).astype(np.int64)[self._rule]
+        alike = np.where(self._present, present, sizes - present)
+        shapes, shape_of = np.unique(sizes * (self.n + 1) + alike, return_inverse=True)
+        shares = [
+            Fraction(1, k * math.comb(size, k) if concept == "shapley_value" else 2 ** (size - 1))
+            for size, k in (divmod(int(shape), self.n + 1) for shape in shapes)
+        ]
+        values = self._amounts.values(exact)
+        parts = np.array(shares, dtype=values.dtype)[shape_of] * values[self._rule]
+        payoffs = np.zeros(self.n, dtype=values.dtype)
+        np.add.at(payoffs, self._named, np.where(self._present, parts, -parts))
+        return payoffs
+
+    def largest_excess(self, x: Floats, settled: Any = None) -> Bools:
+        """Solve an integer program with a variable for each player and each rule."""
+        return self._program.largest_excess(self, x, settled)
+
+    @cached_property
+    def _program(self) -> WorthProgram:
+        profits = self.sign * self._amounts.floats
+        literal = np.arange(len(self._named))
+        signs = np.where(self._present, 1.0, -1.0)
+        # Literal k is true to the degree holds[k] @ S + absent[k].
+        holds = sparse.csr_array((signs, (literal, self._named)), shape=(len(literal), self.n))
+        absent = 1.0 - self._present
+        rules = sparse.eye_array(len(profits), format="csr")
+        of_rule = rules[self._rule]
+        # A reward is capped by each of its literals. A penalty is forced when all of them hold.
+        caps, penalties = np.flatnonzero(profits[self._rule] > 0), np.flatnonzero(profits < 0)
+        return WorthProgram(
+            profits,
+            sparse.vstack([-holds[caps], (of_rule.T @ holds).tocsr()[penalties]]),
+            sparse.vstack([of_rule[caps], -rules[penalties]]),
+            np.concatenate([absent[caps], (of_rule.T @ (1 - absent))[penalties] - 1]),
+        )
+
+    def recipe(self) -> tuple[str, dict[str, Any]]:
+        """Name the builder and the arguments that rebuild this game."""
+        rules = []
+        for (start, stop), value in zip(
+            pairwise(self._starts), self._amounts.given.tolist(), strict=True
+        ):
+            named, present = self._named[start:stop], self._present[start:stop]
+            sides = [[self.players[i] for i in named[side]] for side in (present, ~present)]
+            rules.append([*sides, value])
+        arguments = {"rules": rules, "players": self.players, "kind": self.kind}
+        return "marginal_contribution_net", arguments
+
+
+def marginal_contribution_net(
+    rules: Any, *, players: int | Iterable[Player] | None = None, kind: Kind = "profit"
+) -> ContributionNet:
+    """Build the game whose worth is the sum of the values of the rules that a coalition meets.
+
+    The Shapley and Banzhaf values have closed forms. The core, least core and nucleolus use an
+    integer program as their oracle.
+
+    Parameters
+    ----------
+    rules
+        Each is ``(present, value)`` or ``(present, absent, value)``: a coalition meets it when
+        it has all of `present` and none of `absent`. A mapping from `present` to values, such
+        as Harsanyi dividends, also works.
+    players
+        By default, the labels that the rules name, sorted.
+
+    Examples
+    --------
+    >>> import cgt
+    >>> game = marginal_contribution_net([(["A", "B"], 6), (["B"], ["C"], 2)])
+    >>> game(["A", "B"]), list(cgt.shapley_value(game))
+    (8.0, [3.0, 4.0, -1.0])
+    """
+    return ContributionNet(rules, players, kind)
+
+
+def _as_triples(rules: Any) -> list[tuple[Any, Any, Any]]:
+    if not np.iterable(rules):
+        raise GameError(f"rules must be a sequence or a mapping, not {rules!r}")
+    triples = []
+    for rule in rules.items() if isinstance(rules, Mapping) else rules:
+        if not isinstance(rule, tuple | list) or len(rule) not in (2, 3):
+            raise GameError(f"a rule is (present, value) or (present, absent, value), not {rule!r}")
+        triples.append((rule[0], rule[1] if len(rule) == 3 else [], rule[-1]))
+    return triples
+
+
+def _players_of(triples: list[tuple[Any, Any, Any]]) -> list[Player]:
+    try:
+        return in_order({p for rule in triples for side in rule[:2] for p in members_of(side, {})})
+    except TypeError:
+        raise GameError("a rule lists players' labels, which must be hashable") from None
+
+
+@njit(cache=True, nogil=True)
+def _sum_rules(
+    coalitions: Bools, starts: Ints, named: Ints, present: Bools, values: Array
+) -> Array:
+    worths = np.zeros(len(coalitions), dtype=values.dtype)
+    for row in range(len(coalitions)):
+        for rule in range(len(values)):
+            met = True
+            for k in range(starts[rule], starts[rule + 1]):
+                met &= coalitions[row, named[k]] == present[k]
+            if met:
+                worths[row] += values[rule]
+    return worths

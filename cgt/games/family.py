@@ -1,0 +1,125 @@
+"""What the families share: data that serves both float and exact arithmetic."""
+
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..model.allocation import Allocation
+from ..model.arrays import Array, Bools, Floats, Ints, read_only
+from ..model.coalitions import Player, labelled
+from ..model.errors import GameError
+from ..model.game import Game
+from ..model.numbers import as_fractions, common_denominator, split_exact
+
+_EXACT_IN_FLOATS = 2**51  # integers below this in total can be added and subtracted unrounded
+_MOST_DECIMALS = 9
+
+
+class Amounts:
+    """The numbers that define a game, as floats and as exact fractions.
+
+    `what` names them in an error, or names one given its flat position.
+
+    Examples
+    --------
+    >>> Amounts([0.1, 0.25], "costs").scaled
+    (array([10., 25.]), 100)
+    """
+
+    def __init__(
+        self, numbers: Any, what: str | Callable[[int], str], *, signed: bool = False
+    ) -> None:
+        self.floats, originals = split_exact(numbers, what)
+        self.given = read_only(self.floats if originals is None else originals)
+        if not signed and (self.floats < 0).any():
+            k = int(np.argmax(self.floats < 0))
+            name = what(k) if callable(what) else f"entry {k} of {what}"
+            raise GameError(f"{name} is {self.floats.item(k):g}, and must not be negative")
+
+    def values(self, exact: bool) -> Array:
+        """Return a copy, of fractions or of floats."""
+        return as_fractions(self.given) if exact else self.floats.copy()
+
+    def ranks(self) -> Ints:
+        """Number the distinct amounts from the smallest up, comparing them exactly."""
+        values = self.values(exact=self.given is not self.floats)
+        return np.unique(values, return_inverse=True)[1]
+
+    @cached_property
+    def scaled(self) -> tuple[Floats, int]:
+        """Floats over a denominator: whole ones for decimal data, so that no sum is rounded."""
+        for decimals in range(_MOST_DECIMALS + 1):
+            whole = np.rint(self.floats * 10**decimals)
+            if np.abs(whole).sum() >= _EXACT_IN_FLOATS:
+                break
+            if np.array_equal(whole / 10**decimals, self.floats):
+                return whole, 10**decimals
+        return self.floats.copy(), 1
+
+    @cached_property
+    def whole(self) -> tuple[Array, int]:
+        """Exact numerators over a denominator: floats if no sum is rounded, else Python ints."""
+        numerators, denominator = common_denominator(self.values(exact=True))
+        small = np.abs(numerators).sum() < _EXACT_IN_FLOATS
+        return numerators.astype(np.float64) if small else numerators, denominator
+
+
+class Family(Game):
+    """A game whose worths scale with its amounts, so that one routine serves floats and ints."""
+
+    _amounts: Amounts
+
+    def _worths(self, coalitions: Bools, amounts: Array) -> Array:
+        raise NotImplementedError
+
+    def _table(self, amounts: Floats) -> Floats | None:
+        return None
+
+    def evaluate(self, coalitions: Bools) -> Floats:
+        """Return the worths of a batch of coalitions."""
+        amounts, denominator = self._amounts.scaled
+        return self._worths(coalitions, amounts) / denominator
+
+    def evaluate_exact(self, coalitions: Bools) -> list[Fraction]:
+        """Return the worths of a batch of coalitions as fractions."""
+        amounts, denominator = self._amounts.whole
+        return [Fraction(int(worth), denominator) for worth in self._worths(coalitions, amounts)]
+
+    def evaluate_all(self) -> Floats | None:
+        """Return the whole table, if the family has a recurrence for it."""
+        amounts, denominator = self._amounts.scaled
+        table = self._table(amounts)
+        return None if table is None else np.divide(table, denominator, out=table)
+
+    def _allocation(self, whole: Array, method: str, exact: bool) -> Allocation:
+        """Wrap payoffs that were computed from `_numerators`."""
+        denominator = self._numerators(exact)[1]
+        if exact:
+            whole = np.array([Fraction(int(payoff)) for payoff in whole])
+        return Allocation(self.players, whole / denominator, method)
+
+    def _numerators(self, exact: bool) -> tuple[Array, int]:
+        return self._amounts.whole if exact else self._amounts.scaled
+
+
+def one_each(
+    numbers: Any, players: int | Iterable[Player] | None, noun: str
+) -> tuple[tuple[Player, ...], Amounts]:
+    """Read one non-negative number a player from a sequence, mapping or Series."""
+    labels, listed = labelled(numbers, players)
+    return labels, Amounts(listed, lambda i: f"the {noun} of player {labels[i]!r}")
+
+
+def suited(kernel: Any, amounts: Array) -> Any:
+    """Return a compiled kernel for floats, and its Python source for exact numbers."""
+    return getattr(kernel, "py_func", kernel) if amounts.dtype == object else kernel
+
+
+def in_slices(job: Callable[[Bools], Array], coalitions: Bools, work_each: int) -> Array:
+    """Run a kernel on a few coalitions at a time, so that Ctrl-C is heard."""
+    height = max(10**8 // max(work_each, 1), 1)
+    starts = range(0, len(coalitions), height)
+    return np.concatenate([job(np.array(coalitions[k : k + height], order="C")) for k in starts])

@@ -1,0 +1,195 @@
+"""Linear production games: a coalition pools its resources and sells what it makes of them."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from ..model.allocation import Allocation
+from ..model.arrays import Array, Bools, Floats
+from ..model.coalitions import Player
+from ..model.errors import GameError, SolverError
+from ..model.game import Game
+from .family import Amounts, in_slices, suited
+from .integer_program import WorthProgram
+
+_CANCELLED = 1e-12  # a difference this small beside its terms is rounding, and counts as zero
+
+
+class LinearProductionGame(Game):
+    """The game that `linear_production` builds."""
+
+    def __init__(
+        self, technology: Any, prices: Any, resources: Any, players: Iterable[Player] | None = None
+    ) -> None:
+        if hasattr(technology, "columns"):
+            prices = _by_label(prices, technology.columns, "prices")
+            resources = _by_label(resources, technology.index, "resources")
+        if hasattr(resources, "columns"):
+            resources = dict(zip(resources.index, resources.to_numpy(), strict=True))
+        if hasattr(resources, "items"):
+            players = list(resources.keys() if players is None else players)
+            if set(players) != set(resources.keys()):
+                raise GameError("players must list the labels of the resources' owners")
+            resources = [resources[player] for player in players]
+        self._technology = Amounts(technology, "the technology")
+        self._prices = Amounts(prices, "the prices", signed=True)
+        self._resources = Amounts(resources, "the resources")
+        needs, sold, held = self._data(exact=False)
+        if needs.ndim != 2 or (sold.shape, held.shape[1:]) != (needs.shape[1:], needs.shape[:1]):
+            raise GameError(
+                "expected a technology of resources by goods, a price a good, and players by "
+                f"resources, not the shapes {needs.shape}, {sold.shape} and {held.shape}"
+            )
+        for good in np.flatnonzero((sold > 0) & ~needs.any(axis=0)):
+            raise GameError(f"good {good} sells but needs no resource, so profit has no bound")
+        super().__init__(len(held) if players is None else players)
+        if self.n != len(held):
+            raise GameError(f"there are resources for {len(held)} players, not {self.n}")
+
+    def _data(self, exact: bool) -> tuple[Array, Array, Array]:
+        parts = (self._technology, self._prices, self._resources)
+        needs, prices, held = (part.values(exact) for part in parts)
+        return needs, prices, held
+
+    def _plans(self, coalitions: Bools, exact: bool) -> Array:
+        """Return, for each coalition, the resources' shadow prices and then the profit."""
+        needs, prices, held = self._data(exact)
+        start = np.block([[needs, np.eye(len(needs), dtype=np.int64), 0 * needs[:, :1]]])
+        start = np.vstack([start, np.concatenate([-prices, np.zeros(len(needs) + 1, np.int64)])])
+        start = start + 0 * needs.sum()  # in an exact tableau, even the ones are fractions
+        kernel, tolerance = suited(_best_plans, start), 0 if exact else _CANCELLED
+        work = 4 * start.size * len(start)
+        plans = in_slices(lambda rows: kernel(start, rows @ held, tolerance), coalitions, work)
+        if (plans < 0).any():
+            raise SolverError("rounding derailed the production plan: pass exact=True")
+        return plans
+
+    def evaluate(self, coalitions: Bools) -> Floats:
+        """Return the best profit from each coalition's resources."""
+        return self._plans(coalitions, exact=False)[:, -1]
+
+    def evaluate_exact(self, coalitions: Bools) -> Array:
+        """Return the same profits as fractions."""
+        return self._plans(coalitions, exact=True)[:, -1]
+
+    def owen_allocation(self, *, exact: bool = False) -> Allocation:
+        """Pay for each player's resources at the grand coalition's shadow prices: a core point.
+
+        Examples
+        --------
+        >>> list(linear_production([[1], [1]], [5], [[2, 0], [0, 3]]).owen_allocation())
+        [10.0, 0.0]
+        """
+        shadow_prices = self._plans(np.ones((1, self.n), dtype=np.bool_), exact)[0, :-1]
+        payoffs = self._resources.values(exact) @ shadow_prices
+        return Allocation(self.players, payoffs, "shadow prices")
+
+    def largest_excess(self, x: Floats, settled: Any = None) -> Bools:
+        """Solve an integer program for the coalition and its production together."""
+        return self._program.largest_excess(self, x, settled)
+
+    @cached_property
+    def _program(self) -> WorthProgram:
+        needs, prices, held = self._data(exact=False)
+        needs, prices, stock = needs[:, prices > 0], prices[prices > 0], held.sum(axis=0)[:, None]
+        most = np.divide(stock, needs, out=np.full(needs.shape, np.inf), where=needs > 0).min(
+            axis=0
+        )
+        uses = needs * most
+        unit = uses.sum(axis=1, keepdims=True)  # nobody needs more of a resource than this
+        members = -np.minimum(held.T, unit)
+        unit[unit == 0] = 1
+        return WorthProgram(prices * most, members / unit, uses / unit, np.zeros(len(needs)))
+
+    def recipe(self) -> tuple[str, dict[str, Any]]:
+        """Name the builder and the arguments that rebuild this game."""
+        return "linear_production", {
+            "technology": self._technology.given,
+            "prices": self._prices.given,
+            "resources": self._resources.given,
+            "players": self.players,
+        }
+
+
+def linear_production(
+    technology: Any, prices: Any, resources: Any, *, players: Iterable[Player] | None = None
+) -> LinearProductionGame:
+    """Build the game v(S) = max ``prices @ y`` with ``technology @ y <= resources(S)``, y >= 0.
+
+    The core, least core and nucleolus use an integer program as their oracle.
+
+    Parameters
+    ----------
+    technology
+        How much of each resource (row) a unit of each good (column) takes. If it is a data
+        frame, then a Series of prices and a frame of resources are aligned with it by label.
+    prices
+        What a unit of each good sells for.
+    resources
+        How much each player (row) holds of each resource (column): a matrix, a data frame, or
+        a mapping from players to rows.
+
+    Examples
+    --------
+    >>> game = linear_production([[1, 2], [2, 1]], [6, 8], {"A": [28, 0], "B": [14, 42]})
+    >>> game(["A"]), game(["B"]), game(["A", "B"])
+    (0.0, 84.0, 196.0)
+    """
+    return LinearProductionGame(technology, prices, resources, players)
+
+
+def _by_label(data: Any, labels: Any, what: str) -> Any:
+    """Put a Series, or a frame's columns, in the order of `labels`."""
+    if not hasattr(data, "axes"):
+        return data
+    if set(data.axes[-1]) != set(labels):
+        raise GameError(f"the {what} are labelled {list(data.axes[-1])}, not {list(labels)}")
+    return data.loc[labels] if data.ndim == 1 else data.loc[:, labels]
+
+
+@njit(cache=True, nogil=True)
+def _best_plans(start: Array, stocks: Array, tolerance: float) -> Array:
+    """Run the simplex method with Bland's rule on the tableau `start`, for each stock.
+
+    Return the end of each last objective row, or -1 if rounding kept the method from ending.
+    """
+    height, width = start.shape[0] - 1, start.shape[1] - 1
+    plans = np.full((len(stocks), height + 1), -1, dtype=start.dtype)
+    tableau = start.copy()
+    basis = np.zeros(height, dtype=np.int64)
+    for k in range(len(stocks)):
+        for i in range(height + 1):
+            for j in range(width + 1):
+                tableau[i, j] = start[i, j]
+        for i in range(height):
+            tableau[i, width], basis[i] = stocks[k, i], width - height + i
+        for _ in range(1000 * width):
+            column = 0
+            while column < width and tableau[height, column] >= 0:
+                column += 1
+            if column == width:
+                for i in range(height + 1):
+                    plans[k, i] = tableau[height, width - height + i]
+                break
+            row, least = -1, tableau[0, 0]
+            for i in range(height):
+                if tableau[i, column] > 0:
+                    ratio = tableau[i, width] / tableau[i, column]
+                    if row < 0 or ratio < least or (ratio == least and basis[i] < basis[row]):
+                        row, least = i, ratio
+            if row < 0:
+                break
+            basis[row], pivot = column, tableau[row, column]
+            for j in range(width + 1):
+                tableau[row, j] /= pivot
+            for i in range(height + 1):
+                factor = tableau[i, column]
+                if i != row and factor != 0:
+                    for j in range(width + 1):
+                        entry = tableau[i, j] - factor * tableau[row, j]
+                        cancelled = abs(entry) <= tolerance * abs(tableau[i, j])
+                        tableau[i, j] = 0 * entry if cancelled else entry
+    return plans

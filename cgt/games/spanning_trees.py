@@ -1,0 +1,135 @@
+"""Minimum spanning tree games: a coalition pays to connect its members to a source."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from ..model.allocation import Allocation
+from ..model.arrays import Array, Bools, Floats, require_memory
+from ..model.coalitions import Player
+from ..model.errors import GameError
+from ..model.numbers import as_fraction
+from .family import Amounts, Family, in_slices, suited
+from .graphs import edge_name, require_graph, weighted_edges
+from .objections import marks_outside
+from .tree_search import dearest_coalitions, tree_costs
+
+
+class SpanningTreeGame(Family):
+    """The game that `minimum_spanning_tree` builds."""
+
+    def __init__(
+        self,
+        graph: Any,
+        source: Any = 0,
+        weight: str | None = "weight",
+        players: Iterable[Player] | None = None,
+    ) -> None:
+        if isinstance(graph, nx.Graph):
+            nodes, matrix = list(graph), _matrix_of(graph, source, weight)
+        elif hasattr(graph, "columns"):
+            nodes = list(graph.index)
+            if len(nodes) != len(graph.columns) or set(nodes) != set(graph.columns):
+                raise GameError("a frame of costs needs the same labels on its rows and columns")
+            matrix = graph.loc[:, nodes].to_numpy()
+        else:
+            nodes, matrix = [], graph
+        costs = Amounts(matrix, "the cost matrix")
+        shape = costs.floats.shape
+        if len(shape) != 2 or shape[0] != shape[1] or (costs.floats != costs.floats.T).any():
+            raise GameError("expected a NetworkX graph, or a symmetric matrix of costs")
+        nodes = nodes or list(range(shape[0]))
+        _require_source(source, nodes)
+        order = [nodes.index(source), *(k for k, node in enumerate(nodes) if node != source)]
+        self._amounts = Amounts(costs.given[np.ix_(order, order)], "the cost matrix")
+        super().__init__([nodes[k] for k in order[1:]] if players is None else players, kind="cost")
+        if self.n != len(nodes) - 1:
+            raise GameError(f"{len(nodes)} nodes make {len(nodes) - 1} players, not {self.n}")
+
+    def _worths(self, coalitions: Bools, amounts: Array) -> Array:
+        kernel = suited(tree_costs, amounts)
+        return in_slices(lambda rows: kernel(amounts, rows)[0], coalitions, self.n**2)
+
+    def bird_allocation(self, *, exact: bool = False) -> Allocation:
+        """Charge each player the link toward the source in one cheapest tree: a core point.
+
+        Examples
+        --------
+        >>> list(minimum_spanning_tree([[0, 5, 9], [5, 0, 2], [9, 2, 0]]).bird_allocation())
+        [5.0, 2.0]
+        """
+        costs = self._numerators(exact)[0]
+        links = suited(tree_costs, costs)(costs, np.ones((1, self.n), dtype=np.bool_))[1]
+        return self._allocation(links[1:], "Bird's rule", exact)
+
+    def largest_excess(self, x: Floats, settled: Any = None) -> Bools:
+        """Search by branch and bound for the coalition that saves most with a tree of its own."""
+        return dearest_coalitions(self._amounts.floats, x, marks_outside(settled, self.n))
+
+    def recipe(self) -> tuple[str, dict[str, Any]]:
+        """Name the builder and the arguments that rebuild this game."""
+        return "minimum_spanning_tree", {"graph": self._amounts.given, "players": self.players}
+
+
+def minimum_spanning_tree(
+    graph: Any,
+    source: Any = 0,
+    *,
+    weight: str | None = "weight",
+    players: Iterable[Player] | None = None,
+) -> SpanningTreeGame:
+    """Build the cost game of the cheapest tree on a coalition's nodes and the source.
+
+    A tree may not pass through the nodes of outsiders, so a larger coalition can cost less.
+    The core, least core and nucleolus use a branch-and-bound oracle.
+
+    Parameters
+    ----------
+    graph
+        An undirected NetworkX graph with an edge from the source to every other node, or a
+        symmetric matrix or data frame of costs.
+    source
+        The node, or the row of the matrix, that supplies the others.
+    weight
+        The edge attribute to read. Each edge costs 1 if this is None or the edges are bare.
+    players
+        New labels for the other nodes, in their order. By default they keep their own, which
+        for a matrix are the row numbers.
+
+    Examples
+    --------
+    >>> import cgt
+    >>> game = minimum_spanning_tree([[0, 2, 2, 6], [2, 0, 1, 2], [2, 1, 0, 2], [6, 2, 2, 0]])
+    >>> game([3]), game([1, 2, 3])
+    (6.0, 5.0)
+    """
+    return SpanningTreeGame(graph, source, weight, players)
+
+
+def _require_source(source: Any, nodes: list[Any]) -> None:
+    if source not in nodes:
+        raise GameError(f"the source {source!r} is not a node: name one with source=")
+
+
+def _matrix_of(graph: Any, source: Any, weight: str | None) -> list[list[Any]]:
+    """List the links' costs. A missing link gets a cost at which no tree gains by it."""
+    require_graph(graph)
+    _require_source(source, list(graph))
+    require_memory(48 * len(graph) ** 2, f"the cost matrix of {len(graph)} nodes")
+    edges = weighted_edges(graph, weight)
+    Amounts([cost for *_, cost in edges], edge_name(edges, "cost"))
+    links: dict[Any, dict[Any, Any]] = {node: {} for node in graph}
+    for u, v, cost in edges:
+        cheapest = min(links[u][v], cost, key=as_fraction) if v in links[u] else cost
+        links[u][v] = links[v][u] = cheapest
+    for node in graph:
+        links[node][node] = 0
+        if source not in links[node]:
+            raise GameError(
+                f"node {node!r} has no edge to the source, so alone it has no cost: add one, "
+                "for instance with its distance from nx.shortest_path_length"
+            )
+    unused = max(links[source].values(), key=as_fraction)
+    return [[links[u].get(v, unused) for v in graph] for u in graph]

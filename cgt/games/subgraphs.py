@@ -1,0 +1,73 @@
+"""Induced subgraph games: a coalition earns the weights of the edges inside it."""
+
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from ..model.arrays import Array
+from ..model.game import Kind
+from .contribution_nets import ContributionNet
+from .family import Amounts
+from .graphs import edge_name, require_graph, weighted_edges
+
+
+class InducedSubgraphGame(ContributionNet):
+    """The game that `induced_subgraph` builds: a contribution net with a rule for each edge."""
+
+    def __init__(self, graph: Any, weight: str | None = "weight", kind: Kind = "profit") -> None:
+        require_graph(graph)
+        edges = weighted_edges(graph, weight)
+        Amounts([amount for *_, amount in edges], edge_name(edges, "weight"), signed=True)
+        super().__init__([({u, v}, amount) for u, v, amount in edges], list(graph), kind)
+
+    def closed_form(self, concept: str, *, exact: bool = False) -> Array | None:
+        """Split each edge between its ends, for the Shapley and Banzhaf values and the nucleolus.
+
+        That gives every coalition the excess of its complement, so it is the prenucleolus
+        whatever the signs of the weights. It is the nucleolus only if it is an imputation.
+        """
+        if concept == "nucleolus" and not self._halves_are_rational():
+            return None
+        if concept in ("nucleolus", "prenucleolus"):
+            concept = "shapley_value"
+        return super().closed_form(concept, exact=exact)
+
+    def _halves_are_rational(self) -> bool:
+        if (self.sign * self._amounts.floats >= 0).all():
+            return True
+        between_two = np.diff(self._starts)[self._rule] == 2
+        weights = self._amounts.whole[0][self._rule]
+        degrees = np.zeros(self.n, dtype=weights.dtype)
+        np.add.at(degrees, self._named[between_two], weights[between_two])
+        return bool((self.sign * degrees >= 0).all())
+
+    def recipe(self) -> tuple[str, dict[str, Any]]:
+        """Name the builder and the arguments that rebuild this game."""
+        graph = nx.empty_graph(self.players, create_using=nx.MultiGraph)
+        rules = super().recipe()[1]["rules"]
+        graph.add_weighted_edges_from((ends[0], ends[-1], weight) for ends, _, weight in rules)
+        return "induced_subgraph", {"graph": graph, "kind": self.kind}
+
+
+def induced_subgraph(
+    graph: Any, *, weight: str | None = "weight", kind: Kind = "profit"
+) -> InducedSubgraphGame:
+    """Build the game whose worth is the total weight of the edges within a coalition.
+
+    The players are the nodes of an undirected NetworkX graph, and a loop is a player's own
+    worth. Weights may be negative. The Shapley and Banzhaf values and the prenucleolus give
+    each node half of its edges, for any number of players.
+
+    Parameters
+    ----------
+    weight
+        The edge attribute to read. Each edge counts 1 if this is None or the edges are bare.
+
+    Examples
+    --------
+    >>> import cgt, networkx as nx
+    >>> list(cgt.nucleolus(induced_subgraph(nx.star_graph(3))))
+    [1.5, 0.5, 0.5, 0.5]
+    """
+    return InducedSubgraphGame(graph, weight, kind)
