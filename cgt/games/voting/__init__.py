@@ -1,16 +1,7 @@
 """Voting games: weighted rules, their combinations, and lists of winning coalitions."""
 
-from .listed import ListedGame, simple_game
-from .rules import voting_from_rule
-from .simple import CompoundGame, SimpleGame
+from .listed import simple_game
+from .simple import SimpleGame, all_of, any_of
 from .weighted import WeightedVotingGame, weighted_voting
 
-__all__ = [
-    "CompoundGame",
-    "ListedGame",
-    "SimpleGame",
-    "WeightedVotingGame",
-    "simple_game",
-    "voting_from_rule",
-    "weighted_voting",
-]
+__all__ = ["SimpleGame", "WeightedVotingGame", "all_of", "any_of", "simple_game", "weighted_voting"]

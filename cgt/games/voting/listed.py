@@ -11,9 +11,11 @@ from ...model.arrays import Bools, Ints, read_only
 from ...model.coalitions import Player, in_order, masks_of
 from ...model.errors import GameError
 from ...model.game import Game, members_of
+from .diagram import Diagram, listed_diagram
 from .simple import SimpleGame
 
 _CELLS_A_BLOCK = 2**22
+_MOST_TABLE_PLAYERS = 24  # a long list makes a wide diagram, but tabulates quickly
 
 
 def simple_game(
@@ -73,17 +75,38 @@ class ListedGame(SimpleGame):
 
     Examples
     --------
-    >>> simple_game([{0, 1}, {0, 1, 2}, {2}]).to_rule()
-    {'minimal_winning': [[2], [0, 1]]}
+    >>> simple_game([{0, 1}, {0, 1, 2}, {2}]).recipe()
+    ('simple_game', {'minimal_winning': [[2], [0, 1]], 'players': (0, 1, 2)})
     """
 
     def __init__(self, players: Sequence[Player], rows: Bools) -> None:
         super().__init__(players)
         self._rows = read_only(rows)
 
-    def to_rule(self) -> dict[str, Any]:
-        """Return ``{"minimal_winning": ...}``, with players given by their positions."""
-        return {"minimal_winning": [np.flatnonzero(row).tolist() for row in self._rows]}
+    def recipe(self) -> tuple[str, dict[str, Any]]:
+        """Return the builder and the arguments that make this game again."""
+        listed = [[self.players[i] for i in np.flatnonzero(row)] for row in self._rows]
+        return "simple_game", {"minimal_winning": listed, "players": self.players}
+
+    def closed_form(self, concept: str, *, exact: bool = False) -> Any:
+        """Read what depends on the minimal winning coalitions off the list."""
+        match concept:
+            case "minimal_winning_coalitions":
+                return self._rows
+            case "dummy_players":
+                return ~self._rows.any(axis=0)
+            case "deegan_packel_index" | "holler_index":
+                return None  # the concept adds the list up
+        return super().closed_form(concept, exact=exact)
+
+    def _prefers_table(self) -> bool:
+        return self.n <= _MOST_TABLE_PLAYERS
+
+    def _diagram_in(self, order: Ints) -> Diagram:
+        return listed_diagram(self._rows, order)
+
+    def _vetoers(self) -> Bools:
+        return self._rows.all(axis=0)
 
     def _wins(self, coalitions: Bools) -> Bools:
         return _contain_any(coalitions, self._rows)

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
 
-from ...model.arrays import Bools, Floats, Ints
+from ...model.arrays import Array, Bools, Floats, Ints
 from ...model.coalitions import Player, in_order
-from ...model.errors import GameError
+from ...model.errors import GameError, TooLargeError
 from ...model.game import Game
+from . import counting
+from .diagram import Diagram, combined_diagram
+
+_MOST_LISTED = 2_000_000
 
 
 class SimpleGame(Game):
@@ -41,8 +46,84 @@ class SimpleGame(Game):
         """Give one number to the players whom every rule treats alike."""
         return np.unique(self._standing(), axis=1, return_inverse=True)[1].ravel()
 
-    def to_rule(self) -> dict[str, Any]:
-        """Return the rule as plain data, from which `voting_from_rule` rebuilds the game."""
+    def largest_excess(self, x: Floats, settled: Any = None) -> Bools:
+        """Return a batch of unsettled coalitions that includes one of the largest excess."""
+        from .objections import objections
+
+        return objections(self._diagram, x, settled)
+
+    def closed_form(self, concept: str, *, exact: bool = False) -> Any:
+        """Count coalitions without listing them. `cgt.power` says what each concept expects."""
+        match concept:
+            case "is_simple":
+                return True
+            case "nucleolus" | "prenucleolus" if self._vetoers().any():
+                vetoers = self._vetoers()
+                return vetoers.astype(object) * Fraction(1, int(vetoers.sum()))
+            case _ if self._prefers_table():
+                return None
+            case "shapley_value":
+                return self._shapley_shubik(exact)
+            case "banzhaf_value":
+                return self._swing_chances(exact)[0]
+            case "swing_chances":
+                return self._swing_chances(exact)
+            case "dummy_players":
+                return self._dummies()
+            case "minimal_winning_coalitions" if self._is_ranked():
+                return self._minimal_winning_rows()
+            case "deegan_packel_index" | "holler_index" if self._is_ranked():
+                return counting.minimal_winning_scores(
+                    self._diagram, self.player_types(), exact, shared=concept != "holler_index"
+                )
+            case "johnston_index" if self._is_ranked():
+                return counting.johnston_scores(self._diagram, self.player_types(), exact)
+        return None
+
+    def _prefers_table(self) -> bool:
+        return False
+
+    def _shapley_shubik(self, exact: bool) -> Array:
+        return counting.shapley_shubik(self._diagram, self.player_types(), exact)
+
+    def _swing_chances(self, exact: bool) -> tuple[Array, Any, Any]:
+        swings, winning = self._swing_counts()
+        wins = Fraction(winning, 2**self.n)
+        return swings * Fraction(2, 2**self.n), wins, 1 - wins
+
+    def _swing_counts(self) -> tuple[Array, int]:
+        return counting.swing_counts(self._diagram, self.player_types())
+
+    def _dummies(self) -> Bools:
+        return counting.dummies(self._diagram)
+
+    def _minimal_winning_rows(self) -> Bools:
+        count = counting.minimal_winning_count(self._diagram)
+        if count > _MOST_LISTED:
+            raise TooLargeError(
+                f"this game has {count:,} minimal winning coalitions, and at most "
+                f"{_MOST_LISTED:,} are listed. The power indices do not need the list."
+            )
+        return counting.minimal_winning_rows(self._diagram)
+
+    @cached_property
+    def _order(self) -> Ints:
+        """The players from the strongest to the weakest, as far as the rules agree."""
+        standing = self._standing()
+        return np.lexsort(-standing[np.argsort(standing.max(axis=1), kind="stable")])
+
+    def _is_ranked(self) -> bool:
+        """Whether every player can take the place of each one later in the order."""
+        return bool((np.diff(self._standing()[:, self._order]) <= 0).all())
+
+    @cached_property
+    def _diagram(self) -> Diagram:
+        return self._diagram_in(self._order)
+
+    def _diagram_in(self, order: Ints) -> Diagram:
+        raise NotImplementedError
+
+    def _vetoers(self) -> Bools:
         raise NotImplementedError
 
     def _wins(self, coalitions: Bools) -> Bools:
@@ -65,6 +146,30 @@ class SimpleGame(Game):
         return CompoundGame([self, other], needs_all=False)
 
 
+def all_of(rules: Iterable[SimpleGame]) -> CompoundGame:
+    """Build the game in which a coalition must win under every rule: ``a & b & ...``.
+
+    Examples
+    --------
+    >>> from cgt.games import weighted_voting
+    >>> all_of([weighted_voting([3, 1, 1], 3), weighted_voting([1, 1, 1], 2)])([0])
+    0.0
+    """
+    return CompoundGame(rules, needs_all=True)
+
+
+def any_of(rules: Iterable[SimpleGame]) -> CompoundGame:
+    """Build the game in which a coalition must win under some rule: ``a | b | ...``.
+
+    Examples
+    --------
+    >>> from cgt.games import weighted_voting
+    >>> any_of([weighted_voting([3, 1, 1], 3), weighted_voting([1, 1, 1], 2)])([0])
+    1.0
+    """
+    return CompoundGame(rules, needs_all=False)
+
+
 class CompoundGame(SimpleGame):
     """The game that ``a & b`` or ``a | b`` builds.
 
@@ -83,15 +188,16 @@ class CompoundGame(SimpleGame):
     (2, False)
     """
 
-    def __init__(self, rules: Sequence[SimpleGame], *, needs_all: bool) -> None:
+    def __init__(self, rules: Iterable[SimpleGame], *, needs_all: bool) -> None:
+        rules = list(rules) if np.iterable(rules) else []
+        if not rules or not all(isinstance(rule, SimpleGame) for rule in rules):
+            raise GameError(
+                "only voting games combine as rules: give one or more, each built with "
+                "cgt.games.weighted_voting or cgt.games.simple_game"
+            )
         super().__init__(rules[0].players)
         flattened: list[SimpleGame] = []
         for rule in rules:
-            if not isinstance(rule, SimpleGame):
-                raise GameError(
-                    f"& and | combine voting games, not {type(rule).__name__}: "
-                    "build each with cgt.games.weighted_voting or cgt.games.simple_game"
-                )
             for label in in_order(set(rule.players) ^ set(self.players)):
                 raise GameError(
                     f"player {label!r} is in only one of the rules: list every player in each, "
@@ -116,9 +222,19 @@ class CompoundGame(SimpleGame):
         """True for ``&`` and False for ``|``."""
         return self._needs_all
 
-    def to_rule(self) -> dict[str, Any]:
-        """Return ``{"all_of": rules}`` or ``{"any_of": rules}``."""
-        return {"all_of" if self._needs_all else "any_of": [r.to_rule() for r in self._rules]}
+    def recipe(self) -> tuple[str, dict[str, Any]]:
+        """Return the builder and the arguments that make this game again."""
+        return "all_of" if self._needs_all else "any_of", {"rules": list(self._rules)}
+
+    def _prefers_table(self) -> bool:
+        return any(rule._prefers_table() for rule in self._rules)
+
+    def _diagram_in(self, order: Ints) -> Diagram:
+        combine = partial(combined_diagram, needs_both=self._needs_all)
+        return reduce(combine, (rule._diagram_in(order) for rule in self._rules))
+
+    def _vetoers(self) -> Bools:
+        return ~reduce(self._operator, (~rule._vetoers() for rule in self._rules))
 
     def _wins(self, coalitions: Bools) -> Bools:
         return reduce(self._operator, (rule._wins(coalitions) for rule in self._rules))

@@ -13,9 +13,13 @@ from ...model.arrays import Array, Bools, Ints, read_only
 from ...model.coalitions import Player, labelled, subset_sums
 from ...model.errors import GameError
 from ...model.numbers import as_float, as_floats, as_fraction, as_fractions, common_denominator
+from .diagram import Diagram, threshold_diagram
 from .simple import SimpleGame
 
 _LARGEST_INT64_TOTAL = 2**62
+_SHORT_TALLY, _LONGEST_TALLY = 2**14, 2**28
+_MOST_PLAYERS_IN_ANY_DIAGRAM = 40
+_TOO_RARE_FOR_FLOATS = 1e-250
 _PERCENT_TOTAL = 99  # rounded percentages may fall short of 100
 
 
@@ -52,7 +56,7 @@ def weighted_voting(
     >>> weighted_voting([40, 35, 24], share=2 / 3, strict=True).quota
     67
     """
-    labels, numerators, denominator = read_weights(weights, players)
+    labels, numerators, denominator = _read_weights(weights, players)
     total = Fraction(sum(numerators), denominator)
     for label, numerator in zip(labels, numerators, strict=True):
         is_total = isinstance(label, str) and label.strip().lower() == "total"
@@ -65,7 +69,7 @@ def weighted_voting(
     elif isinstance(quota, str) and quota == "majority":
         needed, strict = total / 2, True
     else:
-        needed = read_quota(quota)
+        needed = _read_quota(quota)
         whole_votes = all(w == 0 or w >= denominator for w in numerators)
         if 0 < needed < 1 and (whole_votes or total >= _PERCENT_TOTAL):
             raise GameError(
@@ -77,7 +81,7 @@ def weighted_voting(
     return WeightedVotingGame(labels, numerators, least, denominator)
 
 
-def read_weights(
+def _read_weights(
     weights: Any, players: int | Iterable[Player] | None
 ) -> tuple[tuple[Player, ...], list[int], int]:
     """Return the labels, and the weights as integers with their common denominator."""
@@ -96,8 +100,7 @@ def read_weights(
     return labels, numerators, denominator
 
 
-def read_quota(quota: Any) -> Fraction:
-    """Return a quota's exact value."""
+def _read_quota(quota: Any) -> Fraction:
     try:
         as_float(quota, "quota")
     except GameError:
@@ -157,12 +160,55 @@ class WeightedVotingGame(SimpleGame):
         """The weight at which a coalition wins, with any share or strictness worked in."""
         return self._least if self._denominator == 1 else self._least / self._denominator
 
-    def to_rule(self) -> dict[str, Any]:
-        """Return ``{"weights": ..., "quota": ...}``, with text where a float would round."""
-        return {
-            "weights": [_plain(w, self._denominator) for w in self._numerators],
-            "quota": _plain(self._least, self._denominator),
-        }
+    def recipe(self) -> tuple[str, dict[str, Any]]:
+        """Return the builder and the arguments that make this game again."""
+        weights = [Fraction(w, self._denominator) for w in self._numerators]
+        quota = Fraction(self._least, self._denominator)
+        rule = {"quota": quota} if quota >= 1 else {"share": quota / sum(weights)}
+        return "weighted_voting", {"weights": weights, **rule, "players": self.players}
+
+    def _tallies(self) -> Any:
+        """Return the module that counts vote by vote, unless the diagram is the shorter way."""
+        length = max(self._needed, self._votes.sum() - self._needed)
+        if length > _LONGEST_TALLY:
+            return None
+        if length > _SHORT_TALLY:
+            profiles = math.prod((np.unique_counts(self._votes).counts + 1).tolist())
+            small = self.n <= _MOST_PLAYERS_IN_ANY_DIAGRAM
+            if length > (4 * math.isqrt(profiles) if small else profiles):
+                return None
+        from . import tallies
+
+        return tallies
+
+    def _shapley_shubik(self, exact: bool) -> Array:
+        if (tallies := self._tallies()) is None:
+            return super()._shapley_shubik(exact)
+        count = tallies.exact_shapley_shubik if exact else tallies.shapley_shubik
+        return count(self._votes, self._needed)
+
+    def _swing_chances(self, exact: bool) -> tuple[Array, Any, Any]:
+        if not exact and (tallies := self._tallies()):
+            swings, wins, loses = tallies.swing_chances(self._votes, self._needed)
+            if min(wins, loses) > _TOO_RARE_FOR_FLOATS:
+                return swings, wins, loses
+        return super()._swing_chances(exact)
+
+    def _swing_counts(self) -> tuple[Array, int]:
+        tallies = self._tallies()
+        return (
+            tallies.swing_counts(self._votes, self._needed) if tallies else super()._swing_counts()
+        )
+
+    def _dummies(self) -> Bools:
+        tallies = self._tallies()
+        return tallies.dummies(self._votes, self._needed) if tallies else super()._dummies()
+
+    def _diagram_in(self, order: Ints) -> Diagram:
+        return threshold_diagram(self._votes, self._needed, order)
+
+    def _vetoers(self) -> Bools:
+        return self._votes > self._votes.sum() - self._needed
 
     def _wins(self, coalitions: Bools) -> Bools:
         return coalitions @ self._votes >= self._needed

@@ -1,0 +1,84 @@
+"""The coalitions of the largest excess in a voting game, as longest paths in its diagram.
+
+Each player gets a 64-bit tag, such that the tags of a settled coalition add up to zero. Keeping
+at each node the two best paths with different sums is then enough to find the best unsettled one.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+
+from ...model.arrays import Array, Bools, Floats, Ints
+from .diagram import ROOT, Diagram
+
+
+def objections(diagram: Diagram, x: Floats, settled: Any) -> Bools:
+    """Return the best unsettled coalition with each player, and the best without."""
+    rng = np.random.default_rng(0)
+    n = len(diagram.order)
+    if settled is None:
+        tags = rng.integers(2**63, size=n).astype(object)
+        tags[-1] -= tags.sum()
+    else:
+        directions = np.array(settled.directions, dtype=object).reshape(-1, n)
+        tags = rng.integers(2**63, size=len(directions)).astype(object) @ directions
+    rows = _best_paths(
+        *diagram.flat,
+        np.asarray(x, dtype=np.float64)[diagram.order],
+        (tags % 2**64).astype(np.uint64)[diagram.order],
+    )
+    return np.unique(rows[:, np.argsort(diagram.order)], axis=0)
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _offer(
+    values: Floats, sums: Array, links: Array, node: int, value: float, total: int, link: int
+) -> None:
+    """Keep a path if it is the node's best, or the best with another sum of tags."""
+    best, second = 2 * node, 2 * node + 1
+    if value > values[best]:
+        if total != sums[best]:
+            values[second], sums[second], links[second] = values[best], sums[best], links[best]
+        values[best], sums[best], links[best] = value, total, link
+    elif value > values[second] and total != sums[best]:
+        values[second], sums[second], links[second] = value, total, link
+
+
+@numba.njit(cache=True, nogil=True)
+def _best_paths(children: Array, starts: Ints, x: Floats, tags: Array) -> Bools:
+    # Node u has slots 2u and 2u + 1. A link is twice the next slot, plus 1 if the player joins.
+    n, slots = len(x), 2 * starts[-1]
+    heads, tails = np.full(slots, -np.inf), np.full(slots, -np.inf)
+    head_sums, tail_sums = np.zeros(slots, np.uint64), np.zeros(slots, np.uint64)
+    head_links, tail_links = np.zeros(slots, np.int32), np.zeros(slots, np.int32)
+    heads[2 * ROOT], tails[slots - 4], tails[slots - 2] = 0.0, 0.0, 1.0
+
+    for k in range(n - 1, -1, -1):
+        for joins in range(2):
+            pay, tag = joins * x[k], np.uint64(joins) * tags[k]
+            for node in range(starts[k], starts[k + 1]):
+                for tail in range(2 * children[node, joins], 2 * children[node, joins] + 2):
+                    value, total = tails[tail] - pay, tail_sums[tail] + tag
+                    _offer(tails, tail_sums, tail_links, node, value, total, 2 * tail + joins)
+
+    rows, found = np.zeros((2 * n, n), np.bool_), 0
+    for k in range(n):
+        for joins in range(2):
+            pay, tag = joins * x[k], np.uint64(joins) * tags[k]
+            best, best_head, best_tail = -np.inf, 0, 0
+            for head in range(2 * starts[k], 2 * starts[k + 1]):
+                child = children[head // 2, joins]
+                value, total = heads[head] - pay, head_sums[head] + tag
+                _offer(heads, head_sums, head_links, child, value, total, 2 * head + joins)
+                for tail in range(2 * child, 2 * child + 2):
+                    if value + tails[tail] > best and total + tail_sums[tail] != 0:
+                        best, best_head, best_tail = value + tails[tail], head, tail
+            if best > -np.inf:
+                rows[found, k] = joins
+                for above in range(k - 1, -1, -1):
+                    best_head, rows[found, above] = divmod(head_links[best_head], 2)
+                for below in range(k + 1, n):
+                    best_tail, rows[found, below] = divmod(tail_links[best_tail], 2)
+                found += 1
+    return rows[:found]

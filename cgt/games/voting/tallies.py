@@ -1,0 +1,197 @@
+"""Shapley and Banzhaf values of one weighted rule, from the distribution of the votes cast.
+
+Let each player vote yes with probability p. A player's chance to swing is the Banzhaf value at
+p = 1/2, and its integral over p is the Shapley value. That chance is a polynomial of degree
+n - 1, so Gauss-Legendre quadrature on n/2 points has no error but rounding.
+"""
+
+import math
+from fractions import Fraction
+
+import numba
+import numpy as np
+from scipy.special import roots_legendre
+from tqdm import tqdm
+
+from ...model.arrays import Array, Bools, Floats, Ints, require_memory
+from ...model.errors import TooLargeError
+
+_STEPS_A_CALL = 2**28  # so that Ctrl-C is heard
+_NEGLIGIBLE = 1e-30  # beside Shapley values, which add up to 1
+_NEAR_UNDERFLOW = 1e-300
+_MOST_QUADRATURE_PLAYERS = 20_000
+_MOST_EXACT_STEPS = 10**9
+_ADVICE = "Round the weights to fewer digits, or sample with cgt.estimate_shapley."
+
+
+def blocking_weight(votes: Ints, needed: int) -> int:
+    """Return the weight that blocks a decision. As the quota, it gives the same swings."""
+    return int(votes.sum()) - needed + 1
+
+
+def dummies(votes: Ints, needed: int) -> Bools:
+    """Mark the players without a swing, who are the lightest."""
+    needed = min(needed, blocking_weight(votes, needed))
+    losing, below_quota, lightest = 1, (1 << needed) - 1, 0  # bit t: heavier players can sum to t
+    for weight in np.sort(votes)[::-1].tolist():
+        if losing.bit_length() + weight > needed:
+            lightest = weight
+        losing = (losing | losing << weight) & below_quota
+    return votes < lightest
+
+
+def swing_chances(votes: Ints, needed: int) -> tuple[Floats, float, float]:
+    """Return the Banzhaf value, and the chances that a random coalition wins and that it loses."""
+    quota = min(needed, blocking_weight(votes, needed))
+    tally = _Tally(votes, quota)
+    tally.cast(0.5, quota, _NEAR_UNDERFLOW)
+    short = float(tally.chances[tally.low : tally.high].sum())
+    outcomes = (1 - short, short) if quota == needed else (short, 1 - short)
+    return _by_player(tally.swings(0.5, quota), votes, needed), *outcomes
+
+
+def shapley_shubik(votes: Ints, needed: int) -> Floats:
+    """Return the Shapley value."""
+    if len(votes) > _MOST_QUADRATURE_PLAYERS:
+        raise TooLargeError(
+            f"the Shapley-Shubik index takes at most {_MOST_QUADRATURE_PLAYERS:,} voters, not "
+            f"{len(votes):,}: sample with cgt.estimate_shapley"
+        )
+    # Voting yes with probability 1 - p is voting with probability p to block.
+    quotas = (needed, blocking_weight(votes, needed))
+    pairs = (len(votes) + 3) // 4
+    nodes, masses = roots_legendre(2 * pairs)
+    points = list(zip((1 + nodes[:pairs]) / 2, masses[:pairs] / 2, strict=True))
+
+    # By Hoeffding's inequality, a quota further than this from the mean tally sees no swings.
+    spread = np.linalg.norm(votes.astype(np.float64))
+    reach = spread * math.sqrt(-math.log(_NEGLIGIBLE) / 2) + votes.max() + 1
+    tally, total = _Tally(votes, max(quotas)), votes.sum()
+    values = np.zeros(len(tally.distinct))
+    for p, mass in tqdm(points, "Shapley-Shubik", delay=2, leave=False, disable=None):
+        near = [quota for quota in quotas if abs(p * total - quota) <= reach]
+        if near:
+            tally.cast(p, max(near), _NEGLIGIBLE)
+            values += mass * sum(near.count(q) * tally.swings(p, q) for q in set(near))
+    return _by_player(values, votes, needed)
+
+
+def _by_player(values: Floats, votes: Ints, needed: int) -> Floats:
+    spread = np.maximum(values, 0)[np.unique(votes).searchsorted(votes)]
+    return np.where(dummies(votes, needed), 0.0, spread)
+
+
+class _Tally:
+    """The chance of each number of yes votes. Outside ``low:high`` it counts as zero."""
+
+    def __init__(self, votes: Ints, length: int) -> None:
+        require_memory(16 * length, "counting these votes", _ADVICE)
+        self.ascending = np.sort(votes)  # keeps the range of tallies narrow for longest
+        self.distinct = np.unique(votes)
+        self.chances, self.spare = np.empty(length), np.empty(length)
+        self.low, self.high = 0, 1
+        self._batch = max(_STEPS_A_CALL // length, 1)
+
+    def cast(self, p: float, length: int, floor: float) -> None:
+        self.chances[0], self.low, self.high = 1.0, 0, 1
+        for start in range(0, len(self.ascending), self._batch):
+            voters = self.ascending[start : start + self._batch]
+            self.chances, self.spare, self.low, self.high = _add_voters(
+                self.chances, self.spare, self.low, self.high, voters, p, length, floor
+            )
+
+    def swings(self, p: float, quota: int) -> Floats:
+        return np.concatenate(
+            [
+                _swings(
+                    self.chances, self.low, self.high, self.distinct[i : i + self._batch], p, quota
+                )
+                for i in range(0, len(self.distinct), self._batch)
+            ]
+        )
+
+
+@numba.njit(cache=True, nogil=True)
+def _add_voters(
+    old: Floats, new: Floats, low: int, high: int, voters: Ints, p: float, length: int, floor: float
+) -> tuple[Floats, Floats, int, int]:
+    for weight in voters:
+        end = min(high + weight, length)
+        split = min(low + weight, end)
+        old[high:end] = 0.0
+        target, no = new[low:split], old[low:split]
+        for t in range(len(target)):
+            target[t] = (1 - p) * no[t]
+        target, no, yes = new[split:end], old[split:end], old[low:]
+        for t in range(len(target)):
+            target[t] = (1 - p) * no[t] + p * yes[t]
+        old, new, high = new, old, end
+        while low < high and old[low] < floor:
+            low += 1
+        while low < high and old[high - 1] < floor:
+            high -= 1
+    return old, new, low, high
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _swings(chances: Floats, low: int, high: int, weights: Ints, p: float, quota: int) -> Floats:
+    """Take one voter of each weight out of the tally, by a series that is stable for p <= 1/2."""
+    swings = np.zeros(len(weights))
+    for i, weight in enumerate(weights):
+        factor, stop = 1 / (1 - p), quota
+        while weight > 0 and stop > low and abs(factor) > _NEGLIGIBLE:
+            window, mass = chances[max(stop - weight, low) : min(stop, high)], 0.0
+            for t in range(len(window)):
+                mass += window[t]
+            swings[i] += factor * mass
+            factor *= -p / (1 - p)
+            stop -= weight
+    return swings
+
+
+def swing_counts(votes: Ints, needed: int) -> tuple[Array, int]:
+    """Return each player's number of swings, and the number of winning coalitions, exactly."""
+    quota = min(needed, blocking_weight(votes, needed))
+    swings, short = _exact_swings(votes, quota, 0)
+    counts = np.array([swings[weight] for weight in votes.tolist()], dtype=object)
+    return counts, 2 ** len(votes) - short if quota == needed else short
+
+
+def exact_shapley_shubik(votes: Ints, needed: int) -> Array:
+    """Return the Shapley value as fractions."""
+    n = len(votes)
+    swings, _ = _exact_swings(votes, min(needed, blocking_weight(votes, needed)), n)
+    scale = math.lcm(*range(1, n + 1))
+    chances = [scale // (n * math.comb(n - 1, size)) for size in range(n)]
+    values = {
+        weight: sum(c * (packed >> n * size & (1 << n) - 1) for size, c in enumerate(chances))
+        for weight, packed in swings.items()
+    }
+    return np.array([Fraction(values[weight], scale) for weight in votes.tolist()], dtype=object)
+
+
+def _exact_swings(votes: Ints, quota: int, bits: int) -> tuple[dict[int, int], int]:
+    """Count each weight's swings, and the losing coalitions.
+
+    One integer holds the counts for all sizes, `bits` apart, or with no bits their total.
+    """
+    n = len(votes)
+    length = n * max(bits, 1) // 8
+    if n * quota * (1 + length // 200) > _MOST_EXACT_STEPS:
+        raise TooLargeError(
+            "this voting rule has too many coalitions to count in fractions: leave exact=True out"
+        )
+    require_memory(3 * quota * (40 + length), "counting in fractions", "Leave exact=True out.")
+    counts, high = np.zeros(quota, dtype=object), 1
+    counts[0] = 1
+    for weight in np.sort(votes).tolist():
+        high = min(high + weight, quota)
+        if weight < quota:
+            joined = counts[: high - weight]
+            counts[weight:high] += joined << bits if bits else joined
+    below = np.append(0, np.cumsum(counts))
+    swings = dict.fromkeys(votes.tolist(), 0)
+    for weight in swings.keys() - {0}:
+        for stop in reversed(range(quota, 0, -weight)):
+            swings[weight] = below[stop] - below[max(stop - weight, 0)] - (swings[weight] << bits)
+    return swings, below[-1]
