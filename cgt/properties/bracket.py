@@ -1,0 +1,114 @@
+"""Each worth as an interval that allows for rounding, so that every comparison is a plain one."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+
+from ..model.arrays import Array, Floats, require_table
+from ..model.coalitions import rows_of, show_coalition
+from ..model.errors import GameError
+from ..model.game import Game, require_game
+from ..model.numbers import as_float, as_fraction
+from ..model.table import TableGame
+from ..transforms.derived import cancelled_in, rounding_error
+
+_FIRST_PLAYERS = 8
+
+
+class Bracket(NamedTuple):
+    """Bounds on the worths of a game's table. An inequality fails only if it does within them."""
+
+    game: TableGame
+    lower: Array
+    upper: Array
+    exact: bool
+    loose: bool  # with a user's tolerance, which adds up along a chain of inequalities
+
+    @property
+    def n(self) -> int:
+        """The number of players whose coalitions it covers."""
+        return len(self.lower).bit_length() - 1
+
+    def negated(self) -> "Bracket":
+        """Return the bounds on minus the worths."""
+        return self._replace(lower=-self.upper, upper=-self.lower)
+
+    def name(self, mask: int) -> str:
+        """Write a coalition's worth as a symbol."""
+        return f"{'v' if self.game.sign > 0 else 'c'}({show_coalition(self.game.decode(mask))})"
+
+    def total(self, *masks: int) -> str:
+        """Write a sum of worths, and its value in enough digits to show a narrow failure."""
+        value = self.game.worths(rows_of(masks, self.game.n), exact=self.exact).sum()
+        return f"{' + '.join(map(self.name, masks))} = {value if self.exact else f'{value:.15g}'}"
+
+
+def as_tolerance(tol: Any, exact: bool) -> Any:
+    """Check a property's `tol`, and return it as a float or as a fraction."""
+    if as_float(tol, "tol") < 0:
+        raise GameError(f"tol must be at least 0, not {tol!r}")
+    return as_fraction(tol) if exact else as_float(tol, "tol")
+
+
+def bracket_of(game: Game, tol: float, exact: bool, first: int | None = None) -> Bracket:
+    """Bound the worths of a game, or only those among its `first` players.
+
+    Examples
+    --------
+    >>> bracket = bracket_of(Game.from_vector([1, 2, 5], order="size"), 0.5, False)
+    >>> bracket.lower.round(9), bracket.upper.round(9)
+    (array([0. , 0.5, 1.5, 4.5]), array([0. , 1.5, 2.5, 5.5]))
+    """
+    require_game(game)
+    tolerance = as_tolerance(tol, exact) if tol != 0 else 0
+    table = game.tabulate()
+    n = table.n if first is None else first
+    require_table(n, bytes_each=40)
+    worths = table.stored(exact)
+    if exact:
+        lower, upper = worths[: 1 << n] - tolerance, worths[: 1 << n] + tolerance
+    else:
+        lower, upper = np.empty(1 << n), np.empty(1 << n)
+        error = rounding_error(table.n)
+        _widen(worths, table.n, error, tolerance + error * cancelled_in(table), lower, upper)
+    lower[0] = upper[0] = 0
+    return Bracket(table, lower, upper, exact, tolerance > 0)
+
+
+def growing_brackets(game: Game, tol: float, exact: bool) -> Iterator[Bracket]:
+    """Bound the first few players' worths and then all: most games that fail do so at once."""
+    require_game(game)
+    table = game.tabulate()
+    if table.n > _FIRST_PLAYERS + 4 and not exact:
+        yield bracket_of(table, tol, exact, _FIRST_PLAYERS)
+    yield bracket_of(table, tol, exact)
+
+
+@njit(cache=True, nogil=True)
+def _widen(
+    worths: Floats, n: int, error: float, margin: float, lower: Floats, upper: Floats
+) -> None:
+    """Allow each worth the rounding of the terms that it was plausibly summed from.
+
+    Those are the worth itself, an amount for each member, and a total from which it may have been
+    subtracted. The last two are each the least of several estimates, so no outlier inflates them.
+    """
+    grand = len(worths) - 1
+    total = abs(worths[grand])
+    for i in range(n):
+        without = abs(worths[grand ^ (1 << i)])
+        if 0 < without < total:
+            total = without
+    upper[0] = margin + 8 * error * total
+    for i in range(n):
+        bit = 1 << i
+        if bit < len(upper):
+            amount = error * min(abs(worths[bit]), abs(worths[grand] - worths[grand ^ bit]))
+            before, after = upper[:bit], upper[bit : 2 * bit]
+            for k in range(bit):
+                after[k] = before[k] + amount
+    for k in range(len(upper)):
+        allowance = upper[k] + error * abs(worths[k])
+        lower[k], upper[k] = worths[k] - allowance, worths[k] + allowance

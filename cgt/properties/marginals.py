@@ -1,0 +1,141 @@
+"""Properties of the marginal contributions: monotone, convex, concave."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numba import njit
+from numba.extending import register_jitable
+
+from ..model.arrays import Array
+from ..model.game import Game
+from ..model.result import Verdict
+from ..transforms.derived import compiled_unless
+from .bracket import Bracket, growing_brackets
+
+
+def is_monotone(game: Game, *, tol: float = 0, exact: bool = False) -> Verdict:
+    """Tell whether v(S) <= v(T) whenever S is a subset of T.
+
+    The witness is a pair (S, T), one player apart, in which S is worth more. Rounding is allowed
+    for; `tol` also lets each worth be off by that much, and `exact` compares fractions.
+
+    Examples
+    --------
+    >>> is_monotone(Game.from_vector([1, 3, 2], order="size"))
+    Verdict(False: v({1}) = 3 is more than v({0, 1}) = 2)
+    """
+    for bracket in growing_brackets(game, tol, exact):
+        for i in range(bracket.n):
+            part = compiled_unless(exact, _first_descent)(bracket.lower, bracket.upper, 1 << i)
+            if part >= 0:
+                whole = part | 1 << i
+                reason = f"{bracket.total(part)} is more than {bracket.total(whole)}"
+                return Verdict(False, (game.decode(part), game.decode(whole)), reason)
+    return Verdict(True)
+
+
+def is_zero_monotone(game: Game, *, tol: float = 0, exact: bool = False) -> Verdict:
+    """Tell whether v(S) + v({i}) <= v(S + i) for every S and every i outside it.
+
+    That is, the zero-normalised game is monotone. The witness is a pair (S, {i}) that loses by
+    merging. `tol` and `exact` are as in `is_monotone`.
+
+    Examples
+    --------
+    >>> is_zero_monotone(Game.from_vector([1, 3, 3], order="size"))
+    Verdict(False: v({1}) + v({0}) = 4 is more than v({0, 1}) = 3)
+    """
+    for bracket in growing_brackets(game, tol, exact):
+        for bit in (1 << i for i in range(bracket.n)):
+            scan = compiled_unless(exact, _first_descent)
+            part = scan(bracket.lower + bracket.lower[bit], bracket.upper, bit)
+            if part >= 0:
+                reason = f"{bracket.total(part, bit)} is more than {bracket.total(part | bit)}"
+                return Verdict(False, (game.decode(part), game.decode(bit)), reason)
+    return Verdict(True)
+
+
+def is_convex(game: Game, *, tol: float = 0, exact: bool = False) -> Verdict:
+    """Tell whether v(S) + v(T) <= v(S | T) + v(S & T) for all S and T.
+
+    The test is literal in a cost game too, where `is_concave` is the well-behaved case. The
+    witness is a pair (S, T) that breaks the inequality. `tol` and `exact` are as in `is_monotone`.
+
+    Examples
+    --------
+    >>> is_convex(Game.from_vector([0.1, 0.2, 0.3], order="size"))
+    Verdict(True)
+    >>> is_convex(Game.from_vector([0, 0, 0, 1, 1, 1, 1], order="size"))
+    Verdict(False: v({0, 2}) + v({1, 2}) = 2 is more than v({0, 1, 2}) + v({2}) = 1)
+    """
+    return supermodularity(growing_brackets(game, tol, exact), "more")
+
+
+def is_concave(game: Game, *, tol: float = 0, exact: bool = False) -> Verdict:
+    """Tell whether v(S) + v(T) >= v(S | T) + v(S & T) for all S and T.
+
+    The witness is a pair (S, T) that breaks the inequality. `tol` and `exact` are as in
+    `is_monotone`.
+
+    Examples
+    --------
+    >>> is_concave(Game.from_function(max, [1, 2, 3], kind="cost"))
+    Verdict(True)
+    """
+    return supermodularity(map(Bracket.negated, growing_brackets(game, tol, exact)), "less")
+
+
+def supermodularity(brackets: Iterable[Bracket], failure: str) -> Verdict:
+    """Look for players i and j, and a coalition, where j's arrival lowers what i adds."""
+    for bracket in brackets:
+        scan = compiled_unless(bracket.exact, _first_falling_marginal)
+        room = np.empty((2, len(bracket.lower) // 2), bracket.lower.dtype)
+        for bit in (1 << i for i in range(bracket.n - 1)):
+            common, other = scan(bracket.lower, bracket.upper, bit, room[0], room[1])
+            if common >= 0:
+                pair = common | bit, common | other
+                joined = bracket.total(common | bit | other, common)
+                reason = f"{bracket.total(*pair)} is {failure} than {joined}"
+                return Verdict(False, tuple(map(bracket.game.decode, pair)), reason)
+    return Verdict(True)
+
+
+@register_jitable
+def _descent(lower: Array, upper: Array, bit: int) -> int:
+    """Return the first k without `bit` for which lower[k] > upper[k + bit], or -1."""
+    found = False
+    if bit < 64:  # runs too short to vectorise, so compare everything and mask
+        later = upper[bit:]
+        for k in range(len(later)):
+            found |= (lower[k] > later[k]) & (k & bit == 0)
+    else:
+        for start in range(0, len(lower), 2 * bit):
+            earlier, later = lower[start : start + bit], upper[start + bit : start + 2 * bit]
+            for k in range(bit):
+                found |= earlier[k] > later[k]
+    if found:
+        for k in range(len(lower)):
+            if k & bit == 0 and lower[k] > upper[k + bit]:
+                return k
+    return -1
+
+
+_first_descent = njit(cache=True, nogil=True)(_descent)
+
+
+@njit(cache=True, nogil=True)
+def _first_falling_marginal(
+    lower: Array, upper: Array, bit: int, least: Array, most: Array
+) -> tuple[int, int]:
+    """Bound one player's marginal contributions, and check that no later player lowers them."""
+    for k in range(len(least)):
+        without = k + (k & -bit)  # a zero inserted at `bit`
+        least[k] = lower[without + bit] - upper[without]
+        most[k] = upper[without + bit] - lower[without]
+    other = bit
+    while other < len(least):
+        k = _descent(least, most, other)
+        if k >= 0:
+            return k + (k & -bit), 2 * other
+        other *= 2
+    return -1, -1

@@ -1,0 +1,170 @@
+"""Players who add nothing or cannot be told apart, and the games that such tests define."""
+
+import numpy as np
+
+from ..model.arrays import Array
+from ..model.coalitions import Coalition, Player, coalition_sizes
+from ..model.game import Game
+from ..model.result import Verdict
+from .bracket import Bracket, bracket_of
+from .marginals import is_monotone
+
+
+def is_null_player(game: Game, player: Player, *, tol: float = 0, exact: bool = False) -> Verdict:
+    """Tell whether v(S + i) = v(S) for every S.
+
+    The witness is a coalition whose worth the player changes by joining. `tol` and `exact` are as
+    in `is_monotone`.
+
+    Examples
+    --------
+    >>> is_null_player(Game.from_dict({"A": 6, "B": 0, ("A", "B"): 7}), "B")
+    Verdict(False: v({A}) = 6, but v({A, B}) = 7)
+    """
+    bracket = bracket_of(game, tol, exact)
+    return _exchange_verdict(bracket, 0, _bit_of(game, player))
+
+
+def null_players(game: Game, *, tol: float = 0, exact: bool = False) -> Coalition:
+    """Return the players who add nothing to any coalition.
+
+    Examples
+    --------
+    >>> null_players(Game.from_dict({"A": 6, "B": 0, ("A", "B"): 6}))
+    frozenset({'B'})
+    """
+    bracket = bracket_of(game, tol, exact)
+    return frozenset(p for i, p in enumerate(game.players) if _unequal(bracket, 0, 1 << i) is None)
+
+
+def dummy_players(game: Game, *, tol: float = 0, exact: bool = False) -> Coalition:
+    """Return the players who add exactly their own worth to every coalition.
+
+    Examples
+    --------
+    >>> dummy_players(Game.from_vector([5, 0, 0, 5, 5, 1, 6], order="size"))
+    frozenset({0})
+    """
+    bracket = bracket_of(game, tol, exact)
+
+    def is_dummy(bit: int) -> bool:
+        lower, upper = (bound.reshape(-1, 2, bit) for bound in (bracket.lower, bracket.upper))
+        return not (
+            (lower[:, 0] + bracket.lower[bit] > upper[:, 1]).any()
+            or (upper[:, 0] + bracket.upper[bit] < lower[:, 1]).any()
+        )
+
+    return frozenset(player for i, player in enumerate(game.players) if is_dummy(1 << i))
+
+
+def are_interchangeable(
+    game: Game, first: Player, second: Player, *, tol: float = 0, exact: bool = False
+) -> Verdict:
+    """Tell whether v(S + i) = v(S + j) for every S that contains neither player.
+
+    The witness is such an S for which the two differ. `tol` and `exact` are as in `is_monotone`.
+
+    Examples
+    --------
+    >>> are_interchangeable(Game.from_vector([0, 0, 0, 1, 1, 0, 1], order="size"), 0, 1)
+    Verdict(False: v({0, 2}) = 1, but v({1, 2}) = 0)
+    """
+    bracket = bracket_of(game, tol, exact)
+    low, high = sorted([_bit_of(game, first), _bit_of(game, second)])
+    return Verdict(True) if low == high else _exchange_verdict(bracket, low, high)
+
+
+def interchangeable_players(
+    game: Game, *, tol: float = 0, exact: bool = False
+) -> tuple[Coalition, ...]:
+    """Return the partition of the players into classes of interchangeable ones.
+
+    Examples
+    --------
+    >>> interchangeable_players(Game.from_vector([0, 0, 0, 1, 1, 0, 1], order="size"))
+    (frozenset({0}), frozenset({1, 2}))
+    """
+    bracket = bracket_of(game, tol, exact)
+    classes: dict[int, list[Player]] = {}
+    for i, player in enumerate(game.players):
+        alike = (bit for bit in classes if _unequal(bracket, bit, 1 << i) is None)
+        classes.setdefault(next(alike, 1 << i), []).append(player)
+    return tuple(map(frozenset, classes.values()))
+
+
+def is_symmetric(game: Game, *, tol: float = 0, exact: bool = False) -> Verdict:
+    """Tell whether a coalition's worth depends only on its size.
+
+    The witness is a pair of coalitions of one size and different worths. `tol` and `exact` are as
+    in `is_monotone`.
+
+    Examples
+    --------
+    >>> is_symmetric(Game.from_vector([0, 0, 0, 1, 1, 0, 1], order="size"))
+    Verdict(False: v({0, 1}) = 1, but v({1, 2}) = 0)
+    """
+    bracket = bracket_of(game, tol, exact)
+    sizes = coalition_sizes(game.n)
+    for size in range(1, game.n):
+        masks = np.flatnonzero(sizes == size)
+        high, low = masks[bracket.lower[masks].argmax()], masks[bracket.upper[masks].argmin()]
+        if bracket.lower[high] > bracket.upper[low]:
+            reason = f"{bracket.total(high)}, but {bracket.total(low)}"
+            return Verdict(False, (game.decode(high), game.decode(low)), reason)
+    return Verdict(True)
+
+
+def is_simple(game: Game, *, tol: float = 0, exact: bool = False) -> Verdict:
+    """Tell whether every worth is 0 or 1, the grand coalition wins, and the game is monotone.
+
+    The witness is a coalition with a worth that is not allowed, or else that of `is_monotone`.
+    `tol` and `exact` are as in `is_monotone`.
+
+    Examples
+    --------
+    >>> is_simple(Game.from_vector([0, 0.5, 1], order="size"))
+    Verdict(False: v({1}) = 0.5, which is neither 0 nor 1)
+    """
+    bracket = bracket_of(game, tol, exact)
+    loses, wins = ((bracket.lower <= worth) & (worth <= bracket.upper) for worth in (0, 1))
+    neither = ~(loses | wins)
+    if neither.any():
+        mask = int(neither.argmax())
+        return Verdict(False, game.decode(mask), f"{bracket.total(mask)}, which is neither 0 nor 1")
+    if not wins[-1]:
+        return Verdict(False, frozenset(game.players), "the grand coalition loses")
+    return is_monotone(bracket.game, tol=tol, exact=exact)
+
+
+def _bit_of(game: Game, player: Player) -> int:
+    return 1 << int(game.encode([player]).argmax())
+
+
+def _exchange_verdict(bracket: Bracket, low: int, high: int) -> Verdict:
+    rest = _unequal(bracket, low, high)
+    if rest is None:
+        return Verdict(True)
+    reason = f"{bracket.total(rest | low)}, but {bracket.total(rest | high)}"
+    return Verdict(False, bracket.game.decode(rest), reason)
+
+
+def _unequal(bracket: Bracket, low: int, high: int) -> int | None:
+    """Find an S without either bit for which v(S + low) and v(S + high) differ; `low` may be 0."""
+    if bracket.lower[low] > bracket.upper[high] or bracket.lower[high] > bracket.upper[low]:
+        return 0
+
+    def sides(bound: Array) -> tuple[Array, Array]:
+        if not low:
+            halves = bound.reshape(-1, 2, high)
+            return halves[:, 0], halves[:, 1]
+        quarters = bound.reshape(-1, 2, high // low // 2, 2, low)
+        return quarters[:, 0, :, 1], quarters[:, 1, :, 0]
+
+    lower, upper = sides(bracket.lower), sides(bracket.upper)
+    apart = (lower[0] > upper[1]) | (lower[1] > upper[0])
+    if not apart.any():
+        return None
+    rest = int(apart.argmax())
+    for bit in (low, high):
+        rest += rest & -bit  # a zero inserted at the bit
+    return rest

@@ -1,0 +1,101 @@
+"""Games in which only players joined by a graph can cooperate."""
+
+from functools import partial
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from numba import njit
+
+from ..model.arrays import Array, Ints, require_table
+from ..model.coalitions import unknown_player
+from ..model.errors import GameError
+from ..model.game import Game, require_game
+from ..model.table import TableGame
+from .derived import compiled_unless, derived_table
+
+Link = tuple[int, int]
+
+_COALITIONS_A_CALL = 2**23  # so that Ctrl-C is heard
+
+
+def graph_restricted_game(game: Game, graph: Any) -> TableGame:
+    """Return the game in which a coalition is worth the sum over its connected parts.
+
+    `graph` is an undirected NetworkX graph on the players, or a list of pairs of players. A
+    player that it leaves out is isolated. Weights, loops and repeated links play no part.
+
+    Examples
+    --------
+    >>> pairs = Game.from_vector([0, 0, 0, 1, 1, 1, 1], order="size")
+    >>> graph_restricted_game(pairs, [(0, 1), (1, 2)]).to_vector(order="size")
+    array([0., 0., 0., 0., 1., 0., 1., 1.])
+    """
+    return restricted_by(game, links_of(game, graph))
+
+
+def links_of(game: Game, graph: Any) -> list[Link]:
+    """Check a graph on the players, and return its links as sorted pairs of positions."""
+    require_game(game)
+    if not isinstance(graph, nx.Graph):
+        try:
+            pairs = [(first, second) for first, second in graph]
+            graph = nx.Graph()
+            graph.add_edges_from(pairs)
+        except (TypeError, ValueError):
+            raise GameError(
+                "the graph must be a NetworkX graph or a list of pairs of players"
+            ) from None
+    if graph.is_directed():
+        raise GameError("the graph must be undirected: pass graph.to_undirected()")
+    position = {player: i for i, player in enumerate(game.players)}
+    for node in graph:
+        if node not in position:
+            raise unknown_player(node, game.players)
+    ends = ((position[a], position[b]) for a, around in graph.adjacency() for b in around)
+    return sorted((i, j) for i, j in ends if i < j)
+
+
+def restricted_by(game: Game, links: list[Link]) -> TableGame:
+    """Do the work of `graph_restricted_game`."""
+    table = game.tabulate()
+    return derived_table(partial(_restricted_table, links), table, game.players)
+
+
+def _restricted_table(links: list[Link], game: TableGame, exact: bool) -> Array:
+    return sum_over_parts(game.stored(exact), links)
+
+
+def sum_over_parts(worths: Array, links: list[Link]) -> Array:
+    """Replace each worth in a read-only table by the sum over the coalition's connected parts."""
+    n = len(worths).bit_length() - 1
+    require_table(n)
+    near = [1 << i for i in range(n)]
+    for i, j in links:
+        near[i] |= 1 << j
+        near[j] |= 1 << i
+    sums = np.zeros_like(worths)
+    fill = compiled_unless(worths.dtype == object, _sum_over_parts)
+    for start in range(1, len(sums), _COALITIONS_A_CALL):
+        fill(worths, np.array(near), start, min(start + _COALITIONS_A_CALL, len(sums)), sums)
+    return sums
+
+
+@njit(cache=True, nogil=True)
+def _sum_over_parts(worths: Array, near: Ints, start: int, stop: int, sums: Array) -> None:
+    n = len(near)
+    half = n // 2
+    width = 1 << half
+    # The neighbourhood of every subset of the low players, and then of the high ones.
+    reach = np.zeros(width + (1 << (n - half)), np.int64)
+    for i in range(n):
+        offset, bit = (0, 1 << i) if i < half else (width, 1 << (i - half))
+        for k in range(offset, offset + bit):
+            reach[k + bit] = reach[k] | near[i]
+
+    for coalition in range(start, stop):
+        part, grown = 0, coalition & -coalition
+        while grown != part:
+            part = grown
+            grown = coalition & (reach[part & (width - 1)] | reach[width + (part >> half)])
+        sums[coalition] = worths[part] + sums[coalition ^ part]
