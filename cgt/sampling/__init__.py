@@ -1,0 +1,1 @@
+"""Estimates for games that can only be asked about some of their coalitions."""

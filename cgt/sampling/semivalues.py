@@ -1,0 +1,174 @@
+"""Shapley and Banzhaf values from a budget of evaluations, with standard errors."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+from tqdm import tqdm
+
+import cgt
+
+from ..model.allocation import Allocation
+from ..model.arrays import Bools, Floats, Seed, random_generator, require_memory
+from ..model.errors import GameError
+from ..model.game import Game, require_game
+from ..model.result import Result
+from .design import Design, Semivalue, draw_pairs, require_budget
+from .surrogate import fit_surrogate
+
+_FOLDS = 5
+_LEAST_BUDGET = 20
+_BATCH_ENTRIES = 2**21
+_BATCHES_ON_THE_BAR = 20
+
+
+@dataclass(frozen=True, repr=False)
+class Estimate(Result):
+    """An estimated value, with its precision.
+
+    Attributes
+    ----------
+    allocation
+        The estimate.
+    standard_error
+        The estimated standard deviation of each player's error.
+    evaluations
+        The number of coalitions that the game was asked about.
+    method
+        What produced it.
+    """
+
+    allocation: Allocation
+    standard_error: Allocation
+    evaluations: int
+    method: str
+
+    def confidence_interval(self, level: float = 0.95) -> tuple[Allocation, Allocation]:
+        """Return the lower and upper ends of each player's normal confidence interval.
+
+        Examples
+        --------
+        >>> game = cgt.Game.from_function(lambda members: sum(members) % 7, 12)
+        >>> lower, upper = cgt.estimate_shapley(game, budget=300).confidence_interval()
+        >>> lower[3] < upper[3]
+        True
+        """
+        if not 0 < level < 1:
+            raise GameError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}")
+        margin = special.ndtri((1 + level) / 2) * self.standard_error.values
+        players, centre = self.allocation.players, self.allocation.values
+        return (
+            Allocation(players, centre - margin, f"lower end of a {100 * level:g}% interval"),
+            Allocation(players, centre + margin, f"upper end of a {100 * level:g}% interval"),
+        )
+
+
+def estimate_shapley(game: Game, *, budget: int = 5000, seed: Seed = 0) -> Estimate:
+    """Estimate the Shapley value from at most `budget` evaluations.
+
+    Coalitions are drawn with their complements, size by size and without repeats. A surrogate
+    game is fitted to four fifths of them, its Shapley value is computed exactly, and the other
+    fifth corrects that for the misfit; the five ways to do so are averaged. The estimate sums to
+    v(N). A budget that pays for every coalition gives the exact value.
+
+    Parameters
+    ----------
+    game
+        Any game whose worths are the same each time that they are asked for.
+    budget
+        The most coalitions to evaluate: at least 20, and best at least ten a player.
+    seed
+        An integer or a NumPy Generator.
+
+    Examples
+    --------
+    >>> game = cgt.Game.from_function(lambda members: {0, 1, 2} <= set(members), 30)
+    >>> estimate = cgt.estimate_shapley(game, budget=1000, seed=0)
+    >>> round(estimate.allocation[0], 3), estimate.evaluations
+    (0.333, 999)
+    """
+    return _estimate(game, budget, seed, Semivalue.shapley, cgt.shapley_value)
+
+
+def estimate_banzhaf(game: Game, *, budget: int = 5000, seed: Seed = 0) -> Estimate:
+    """Estimate the Banzhaf value, not normalised, from at most `budget` evaluations.
+
+    That is each player's mean marginal contribution over all coalitions of the others. The method
+    and the parameters are those of `estimate_shapley`.
+
+    Examples
+    --------
+    >>> game = cgt.Game.from_function(lambda members: {0, 1, 2} <= set(members), 30)
+    >>> round(cgt.estimate_banzhaf(game, budget=1000, seed=0).allocation[0], 3)
+    0.25
+    """
+    return _estimate(game, budget, seed, Semivalue.banzhaf, cgt.banzhaf_value)
+
+
+def _estimate(
+    game: Game,
+    budget: int,
+    seed: Seed,
+    semivalue_for: Callable[[int], Semivalue],
+    exact: Callable[[Game], Allocation],
+) -> Estimate:
+    require_game(game)
+    require_budget(budget, _LEAST_BUDGET, game.n)
+    rng = random_generator(seed)
+    if budget >= 2**game.n - 1:
+        values, errors = exact(game.tabulate()).values, np.zeros(game.n)
+        evaluations, method = 2**game.n - 1, "every coalition"
+    else:
+        require_memory(int(budget) * (game.n + 100), f"a sample of {budget:,}", "Lower the budget.")
+        semivalue = semivalue_for(game.n)
+        design = draw_pairs(semivalue, (budget + 1) // 2, rng)
+        odd = _odd_part(game, design.coalitions)
+        scale = abs(odd).max() or 1.0
+        values, errors = scale * _cross_fit(design, odd / scale, semivalue, rng)
+        evaluations, method = 2 * len(odd) - 1, "paired sampling with a cross-fitted surrogate"
+    return Estimate(
+        Allocation(game.players, values, f"estimate by {method}"),
+        Allocation(game.players, errors, "standard error"),
+        evaluations,
+        method,
+    )
+
+
+def _odd_part(game: Game, coalitions: Bools) -> Floats:
+    parts = []
+    batches = max(_BATCHES_ON_THE_BAR, coalitions.size // _BATCH_ENTRIES)
+    with tqdm(total=2 * len(coalitions), unit="coalition", delay=2, leave=False) as bar:
+        for batch in np.array_split(coalitions, min(batches, 1 + len(coalitions) // 128)):
+            halves = game.worths(np.concatenate([batch, ~batch])) / 2
+            parts.append(halves[: len(batch)] - halves[len(batch) :])
+            bar.update(len(halves))
+    return np.concatenate(parts)
+
+
+def _cross_fit(
+    design: Design, odd: Floats, semivalue: Semivalue, rng: np.random.Generator
+) -> Floats:
+    """Return the estimate and its standard error, as two rows."""
+    m, n = design.coalitions.shape
+    fold = (np.arange(m) + rng.integers(_FOLDS)) % _FOLDS  # even within each size
+    fold[design.coverage == 1] = -1  # a size that was asked in full needs no holding out
+    # A known row counts for itself alone, and the held-out ones for all the rest of their size.
+    held_out_weight = _FOLDS - (_FOLDS - 1) * design.coverage
+    most_rows = min(max(2500, 10 * n), 2 * 10**7 // n, 10**9 if n <= 1500 else 1500)
+    estimates, fitted, variance = np.zeros((_FOLDS, n)), np.zeros((_FOLDS, n)), np.zeros(n)
+    for k in range(_FOLDS):
+        training = rng.permutation(np.flatnonzero(fold != k))[:most_rows]
+        surrogate = fit_surrogate(2.0 * design.coalitions[training] - 1, odd[training])
+        estimates[k] = fitted[k] = surrogate.values(semivalue)
+        for rows in np.array_split(np.arange(m), 1 + m * max(n, 200) // _BATCH_ENTRIES):
+            coalitions, held_out = design.coalitions[rows], fold[rows] == k
+            misfit = odd[rows] - surrogate(2.0 * coalitions - 1)
+            terms = np.where(coalitions, design.inside[rows, None], design.outside[rows, None])
+            terms *= misfit[:, None]
+            estimates[k] += np.where(held_out, held_out_weight[rows], design.coverage[rows]) @ terms
+            variance += (1 - design.coverage[rows][held_out]) @ terms[held_out] ** 2
+    # Where the surrogates disagree, some of them are wrong in ways that the sample may not show.
+    variance += fitted.var(axis=0, ddof=1) / _FOLDS
+    rounding = 16 * np.finfo(float).eps
+    return np.array([estimates.mean(axis=0), np.sqrt(variance) + rounding])

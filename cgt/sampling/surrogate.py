@@ -1,0 +1,194 @@
+"""A cheap stand-in for a game's odd part, fitted to a sample.
+
+It has a term for each player, a curve of the coalition's size, a curve of a weighted size (as in
+voting, or in learning from data), and rules that need some players and exclude others (as in
+unanimity games and decision trees). A poor fit costs precision, never correctness.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..model.arrays import Array, Floats, Ints
+from .design import EXACT_DEGREE, Semivalue
+from .regression import Ridge, select_stepwise
+from .terms import Curve, ramp_features, rule_features, rule_values
+
+_ROUNDS = 8
+_MOST_TERMS = 160
+_RULE_PLAYERS = 100
+_RULE_DEPTH = 6
+_BEAM = 24
+_CURVE_THRESHOLD = 6.0
+_RULE_THRESHOLD = 18.0  # about twice the log of the number of rules tried
+_TOTAL_WEIGHT = 2000
+
+
+@dataclass(frozen=True)
+class Surrogate:
+    """A sum of terms, as a function of coalitions given as signs."""
+
+    slopes: Floats
+    curves: list[Curve]
+    rules: Array
+    heights: Floats
+
+    def __call__(self, signs: Floats) -> Floats:
+        """Evaluate the surrogate on coalitions."""
+        rules = rule_features(self.rules, signs) @ self.heights
+        return signs @ self.slopes + rules + sum(curve(signs) for curve in self.curves)
+
+    def values(self, semivalue: Semivalue) -> Floats:
+        """Return the surrogate's exact semivalue."""
+        rules = self.heights @ rule_values(self.rules, semivalue)
+        return 2 * self.slopes + rules + sum(curve.values(semivalue) for curve in self.curves)
+
+
+def fit_surrogate(signs: Floats, target: Floats) -> Surrogate:
+    """Fit the players' terms, then add the curves and rules that explain most of the rest."""
+    m, n = signs.shape
+    ridge = Ridge(signs)
+    ridge.tune(target)
+    slopes = ridge.coefficients(target)
+    rules = np.zeros((0, n), dtype=np.int8)
+    residual = target - signs @ slopes
+    rounding = 1e-26 * (target @ target)
+    if residual @ residual <= rounding:
+        return Surrogate(slopes, [], rules, np.zeros(0))
+
+    weightings, ramps = [np.ones(n, dtype=np.int64)], [_ramps(signs.sum(axis=1), _even_levels(m))]
+    if n <= EXACT_DEGREE and m >= 3 * n and slopes.any():
+        weights, levels = _fit_weights(signs, target, slopes)
+        weightings.append(weights)
+        ramps.append(_ramps(signs @ weights, levels))
+    curved = np.hstack(
+        [ramp_features(signs @ w, r) for w, r in zip(weightings, ramps, strict=True)]
+    )
+    starts = np.cumsum([len(r) for r in ramps])
+    important = np.argsort(-abs(slopes))[:_RULE_PLAYERS]
+    error = np.inf
+    for _ in range(_ROUNDS):
+        rules = _propose_rules(rules, signs, residual, important)
+        columns = np.column_stack([curved, rule_features(rules, signs), target])
+        thresholds = np.repeat([_CURVE_THRESHOLD, _RULE_THRESHOLD], [starts[-1], len(rules)])
+        scales = np.einsum("ij,ij->j", columns, columns)[:-1]
+        chosen, coefficients = select_stepwise(
+            ridge.gram(columns), scales, thresholds, m, min(_MOST_TERMS, m // 5)
+        )
+        heights = np.zeros(len(scales))
+        heights[chosen] = coefficients
+        rest = target - columns[:, chosen] @ coefficients
+        ridge.tune(rest)
+        slopes = ridge.coefficients(rest)
+        residual = rest - signs @ slopes
+        *curve_heights, rule_heights = np.split(heights, starts)
+        rules, rule_heights = rules[rule_heights != 0], rule_heights[rule_heights != 0]
+        previous, error = error, residual @ residual
+        if error <= rounding or error > 0.9 * previous:
+            break
+    curves = [
+        Curve(weights, ramp[height != 0], height[height != 0])
+        for weights, ramp, height in zip(weightings, ramps, curve_heights, strict=True)
+        if height.any()
+    ]
+    return Surrogate(slopes, curves, rules, rule_heights)
+
+
+def _even_levels(rows: int) -> Floats:
+    """Return the quantiles at which a curve has its knots, before its shape is known."""
+    return np.linspace(0, 1, 1 + int(np.clip(np.sqrt(rows) / 2, 3, 20)))
+
+
+def _knots(index: Array, levels: Floats) -> Floats:
+    knots = np.append(0, np.quantile(abs(index), levels[1:]))
+    return knots[np.diff(knots, prepend=-np.inf) > 1e-9 * knots[-1]]
+
+
+def _ramps(index: Array, levels: Floats) -> Floats:
+    """Return ramps between neighbouring knots, for jumps, and from zero, for smooth curves."""
+    knots = _knots(index, levels)
+    return np.column_stack([np.append(knots[:-1], 0 * knots[2:]), np.append(knots[1:], knots[2:])])
+
+
+def _fit_weights(signs: Floats, target: Floats, start: Floats) -> tuple[Ints, Floats]:
+    """Find whole weights of whose total the target is nearly a function, and the knots' quantiles.
+
+    Gauss-Newton moves the weights. Then the knots crowd to where the curve is steep, and so on.
+    """
+
+    def fit_curve(weights: Floats) -> tuple[Floats, Floats, Floats]:
+        index = signs @ weights
+        knots = _knots(index, levels)
+        features = ramp_features(index, np.column_stack([knots[:-1], knots[1:]]))
+        heights = _least_squares(features, target)
+        slope = (heights / np.diff(knots))[np.searchsorted(knots[1:-1], abs(index))]
+        climbed = np.interp(np.sort(abs(index)), knots, np.append(0, abs(heights).cumsum()))
+        return target - features @ heights, np.hstack([signs * slope[:, None], features]), climbed
+
+    weights = start / abs(start).sum()
+    levels = even = _even_levels(len(target))
+    ranks = np.linspace(0, 1, len(target))
+    for _ in range(3):
+        residual, jacobian, climbed = fit_curve(weights)
+        for _ in range(6):
+            step = _least_squares(jacobian, residual)[: len(weights)]
+            for trial in (weights + step, weights + 0.3 * step):
+                fit = fit_curve(trial)
+                if fit[0] @ fit[0] < 0.98 * (residual @ residual):
+                    weights, (residual, jacobian, climbed) = trial, fit
+                    break
+            else:
+                break
+        progress = 3 * ranks + climbed / (climbed[-1] or 1.0)
+        levels = np.interp(even * progress[-1], progress, ranks)
+    return np.round(weights * (_TOTAL_WEIGHT / abs(weights).sum())).astype(np.int64), levels
+
+
+def _least_squares(features: Floats, target: Floats) -> Floats:
+    gram = features.T @ features
+    return np.linalg.solve(gram + np.diag(1e-8 * gram.diagonal() + 1e-12), features.T @ target)
+
+
+def _propose_rules(rules: Array, signs: Floats, residual: Floats, players: Ints) -> Array:
+    """Return the rules in use, their most promising neighbours, and new ones grown from nothing."""
+    both = np.concatenate([signs[:, players], -signs[:, players]]).astype(np.float32)
+    errors = (np.concatenate([residual, -residual]) / abs(residual).max()).astype(np.float32)
+    current = rules[:, players]
+    owner, dropped = np.nonzero(current)
+    shorter = current[owner]
+    shorter[np.arange(len(owner)), dropped] = 0
+    shorter = _distinct_rules(shorter)
+    fit = abs(residual @ rule_features(shorter, signs[:, players]))
+    shorter = shorter[np.argsort(-fit)[: 4 * _BEAM]]
+    found = [current, shorter, _best_splits(np.vstack([current, shorter]), both, errors, 3 * _BEAM)]
+    beam = np.eye(len(players), dtype=np.int8)
+    for _ in range(_RULE_DEPTH - 1):
+        beam = _best_splits(beam, both, errors, _BEAM)
+        found.append(beam)
+    distinct = _distinct_rules(np.vstack(found))
+    proposed = np.zeros((len(distinct), signs.shape[1]), dtype=np.int8)
+    proposed[:, players] = distinct
+    return proposed
+
+
+def _best_splits(parents: Array, both: Array, errors: Array, count: int) -> Array:
+    """Split rules on the players that best separate their errors, as a regression tree would."""
+    length = np.count_nonzero(parents, axis=1).astype(np.float32)[:, None]
+    meets = (parents.astype(np.float32) @ both.T == length).astype(np.float32)
+    total = meets.sum(axis=1, keepdims=True).clip(min=1)
+    balance = meets @ both / total
+    meets *= errors
+    contrast = meets @ both - balance * meets.sum(axis=1, keepdims=True)
+    merit = contrast**2 / (total * (1 - balance**2)).clip(min=1) * (parents == 0)
+    best = np.argsort(-merit, axis=None)[:count]
+    parent, player = np.unravel_index(best[merit.flat[best] > 0], merit.shape)
+    added = np.eye(parents.shape[1], dtype=np.int8)[player]
+    return _distinct_rules(np.vstack([parents[parent] + added, parents[parent] - added]))
+
+
+def _distinct_rules(rules: Array) -> Array:
+    """Drop empty rules and repeats. A rule and its mirror image have the same feature."""
+    rules = rules[rules.any(axis=1)]
+    first = rules[np.arange(len(rules)), (rules != 0).argmax(axis=1)]
+    rules = rules * first[:, None]
+    return rules[list({rule.tobytes(): k for k, rule in enumerate(rules)}.values())]
