@@ -32,11 +32,14 @@ def parse(text: str) -> Any:
         raise GameError(f"this is not JSON: {error}") from None
     if isinstance(document, dict) and document.get("format") == FORMAT:
         version = document.get("version")
-        if version != VERSION:
+        if version not in (VERSION, str(VERSION)):
             raise GameError(
                 f"its format version is {version!r}, and this release reads version {VERSION}: "
                 "upgrade coalitional-games"
             )
+        for key in ("players", "kind", "order", "values") if "family" not in document else ():
+            if not document.get(key):
+                raise GameError(f"the stored game is damaged: it has no {key}")
     return document
 
 
@@ -97,9 +100,15 @@ def _with_settings(layout: Layout, document: dict[str, Any]) -> Layout:
     for name in ("kind", "order"):
         if name in settings:
             settings[name] = text_of(settings[name]).casefold()
-    if layout.order and settings.get("order", layout.order) != layout.order:
-        raise GameError(f"the file says that its order is {settings['order']}: leave order= out")
+    for name in ("players", "order"):  # overriding these would hand worths to other coalitions
+        given = getattr(layout, name)
+        if given is not None and name in settings and not _same(given, settings[name]):
+            raise GameError(f"the file gives its own {name}: leave {name}= out")
     return replace(layout, **{k: v for k, v in settings.items() if getattr(layout, k) is None})
+
+
+def _same(given: Any, stated: Any) -> bool:
+    return list(given) == list(stated) if np.iterable(given) and np.iterable(stated) else False
 
 
 def encoded(value: Any) -> Any:

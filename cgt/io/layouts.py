@@ -67,7 +67,7 @@ def game_in(table: Table, layout: Layout) -> TableGame:
     column = _worth_column(table, layout)
     members = _members_in(table, column, layout)
     heading = table.heading(column)
-    kind = layout.kind or kind_of(heading) or (None if heading and members else "profit")
+    kind = layout.kind or kind_of(heading) or (None if heading else "profit")
     floats, exact = read_numbers(table, column, layout.decimal)
     if kind is None:
         raise GameError(

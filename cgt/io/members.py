@@ -43,6 +43,8 @@ def listed_members(
         text = "\0".join(map(text_of, cells))
     if text.count("\0") != len(cells) - 1:
         raise GameError("a coalition holds a NUL character")
+    if not text.strip("\0"):
+        raise GameError("the column of coalitions is empty")
     last = text.rpartition("\0")[2].strip()
     if TOTAL.fullmatch(last) and text.count(last) == 1 and last not in (players or ()):
         raise GameError(
@@ -180,10 +182,11 @@ def _members(
 
 
 def _in_natural_order(members: Members) -> Members:
-    """Sort numbered players, and put others in the order of their own rows, if all have one."""
+    """Put players in the order of their own rows. Numbers are sorted unless those rows lead."""
     players, masks = members.players, members.masks
     order = [int(mask).bit_length() - 1 for mask in pd.unique(masks[np.bitwise_count(masks) == 1])]
-    if all(isinstance(player, int) for player in players):
+    leading = len(order) == len(players) and (np.bitwise_count(masks[: len(order)]) == 1).all()
+    if not leading and all(isinstance(player, int) for player in players):
         order = np.argsort(np.array(players)).tolist()
     if len(order) < len(players) or order == sorted(order):
         return members

@@ -1,6 +1,7 @@
 """Reading games from files and data frames."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from ..model.errors import GameError
 from ..model.game import Game, Kind
 from ..model.table import TableGame
 from .documents import decoded, document_table, is_family, parse
-from .layouts import Layout, game_in, games_in
+from .layouts import Layout, game_in, games_in, kind_of
 from .sources import (
     WORKBOOKS,
     FilePath,
@@ -87,6 +88,11 @@ def read_game(
     """
     layout = Layout(players, kind, order, default, coalition, value, joined_by, decimal)
     with reading(path) as file:
+        if file.suffix.lower() == ".mat":
+            table = matlab_table(file, value)
+            return game_in(
+                table, replace(layout, kind=kind or kind_of(table.heading(0)) or "profit")
+            )
         if file.suffix.lower() != ".json":
             return game_in(_table_in(file, layout, sheet, encoding), layout)
         document = parse(read_text(file, encoding))
@@ -137,7 +143,5 @@ def game_from_frame(frame: pd.DataFrame, **options: Any) -> TableGame:
 def _table_in(file: Path, layout: Layout, sheet: str | int | None, encoding: str) -> Table:
     if file.suffix.lower() in WORKBOOKS:
         return workbook_table(file, layout.holds_worths, sheet)
-    if file.suffix.lower() == ".mat":
-        return matlab_table(file, layout.value)
     text = read_text(file, encoding)
     return text_table(text, layout.holds_worths, vector=layout.order is not None)

@@ -154,7 +154,7 @@ def workbook_table(path: Path, wanted: Wanted, sheet: str | int | None) -> Table
     filled = ~np.frompyfunc(is_empty, 1, 1)(grid).astype(bool)
     grid = np.where(filled, grid, "")
     rows, columns = np.nonzero(filled)
-    if start and len(set(rows)) > 1:
+    if start and (start.heading_row is not None or len(set(rows)) > 1):
         return table_from(list(grid.T), start)
     cells = grid[filled]
     first = int(not looks_numeric(cells[0]))

@@ -18,6 +18,7 @@ TOTAL = re.compile(
 )
 
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,/'’\s]*(e[-+]?\d+)?", re.I)
+_NO_NUMBER = re.compile(r"n/?a|nan|null|inf|#.+|[-–?]", re.I)
 _ROWS_TO_A_NUMBER = 3  # a row of units or an unreadable cell may come first
 
 Wanted = Callable[[str], bool]
@@ -133,9 +134,8 @@ def find_start(head: Sequence[Sequence[Any]], wanted: Wanted) -> Start | None:
     rows = [(i, cells) for i, cells in enumerate(filled) if cells]
     numbers = [{j for j, cell in cells.items() if looks_numeric(cell)} for _, cells in rows]
     data = [k for k, (_, cells) in enumerate(rows) if numbers[k] and len(cells) > 1]
-    # Numbered players may head columns, but a name beside one number is data.
     matches = [
-        {j for j, cell in cells.items() if wanted(cell)} if len(cells) > 1 + bool(found) else set()
+        {j for j, cell in cells.items() if wanted(cell) and _may_be_headings(cells, found)}
         for (_, cells), found in zip(rows, numbers, strict=True)
     ]
     candidates = [k for k, columns in enumerate(matches) if columns]
@@ -146,11 +146,19 @@ def find_start(head: Sequence[Sequence[Any]], wanted: Wanted) -> Start | None:
             return Start(rows[k][0], rows[k][0] + 1, (2, len(data)))
     if data:
         k = data[0]
-        headed = k > 0 and len(rows[k - 1][1]) > 1
-        return Start(rows[k - 1][0] if headed else None, rows[k][0], (1, len(data)))
+        first, (above, cells) = rows[k][0], rows[k - 1]
+        if k and len(cells) > 1 and not any(map(_NO_NUMBER.fullmatch, cells.values())):
+            return Start(above, first, (1, len(data)))
+        # A row right above is data that lacks its number, and must not pass for a title.
+        return Start(None, above if above == first - 1 else first, (1, len(data)))
     if candidates:
         return Start(rows[candidates[0]][0], rows[candidates[0]][0] + 1, (0, 0))
     return None
+
+
+def _may_be_headings(cells: dict[int, str], numbers: set[int]) -> bool:
+    """Rule out a title, and a name beside one number. Numbered players may head columns."""
+    return len(cells) > 2 if numbers else max(cells) > 0
 
 
 def table_from(columns: list[Array], start: Start, *, semicolons: bool = False) -> Table:

@@ -1,0 +1,87 @@
+import pandas as pd
+import pytest
+
+import cgt
+
+SEATS = "party,seats\nPVV,37\nGL+PvdA,25\nVVD,24\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_text(text, *arguments, name="seats.csv", **options):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return cgt.read_voting(tmp_path / name, *arguments, **options)
+
+    return read_text
+
+
+def described(game):
+    return game.players, list(game.weights), game.quota
+
+
+EXPECTED = (("PVV", "GL+PvdA", "VVD"), [37, 25, 24], 44)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SEATS,
+        SEATS + "Total,86\n",
+        SEATS + "\nTotaal,\n",
+        "Seats, 2023\nElected,2023\n\n" + SEATS,
+        SEATS.replace(",", ";"),
+        SEATS.replace("party,seats", "partij,zetels"),
+        SEATS.replace("party,seats\n", ""),
+        "#,seats,party,leader\n1,37,PVV,W\n2,25,GL+PvdA,T\n3,24,VVD,Y\n",
+    ],
+)
+def test_seat_tables(read, text):
+    assert described(read(text)) == EXPECTED
+
+
+def test_other_formats(read, tmp_path):
+    assert described(read('{"PVV": 37, "GL+PvdA": 25, "VVD": 24}', name="s.json")) == EXPECTED
+    text = '{"players": ["PVV", "GL+PvdA", "VVD"], "weights": [37, 25, 24], "quota": 60}'
+    assert described(read(text, name="s.json")) == (*EXPECTED[:2], 60)
+    pd.DataFrame({"party": EXPECTED[0], "seats": EXPECTED[1]}).to_excel(tmp_path / "s.xlsx")
+    assert described(cgt.read_voting(tmp_path / "s.xlsx")) == EXPECTED
+
+
+def test_notation(read):
+    assert described(cgt.read_voting("[9; 7,7,1]")) == ((0, 1, 2), [7, 7, 1], 9)
+    assert described(read("# three voters\n[8: 7, 7, 1]\n")) == ((0, 1, 2), [7, 7, 1], 8)
+
+
+def test_decimal_weights_are_exact(read):
+    game = read("name;share\nA;0,1\nB;0,7\nC;0,2\n", "0.8")
+    assert (game(["A", "B"]), game.quota) == (1, 0.8)
+
+
+def test_rules_on_several_columns(read):
+    text = "country,votes,population\nA,2,10\nB,1,80\nC,1,10\n"
+    game = read(text, {"votes": 2}, share={"population": 0.5})
+    assert game.to_vector(order="size").tolist() == [0, 0, 0, 0, 1, 0, 1, 1]
+    assert read(text, {"members": 2}, share={"population": 0.5})(["B"]) == 0
+    assert read(text, weight="population").quota == 51
+    with pytest.raises(cgt.GameError, match="weight="):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "quota", "message"),
+    [
+        (SEATS, 0.5, "share=0.5"),
+        (SEATS + "Total,150\n", None, "row 5 gives a total of 150"),
+        (SEATS + ",86\n", None, "row 5 has no name"),
+        (SEATS + "VVD,1\n", None, "'VVD' is listed twice, in row 4 and row 5"),
+        (SEATS + "D66,nine\n", None, "row 5: 'nine'"),
+        (SEATS + "D66,-9\n", None, "row 5: a weight cannot be negative"),
+        (SEATS.replace("party,seats\nPVV,37", "PVV,n/a"), None, "row 1: 'n/a'"),
+        ("PVV,\nVVD,24\nD66,9\n", None, "row 1: the number is missing"),
+        ("party,seats\n", None, "no voters"),
+        ("[9: 7,7,1]", 8, "the quota is 9 already"),
+    ],
+)
+def test_faults_are_named(read, text, quota, message):
+    with pytest.raises(cgt.GameError, match=message):
+        read(text, quota)
