@@ -18,8 +18,8 @@ Players = Sequence[Player] | None
 
 _SIGNS = "|;,+&/"  # between members; an earlier one wins, so GL+PvdA|VVD has two
 _MOST_SPELLINGS = 1024  # of all players together, with brackets and spaces
-_IN = {"1", "1.0", "1,0", "true", "yes", "x"}
-_OUT = {"0", "0.0", "0,0", "false", "no"}
+_IN = ("1", "1.0", "1,0", "true", "yes", "x")
+_OUT = ("0", "0.0", "0,0", "false", "no")
 
 
 @dataclass(frozen=True)
@@ -219,30 +219,27 @@ def marked_members(table: Table, columns: list[int], players: Players) -> Member
     for label, column in zip(labels, marked.values(), strict=True):
         if label not in found:
             raise unknown_player(label, found)
-        masks |= column << found.index(label)
+        masks |= column * np.int32(1 << found.index(label))
     return Members(found, masks)
 
 
-def _marks(table: Table, column: int) -> Ints | None:
-    """Return a column as 0 and 1, or None if it is about something else, such as notes."""
+def _marks(table: Table, column: int) -> Array | None:
+    """Return whether each row has the player, or None for a column of something else."""
     try:
-        codes, distinct = pd.factorize(table.columns[column], use_na_sentinel=False)
+        codes, distinct = pd.factorize(table.columns[column])
     except TypeError:
         return None
     if len(distinct) > _MOST_SPELLINGS:
         return None
-    spellings = [text_of(cell).casefold() for cell in distinct]
-    inside, outside, blank = (
-        np.array([s in kind for s in spellings]) for kind in (_IN, _OUT, {""})
-    )
-    counts = np.bincount(codes)
-    if 2 * counts[inside | outside].sum() <= counts[~blank].sum():
+    spellings = np.array([*(text_of(cell).casefold() for cell in distinct), "nan"])  # code -1
+    inside, outside, blank = (np.isin(spellings, marks) for marks in (_IN, _OUT, [""]))
+    readable = (inside | (outside if outside.any() else blank))[codes]
+    if readable.all():
+        return inside[codes] if (inside | outside).any() else None
+    if 2 * np.count_nonzero((inside | outside)[codes]) <= np.count_nonzero(~blank[codes]):
         return None
-    readable = inside | (outside if outside.any() else blank)
-    if not readable.all():
-        position = np.argmin(readable[codes])
-        raise GameError(
-            f"{table.where(position)}: {quoted(table.columns[column][position])} in column "
-            f"{quoted(table.heading(column) or column + 1)} is neither 0 nor 1"
-        )
-    return inside.astype(np.int64)[codes]
+    position = np.argmin(readable)
+    raise GameError(
+        f"{table.where(position)}: {quoted(table.columns[column][position])} in column "
+        f"{quoted(table.heading(column) or column + 1)} is neither 0 nor 1"
+    )

@@ -28,9 +28,12 @@ def decimal_mark(table: Table, column: int, decimal: str | None) -> str:
     if decimal is not None:
         require_choice("decimal", decimal, (".", ","))
         return decimal
-    cells = table.columns[column]
+    cells = np.asarray(table.columns[column])
+    with suppress(TypeError):
+        if cells.dtype != object or not (table.semicolons or "," in "".join(cells.tolist())):
+            return "."
     doubtful = None
-    for position, cell in enumerate(cells if cells.dtype == object else ()):
+    for position, cell in enumerate(cells):
         if not isinstance(cell, str) or not ("." in cell or "," in cell):
             continue
         marks = [mark for mark, form in _WRITTEN_WITH.items() if form.fullmatch(_tidy(cell))]
@@ -48,7 +51,7 @@ def decimal_mark(table: Table, column: int, decimal: str | None) -> str:
 
 def read_numbers(table: Table, column: int, decimal: str | None) -> tuple[Floats, Array | None]:
     """Return a column as floats and, if those may have lost digits, as exact cells."""
-    cells = table.columns[column]
+    cells = np.asarray(table.columns[column])
     mark = decimal_mark(table, column, decimal)
     if cells.dtype != object:
         return split_exact(cells, lambda k: f"the number in {table.where(k)}")
@@ -73,7 +76,8 @@ def _plain_numbers(cells: Array, mark: str) -> tuple[Floats, Array | None]:
     floats = cells.astype(np.float64)
     if not (np.abs(floats) < LARGEST).all():
         raise ValueError
-    short = all(len(cell) <= _DIGITS_IN_A_FLOAT for cell in cells)
+    short = len(text) <= (_DIGITS_IN_A_FLOAT + 1) * len(cells)  # on average; quick to rule out
+    short = short and max(map(len, cells.tolist())) <= _DIGITS_IN_A_FLOAT
     return floats, None if short and "e" not in text.lower() else cells
 
 
@@ -99,7 +103,7 @@ def _fault(cell: Any, mark: str) -> str:
     if isinstance(cell, str) and _WRITTEN_WITH[_OTHER_MARK[mark]].fullmatch(_tidy(cell)):
         with suppress(GameError):
             _exact_number(cell, _OTHER_MARK[mark])
-            return f"{quoted(cell)} does not use {mark!r} as its decimal mark, as the column does"
+            return f"{quoted(cell)} does not use {mark!r} as its decimal mark: mend it, or set decimal="
     return (
         f"{quoted(cell)} is not a finite number below {LARGEST:g} in size: "
         "write it like 12.5, -3 or 8/3, without a unit"

@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,7 @@ _COMMENT = re.compile(r"^[ \t]*(#(?![\d,;]|N/A|[A-Z/0]+[!?])|```).*|[ \t]#[ \t][
 _COMMENTED_HEADINGS = re.compile(r"^# ?(?=coalitions?[,;\t])", re.M | re.I)
 _BRACKETED = re.compile(r"(\w+\s*(=|<-)\s*)?c?[\[({](?P<inside>[^][(){}]*)[])}]\s*;?")
 _HEAD_CHARACTERS = 2**16
+_FEW_CELLS = 4
 
 
 @contextmanager
@@ -81,19 +82,23 @@ def text_table(text: str, wanted: Wanted, *, vector: bool = False) -> Table:
         lines = io.StringIO(text[:_HEAD_CHARACTERS])
         head = list(islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), HEAD))
         if start := find_start(head, wanted):
-            guesses.append((start, separator, max(map(len, head))))
+            guesses.append((start, separator, head))
     if not guesses:
         return _text_vector(text)
-    start, separator, width = max(guesses, key=lambda guess: guess[0].evidence)
+    start, separator, head = max(guesses, key=lambda guess: guess[0].evidence)
     if start.heading_row is None and (vector or _is_a_line_of_numbers(text)):
         return _text_vector(text)
+    # pandas looks up each cell among the earlier ones, which pays only where few differ.
+    width, body = max(map(len, head)), zip_longest(*head[start.first_row :])
+    varied = [j for j, cells in enumerate(body) if len(set(cells)) > _FEW_CELLS]
     try:
         frame = pd.read_csv(
             io.BytesIO(text.encode()),
             sep=separator,
             header=None,
             names=range(width),
-            dtype=object,
+            dtype={j: "category" for j in range(width) if j not in varied},
+            converters=dict.fromkeys(varied, str),
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
@@ -105,7 +110,7 @@ def text_table(text: str, wanted: Wanted, *, vector: bool = False) -> Table:
         ) from None
     if not isinstance(frame.index, pd.RangeIndex) or len(frame) < start.first_row:
         raise GameError("the first rows are too long, or their quotes do not pair up")
-    columns = [frame[j].to_numpy() for j in frame]
+    columns = [np.asarray(frame[j].array) if j in varied else frame[j].array for j in frame]
     return table_from(columns, start, semicolons=separator == ";")
 
 

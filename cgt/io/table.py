@@ -29,7 +29,7 @@ class Table:
     """Columns of cells as the user wrote them. An empty cell is ``""``."""
 
     headings: list[str] | None
-    columns: list[Array]
+    columns: list[Any]  # arrays, or categoricals where few cells differ
     rows: Ints  # what the user calls each row
     semicolons: bool = False  # then 1.234 may be a thousand and more
     row_word: str = "row"
@@ -161,7 +161,7 @@ def _may_be_headings(cells: dict[int, str], numbers: set[int]) -> bool:
     return len(cells) > 2 if numbers else max(cells) > 0
 
 
-def table_from(columns: list[Array], start: Start, *, semicolons: bool = False) -> Table:
+def table_from(columns: list[Any], start: Start, *, semicolons: bool = False) -> Table:
     """Cut the table out of a sheet's columns."""
     headings = [
         "" if start.heading_row is None else text_of(column[start.heading_row])
