@@ -1,0 +1,99 @@
+"""The most stable way to split the players into blocks that share their own worths."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..engine.structure_search import least_core_structures, require_searchable
+from ..model.allocation import Allocation
+from ..model.errors import InfeasibleError
+from ..model.game import Game, require_game
+from ..model.numbers import as_float
+from ..model.result import Result
+from .partitions import Structure, structure_of
+
+
+@dataclass(frozen=True, repr=False)
+class StructureLeastCore(Result):
+    """A partition and payoffs whose largest excess is the least of all.
+
+    Attributes
+    ----------
+    structure
+        The blocks, as frozensets in the order of their first members.
+    allocation
+        Payoffs, or cost shares, that add up to each block's worth.
+    epsilon
+        Their largest excess. It is never negative, and 0 when no coalition can object.
+    method
+        What produced it.
+
+    Examples
+    --------
+    >>> structure_least_core(Game.from_dict({"A": 2, "B": 3, ("A", "B"): 4})).epsilon
+    0.0
+    """
+
+    structure: Structure
+    allocation: Allocation
+    epsilon: float
+    method: str
+
+
+def structure_least_core(
+    game: Game, *, lower_bounds: Any = None, solver: Any = None
+) -> StructureLeastCore:
+    """Minimise the largest excess over all partitions, each block sharing its own worth.
+
+    Every non-empty coalition may object, across blocks too, and so may all the players together.
+    The most stable partition need not have the most welfare. Among equally stable ones, this
+    returns one that has.
+
+    Parameters
+    ----------
+    game
+        A profit or cost game of at most 20 players.
+    lower_bounds
+        The least payoff, or in a cost game the least cost share: one number, or one a player.
+    solver
+        A ``pulp.LpSolver``, in place of the compiled dual simplex.
+
+    Raises
+    ------
+    InfeasibleError
+        If every partition has a block that is worth less than its members' bounds.
+
+    Examples
+    --------
+    Any two of three players earn 6, and all three only 3:
+
+    >>> game = Game.from_function(lambda members: [0, 6, 3][len(members) - 1], "ABC")
+    >>> result = structure_least_core(game)
+    >>> sorted(map(len, result.structure)), sorted(result.allocation), result.epsilon
+    ([1, 2], [0.0, 3.0, 3.0], 3.0)
+    """
+    require_game(game)
+    require_searchable(game.n)
+    if lower_bounds is None:
+        lower = np.full(game.n, -np.inf)
+    elif np.iterable(lower_bounds):
+        lower = game.align(lower_bounds)
+    else:
+        lower = np.full(game.n, as_float(lower_bounds, "lower_bounds"))
+    worths = game.sign * game.to_vector(order="bitmask")
+    bounds: dict[str, Any] = {"lower": lower} if game.sign > 0 else {"upper": -lower}
+    try:
+        found = least_core_structures(worths[None], solver=solver, **bounds)
+    except InfeasibleError:
+        raise InfeasibleError(
+            "every partition has a block that is worth less than its members' lower_bounds: "
+            "lower them, or leave them out"
+        ) from None
+    method = f"branch and bound over partitions; {found.method}"
+    return StructureLeastCore(
+        structure_of(game, found.blocks[0]),
+        Allocation(game.players, np.maximum(game.sign * found.x[0], lower), method),
+        float(found.epsilon[0]),
+        method,
+    )
