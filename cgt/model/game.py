@@ -202,8 +202,7 @@ class Game:
     def player_types(self) -> Ints | None:
         """Return a number for each player, equal only for interchangeable ones, or None.
 
-        With an oracle, the solver then has one variable a type, and the oracle only sees points
-        that treat the players of a type alike.
+        With an oracle, the solver then needs only one variable a type.
         """
         return None
 

@@ -1,0 +1,13 @@
+from .lp import default_solver as default_solver
+from .lp import linear_expression as linear_expression
+from .lp import solve_problem as solve_problem
+from .partition_cover import superadditive_cover_table as superadditive_cover_table
+from .program import CoalitionTable as CoalitionTable
+from .program import ExcessProgram as ExcessProgram
+from .program import Rows as Rows
+from .program import Solution as Solution
+from .solvers import solve as solve
+from .solvers import solve_lexicographic as solve_lexicographic
+from .span import Span as Span
+from .structure_search import StructureSolutions as StructureSolutions
+from .structure_search import least_core_structures as least_core_structures

@@ -1,0 +1,117 @@
+"""The compiled solver: the dual simplex, fed by scans of the table."""
+
+import numpy as np
+from numba import njit
+
+from ..model.arrays import Floats
+from .scan import Table, append_row, new_sums, scan
+from .simplex import (
+    FAILED,
+    INFEASIBLE,
+    LOOSE,
+    OPTIMAL,
+    TIGHT,
+    add_equality,
+    checked_duals,
+    new_basis,
+    optimise,
+    restart,
+)
+
+_MOST_SCANS = 20_000
+
+
+@njit(cache=True, nogil=True)
+def seed_pool(table: Table, grand: bool, pool: Floats, count: int) -> int:
+    """Add the singletons and their complements, which bound epsilon and often decide it."""
+    n = len(pool) - 2
+    everyone = (1 << n) - 1
+    if grand:
+        count = append_row(table, everyone, pool, count)
+    for i in range(n if n > 1 else 0):
+        count = append_row(table, 1 << i, pool, count)
+        count = append_row(table, everyone ^ (1 << i), pool, count)
+    return count
+
+
+@njit(cache=True, nogil=True)
+def magnitudes(pool: Floats, count: int, fixed: Floats) -> tuple[float, float]:
+    """Return the largest right-hand side and the largest weight, or 1 for either if it is 0."""
+    worth = weight = 0.0
+    for j in range(count):
+        worth, weight = max(worth, abs(pool[-1, j])), max(weight, pool[-2, j])
+    for k in range(len(fixed)):
+        worth = max(worth, abs(fixed[k, -1]))
+    return worth if worth > 0 else 1.0, weight if weight > 0 else 1.0
+
+
+@njit(cache=True, nogil=True)
+def evict(pool: Floats, pinned: int, count: int, violations: Floats, keep: int) -> int:
+    """Drop the slackest rows that are not pinned until `keep` are left, and return that count."""
+    while count > max(keep, pinned):
+        slackest = pinned
+        for j in range(pinned, count):
+            slackest = j if violations[j] < violations[slackest] else slackest
+        count -= 1
+        violations[slackest] = violations[count]
+        for i in range(len(pool)):
+            pool[i, slackest] = pool[i, count]
+    return count
+
+
+@njit(cache=True, nogil=True)
+def solve_compiled(
+    table: Table,
+    free: Floats,
+    memory: Floats,
+    fixed: Floats,
+    floor: float,
+    weight: float,
+    pool: Floats,
+    pinned: int,
+    count: int,
+) -> tuple[int, int, Floats, Floats, Floats]:
+    """Solve over the pool and the table's coalitions that some direction in `free` moves.
+
+    Returns the status, the pool's new count, the point, and the binding rows with their duals.
+    """
+    n = len(pool) - 2
+    basis = new_basis(n)
+    restart(basis, floor, weight)
+    status = OPTIMAL
+    for k in range(len(fixed)):
+        if not add_equality(basis, fixed[k], fixed[k, n]):
+            status = INFEASIBLE
+    has_table = len(table[0]) > 0
+    sums = new_sums(free) if has_table else np.empty((0, 0))
+    violations = np.empty(pool.shape[1])
+    batch, budget, leeway, pivots = n + 2, 1 << max(13, n - 5), 2.0, -1
+    for scans in range(_MOST_SCANS):
+        if status == OPTIMAL:
+            status, tolerance = optimise(basis, pool, count, violations, np.inf)
+        if status != OPTIMAL or not has_table:
+            break
+        if basis.role[-1] == pivots:  # the scan and the pool round differently
+            leeway *= 2
+        pivots = basis.role[-1]
+        count = evict(pool, pinned, count, violations, pool.shape[1] - batch)
+        before = count
+        count = scan(
+            table, basis.point, leeway * tolerance, sums, memory, budget, pool, count, batch
+        )
+        if count == before:
+            break
+        if leeway * TIGHT > LOOSE or scans == _MOST_SCANS - 1:
+            status = FAILED
+
+    duals = checked_duals(basis)
+    binding = 0
+    for k in range(len(duals)):
+        if duals[k] > 0:
+            duals[binding] = duals[k]
+            for i in range(n + 2):
+                basis.rows[binding, i] = basis.rows[k, i]
+            binding += 1
+    if binding == 0 and status == OPTIMAL:
+        status = FAILED
+    return status, count, basis.point, basis.rows[:binding], duals[:binding]

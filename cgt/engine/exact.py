@@ -1,0 +1,168 @@
+"""The excess program in rational arithmetic, started from the floating-point answer."""
+
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from ..model.arrays import Array, Ints
+from ..model.coalitions import masks_of, subset_sums
+from ..model.errors import GameError, InfeasibleError
+from ..model.numbers import as_fraction, as_fractions, common_denominator
+from .program import ExcessProgram, Rows, Solution
+from .span import Span
+from .stages import Stages
+
+_FREE, _EQUALITY = -2, -1
+_PATIENCE = 50  # degenerate pivots before Bland's rule, which cannot cycle, takes over
+
+
+class ExactStages:
+    """`Stages` for a program whose numbers are fractions.
+
+    Each stage is solved in floats first. An integer simplex goes on from the rows that bind
+    there, until every row holds exactly.
+    """
+
+    def __init__(self, program: ExcessProgram, solver: Any) -> None:
+        table = program.table
+        if table is None or program.generator is not None:
+            raise GameError("exact arithmetic needs the rows as a coalition table")
+        self._table, self._n = table, program.n
+        self._worths = (table.sign * table.worths - table.allowance).astype(np.float64)
+        self._weights = np.asarray(table.weights).astype(np.float64)
+        rounded = replace(table, worths=self._worths, sign=1, weights=self._weights, allowance=0)
+        self._rounded = Stages(replace(program, table=rounded), solver)
+        listed = program.listed_rows()
+        self._listed = _integer_rows(
+            np.empty((0, self._n + 2)) if listed is None else listed.matrix
+        )
+        self._fixed = _integer_rows(Rows(program.equalities, program.totals, 0).matrix)
+        self._span = Span(np.ones((0 if table.grand else 1, self._n)))
+
+    @property
+    def is_point(self) -> bool:
+        """Whether the settled rows determine x."""
+        return self._rounded.is_point
+
+    def settle(self, rows: Array, epsilon: Any) -> None:
+        """Fix the sums that `rows` have at `epsilon`, and from now on ignore rows in their span."""
+        settled = Rows(rows[:, :-2], rows[:, -1] - rows[:, -2] * epsilon, 0).matrix
+        self._rounded.settle(settled.astype(np.float64), 0.0)
+        self._fixed = np.vstack([self._fixed, _integer_rows(settled)])
+        self._span = Span(self._fixed[:, :-2])
+        self._listed = self._listed[~self._span.contains(self._listed[:, :-2])]
+
+    def solve(self, floor: Any = None) -> Solution:
+        """Minimise epsilon, no further than `floor`."""
+        guide = self._rounded.solve(None if floor is None else float(floor))
+        if floor is None:
+            room = (np.abs(guide.x).sum() + 1) / guide.binding.weights.max()
+            floor = Fraction(guide.epsilon - abs(guide.epsilon) - room)
+        simplex = _IntegerSimplex(self._n, as_fraction(floor), self._fixed)
+        coalitions = guide.binding.coefficients
+        masks = masks_of(coalitions[np.isin(coalitions, (0, 1)).all(axis=1)])
+        masks = self._unsettled(masks[self._worths[masks] > -np.inf])
+        simplex.add(self._listed)
+        while True:
+            simplex.add(_integer_rows(self._table.rows(masks).matrix))
+            point = simplex.optimise()
+            masks = self._violated(point[:-1], point[-1])
+            if not len(masks):
+                binding, duals = simplex.binding()
+                method = f"{guide.method}, then exact simplex"
+                return Solution(point[:-1], point[-1], Rows.of(binding), duals, method)
+
+    def _unsettled(self, masks: Ints) -> Ints:
+        # Digits in a base beyond any sum: one integer that is zero only if every sum is.
+        directions = self._span.directions
+        base = 2 * np.abs(directions).sum() + 1
+        digits = np.array([base**k for k in range(len(directions))], dtype=object)
+        return masks[_sums(digits @ directions, masks) != 0] if len(digits) else masks[:0]
+
+    def _violated(self, x: Array, epsilon: Fraction) -> Ints:
+        """Return the coalitions that are violated most. Floats rule out the clearly slack ones."""
+        rounded, charged = x.astype(np.float64), self._weights * float(epsilon)
+        gaps = self._worths - subset_sums(rounded) - charged
+        margin = 1e-12 * (np.abs(rounded).sum() + np.abs(charged))
+        masks = self._unsettled(np.flatnonzero(gaps >= -margin))
+        masks = masks[np.argsort(-gaps[masks], kind="stable")]
+        table, most = self._table, 4 * self._n
+        numerators, denominator = common_denominator(x)
+        for chunk in (masks[:most], masks[most:]):
+            weights = table.weights[chunk] if np.ndim(table.weights) else table.weights
+            owed = table.sign * table.worths[chunk] - (table.allowance + weights * epsilon)
+            violated = chunk[owed * denominator > _sums(numerators, chunk)]
+            if len(violated):
+                return violated[:most]
+        return masks[:0]
+
+
+def _sums(numbers: Array, masks: Ints) -> Array:
+    half = len(numbers) // 2
+    low, high = subset_sums(numbers[:half]), subset_sums(numbers[half:])
+    return low[masks & (len(low) - 1)] + high[masks >> half]
+
+
+def _integer_rows(matrix: Array) -> Array:
+    """Scale each row so that all but its right-hand side are integers."""
+    scaled = np.empty(matrix.shape, dtype=object)
+    for target, row in zip(scaled, as_fractions(matrix), strict=True):
+        target[:-1], denominator = common_denominator(row[:-1])
+        target[-1] = row[-1] * denominator
+    return scaled
+
+
+class _IntegerSimplex:
+    """The dual simplex without fractions: the basis inverse is integers over one determinant."""
+
+    def __init__(self, n: int, floor: Fraction, equalities: Array) -> None:
+        self._inverse = np.eye(n + 1, dtype=np.int64).astype(object)
+        self._determinant = 1
+        self._pool = np.array([[0] * n + [1, floor]], dtype=object)
+        self._sides = np.array([Fraction(0)] * n + [floor], dtype=object)
+        self._origins = [_FREE] * n + [0]
+        for row in equalities:
+            self._enter(row, _EQUALITY)
+
+    def add(self, rows: Array) -> None:
+        self._pool = np.vstack([self._pool, rows])
+
+    def optimise(self) -> Array:
+        worths, scale = common_denominator(self._pool[:, -1])
+        stalled, last = 0, None
+        while True:
+            sides, denominator = common_denominator(self._sides)
+            point, denominator = sides @ self._inverse, denominator * self._determinant
+            gaps = worths * denominator - self._pool[:, :-1] @ point * scale
+            if gaps.max() <= 0:
+                return np.array([Fraction(entry, denominator) for entry in point])
+            epsilon = Fraction(point[-1], denominator)
+            stalled, last = stalled + 1 if epsilon == last else 0, epsilon
+            entering = int(np.argmax(gaps if stalled < _PATIENCE else gaps > 0))
+            if not self._enter(self._pool[entering], entering):
+                raise InfeasibleError("no point satisfies the constraints")
+
+    def _enter(self, row: Array, origin: int) -> bool:
+        inverse, origins = self._inverse, self._origins
+        products = inverse @ row[:-1]
+        candidates = [k for k, product in enumerate(products) if product and origins[k] == _FREE]
+        if not candidates and origin != _EQUALITY:
+            candidates = [k for k, product in enumerate(products) if product > 0 <= origins[k]]
+        if not candidates:
+            return False
+        k = min(candidates, key=lambda k: (Fraction(inverse[k, -1], products[k]), origins[k]))
+        updated = (products[k] * inverse - np.outer(products, inverse[k])) // self._determinant
+        updated[k] = inverse[k]
+        self._inverse = updated if products[k] > 0 else -updated
+        self._determinant = abs(products[k])
+        self._sides[k], origins[k] = row[-1], origin
+        return True
+
+    def binding(self) -> tuple[Array, Array]:
+        duals = self._inverse[:, -1]
+        active = [k for k, origin in enumerate(self._origins) if origin >= 0 and duals[k] > 0]
+        rows = self._pool[[self._origins[k] for k in active]]
+        norms = np.array([Fraction(np.abs(row[:-2]).max() or 1) for row in rows])
+        return rows / norms[:, None], duals[active] * norms / self._determinant

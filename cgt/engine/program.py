@@ -1,0 +1,178 @@
+"""The excess program: the one linear program behind the core and its relatives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..model.arrays import Array
+from ..model.coalitions import rows_of
+
+if TYPE_CHECKING:
+    from .span import Span
+
+
+class Rows:
+    """Constraints ``coefficients @ x + weights * epsilon >= worths``.
+
+    A row of weight 0 is a hard constraint on x. Weights are never negative.
+
+    Attributes
+    ----------
+    matrix
+        The three side by side, of shape ``(m, n + 2)``: coefficients, weight, worth.
+
+    Examples
+    --------
+    >>> Rows([[1, 0], [0, 1]], [3, 4]).matrix
+    array([[1., 0., 1., 3.],
+           [0., 1., 1., 4.]])
+    """
+
+    __slots__ = ("matrix",)
+
+    def __init__(self, coefficients: Any, worths: Any, weights: Any = 1) -> None:
+        m, n = np.shape(coefficients)
+        exact = np.asarray(worths).dtype == object
+        self.matrix = np.empty((m, n + 2), dtype=object if exact else np.float64)
+        self.matrix[:, :n] = coefficients
+        self.matrix[:, n] = weights
+        self.matrix[:, n + 1] = worths
+
+    @classmethod
+    def of(cls, matrix: Array) -> Rows:
+        """Wrap a matrix that has the layout of `matrix`."""
+        rows = cls.__new__(cls)
+        rows.matrix = matrix
+        return rows
+
+    @property
+    def coefficients(self) -> Array:
+        """The ``(m, n)`` coefficients of x."""
+        return self.matrix[:, :-2]
+
+    @property
+    def weights(self) -> Array:
+        """The coefficients of epsilon."""
+        return self.matrix[:, -2]
+
+    @property
+    def worths(self) -> Array:
+        """The right-hand sides."""
+        return self.matrix[:, -1]
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    def __add__(self, other: Rows) -> Rows:
+        return Rows.of(np.concatenate([self.matrix, other.matrix]))
+
+
+@dataclass(slots=True)
+class CoalitionTable:
+    """A row ``x(S) + weights[S] * epsilon >= sign * worths[S] - allowance`` for each coalition.
+
+    The empty coalition has no row, and nor has one whose ``sign * worth`` is minus infinity.
+
+    Attributes
+    ----------
+    worths
+        2**n numbers in bitmask order. They are read in place.
+    weights
+        One number for all coalitions, or 2**n numbers.
+    grand
+        Whether the coalition of all players has a row.
+    """
+
+    worths: Array
+    sign: int = 1
+    weights: Any = 1
+    allowance: Any = 0
+    grand: bool = False
+
+    @property
+    def n(self) -> int:
+        """The number of players."""
+        return len(self.worths).bit_length() - 1
+
+    def rows(self, masks: Array) -> Rows:
+        """Return the rows of some coalitions."""
+        weights = self.weights[masks] if np.ndim(self.weights) else self.weights
+        worths = self.sign * self.worths[masks] - self.allowance
+        return Rows(rows_of(masks, self.n).astype(np.int64), worths, weights)
+
+
+RowGenerator = Callable[[Array, float, "Span | None"], Rows]
+
+
+@dataclass(slots=True)
+class ExcessProgram:
+    """Minimise epsilon subject to ``equalities @ x == totals``, ``x >= lower`` and rows.
+
+    The rows are those of `table`, `rows` and `generator` together. No scaling is needed: the
+    solvers' tolerances are relative to the solution.
+
+    Attributes
+    ----------
+    lower
+        Bounds on x; minus infinity where there is none.
+    generator
+        ``generator(x, epsilon, span)`` returns rows that include a most violated one, if any is
+        violated. From the second stage of `solve_lexicographic` on, `span` is a `Span`, and only
+        rows outside it count; before that it is None.
+    floor
+        A lower bound on epsilon, for `solve`.
+
+    Examples
+    --------
+    The least core of the majority game of three:
+
+    >>> from cgt.engine import solve
+    >>> table = CoalitionTable(np.array([0.0, 0, 0, 1, 0, 1, 1, 1]))
+    >>> round(solve(ExcessProgram(np.ones((1, 3)), np.ones(1), table=table)).epsilon, 6)
+    0.333333
+    """
+
+    equalities: Array
+    totals: Array
+    table: CoalitionTable | None = None
+    rows: Rows | None = None
+    generator: RowGenerator | None = None
+    lower: Array | None = None
+    floor: Any = None
+
+    @property
+    def n(self) -> int:
+        """The length of x."""
+        return int(self.equalities.shape[1])
+
+    def listed_rows(self) -> Rows | None:
+        """Return `rows` together with the lower bounds, as hard rows."""
+        if self.lower is None:
+            return self.rows
+        bounded = self.lower > -np.inf
+        bounds = Rows(np.eye(self.n, dtype=np.int64)[bounded], self.lower[bounded], 0)
+        return bounds if self.rows is None else bounds + self.rows
+
+
+@dataclass(slots=True)
+class Solution:
+    """An optimum of the excess program, with the dual solution that proves it.
+
+    Attributes
+    ----------
+    binding, duals
+        The rows with a positive dual, and those duals. ``duals @ binding.weights`` is 1, and
+        ``duals @ binding.coefficients`` is a combination of the equalities.
+    method
+        The solver that found it.
+    """
+
+    x: Array
+    epsilon: Any
+    binding: Rows
+    duals: Array
+    method: str

@@ -1,0 +1,78 @@
+"""Solving the excess program once, or stage by stage."""
+
+from typing import Any
+
+from .program import ExcessProgram, Rows, Solution
+from .stages import Stages
+
+
+def _stages(program: ExcessProgram, solver: Any, exact: bool) -> Any:
+    if not exact:
+        return Stages(program, solver)
+    from .exact import ExactStages
+
+    return ExactStages(program, solver)
+
+
+def solve(program: ExcessProgram, *, solver: Any = None, exact: bool = False) -> Solution:
+    """Minimise epsilon.
+
+    Parameters
+    ----------
+    solver
+        A PuLP solver. Without one the compiled dual simplex runs, and HiGHS takes over if its
+        answer fails the check.
+    exact
+        Finish in rational arithmetic. The program then has a table and no generator, and its
+        numbers are fractions.
+
+    Raises
+    ------
+    InfeasibleError
+        If the equalities and hard rows contradict each other.
+    SolverError
+        If the program is unbounded, or the solver stops early.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> program = ExcessProgram(np.ones((1, 2)), np.array([10.0]), rows=Rows(np.eye(2), [1, 3]))
+    >>> solution = solve(program)
+    >>> solution.x, solution.epsilon, solution.duals
+    (array([4., 6.]), -3.0, array([0.5, 0.5]))
+    """
+    return _stages(program, solver, exact).solve(program.floor)
+
+
+def solve_lexicographic(
+    program: ExcessProgram, *, solver: Any = None, exact: bool = False
+) -> list[Solution]:
+    """Minimise the largest excess, then the next largest, and so on until x is determined.
+
+    Each stage settles only the rows with a positive dual, which bind at every optimum, and
+    drops the rows in their span. The options are those of `solve`.
+
+    Returns
+    -------
+    list of Solution
+        One for each stage. The last one holds the answer.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from cgt.engine import CoalitionTable
+    >>> table = CoalitionTable(np.array([0.0, 0, 0, 0, 0, 0, 100, 200]))
+    >>> program = ExcessProgram(np.ones((1, 3)), np.array([200.0]), table=table)
+    >>> solve_lexicographic(program)[-1].x
+    array([50., 75., 75.])
+    """
+    stages = _stages(program, solver, exact)
+    stages.settle(Rows(program.equalities, program.totals, 0).matrix, 0 if exact else 0.0)
+    if stages.is_point:
+        return [stages.solve(0.0)]
+    solutions = []
+    while not stages.is_point:
+        solution = stages.solve()
+        stages.settle(solution.binding.matrix, solution.epsilon)
+        solutions.append(solution)
+    return solutions

@@ -1,0 +1,189 @@
+"""The excess program in floating point: row generation on either solver, stage after stage."""
+
+from typing import Any
+
+import numpy as np
+
+from ..model.arrays import Floats, read_only
+from ..model.errors import SolverError
+from .compiled import evict, magnitudes, seed_pool, solve_compiled
+from .program import CoalitionTable, ExcessProgram, Rows, Solution
+from .scan import Table, new_memory, new_sums, scan
+from .simplex import OPTIMAL, price
+from .span import Span, drop_settled, extend_span
+
+COMPILED = "compiled dual simplex"
+
+_NOTHING = np.empty(0)
+_NO_TABLE = (read_only(np.empty(0)), read_only(np.ones(1)), 1.0, 0.0)
+_DEPTH = 100.0  # of the artificial floor under epsilon, relative to the worths
+_MOST_LOWERINGS = 12
+_ROUNDING = 1e-14
+
+
+class Stages:
+    """An excess program whose binding rows can be settled between solves.
+
+    The pool of rows found so far carries over from one stage to the next.
+    """
+
+    def __init__(self, program: ExcessProgram, solver: Any) -> None:
+        n = self._n = program.n
+        self._program, self._solver = program, solver
+        self._free, self._fixed = np.eye(n), np.empty((n, n + 1))
+        self._given = np.empty((len(program.totals), n + 1))
+        self._given[:, :n], self._given[:, n] = program.equalities, program.totals
+        self._rank = -1  # until the first call of settle, every row counts
+        self._span: Span | None = None
+        self._point = np.zeros(n + 1)
+
+        listed = program.listed_rows()
+        self._pinned = self._count = 0 if listed is None else len(listed)
+        self._pool = np.empty((n + 2, self._count + 8 * n + 8))
+        if listed is not None:
+            self._pool[:, : self._count] = listed.matrix.T
+        self._table, self._memory = _NO_TABLE, _NOTHING
+        if program.table is not None:
+            self._table, self._memory = _kernel_table(program.table), new_memory(n)
+            self._count = seed_pool(self._table, program.table.grand, self._pool, self._count)
+
+    @property
+    def is_point(self) -> bool:
+        """Whether the settled rows determine x."""
+        return self._rank == self._n
+
+    def settle(self, rows: Floats, epsilon: float) -> None:
+        """Fix the sums that `rows` have at `epsilon`, and from now on ignore rows in their span."""
+        if self._rank >= 0 and self._program.generator is not None:
+            self._span = Span(np.vstack([self._fixed[: self._rank, :-1], rows[:, :-2]]))
+        self._rank = extend_span(self._free, self._fixed, max(self._rank, 0), rows, epsilon)
+        self._given = self._fixed[: self._rank]
+        self._pinned, self._count = drop_settled(
+            self._pool, self._pinned, self._count, self._free[self._rank :]
+        )
+
+    def solve(self, floor: float | None = None) -> Solution:
+        """Minimise epsilon, no further than `floor`."""
+        worth, weight = magnitudes(self._pool, self._count, self._given)
+        if floor is not None:
+            return self._generate_rows(floor, weight)
+        depth = _DEPTH * worth / weight
+        for _ in range(_MOST_LOWERINGS):
+            solution = self._generate_rows(-depth, weight)
+            if solution.epsilon > -0.999 * depth:
+                return solution
+            depth = min(depth * 1e16, 1e250)
+        raise SolverError("the excess program is unbounded: its rows do not limit epsilon")
+
+    def _generate_rows(self, floor: float, weight: float) -> Solution:
+        generator, best = self._program.generator, -np.inf
+        while True:
+            solution = self._solve_compiled(floor, weight) if self._solver is None else None
+            if solution is None:
+                solution, tolerance = self._solve_pulp(floor, weight)
+            else:
+                tolerance = 0.0
+            if generator is None:
+                return solution
+            x, epsilon = solution.x, solution.epsilon
+            found = generator(x.copy(), epsilon, self._span)
+            gaps = found.worths - found.coefficients @ x - found.weights * epsilon
+            size = np.abs(x).sum() + np.abs(solution.binding.worths).max()
+            # A row in the pool is never found again, however the solver rounded it.
+            pooled = self._violations().max(initial=0)
+            violated = gaps > 2 * max(tolerance, pooled, _ROUNDING * size)
+            if self._rank >= 0:
+                moved = np.abs(found.coefficients @ self._free[self._rank :].T) > 1e-9
+                violated &= moved.any(axis=1)
+            if not violated.any():
+                return solution
+            if epsilon > best + 1e-9 * size / weight:  # only then, or rows could come and go
+                best = epsilon
+                self._evict(4 * self._n + 4)
+            self._append(np.unique(found.matrix[violated], axis=0))
+
+    def _table_directions(self) -> Floats:
+        """Return directions that move the table's coalitions, except those without a row."""
+        if self._rank >= 0:
+            return self._free[self._rank :]
+        table = self._program.table
+        return self._free if table is None or table.grand else self._free[1:] - self._free[0]
+
+    def _solve_compiled(self, floor: float, weight: float) -> Solution | None:
+        """Return the compiled solver's answer, or None if it has none that passes its check."""
+        if self._program.generator is not None:
+            self._reserve(0)  # generated rows are kept, so a scan needs room beside them
+        status, self._count, point, binding, duals = solve_compiled(
+            self._table,
+            self._table_directions(),
+            self._memory,
+            self._given,
+            floor,
+            weight,
+            self._pool,
+            self._pinned if self._program.generator is None else self._count,
+            self._count,
+        )
+        if status != OPTIMAL:
+            return None
+        self._point = point
+        return Solution(point[:-1], float(point[-1]), Rows.of(binding), duals, COMPILED)
+
+    def _solve_pulp(self, floor: float, weight: float) -> tuple[Solution, float]:
+        from .lp import default_solver, solve_rows
+
+        solver = default_solver() if self._solver is None else self._solver
+        floor_row = np.zeros((1, self._n + 2))
+        floor_row[0, -2:] = weight, weight * floor
+        has_table = self._program.table is not None
+        sums = new_sums(self._table_directions()) if has_table else None
+        while True:
+            rows = np.vstack([self._pool[:, : self._count].T, floor_row])
+            self._point, duals, tolerance = solve_rows(rows, self._given, self._point, solver)
+            before, batch = self._count, 4 * self._n
+            if sums is not None:
+                self._reserve(batch)
+                self._count = scan(
+                    self._table,
+                    self._point,
+                    2 * tolerance,
+                    sums,
+                    self._memory,
+                    1 << self._n,
+                    self._pool,
+                    self._count,
+                    batch,
+                )
+            if self._count == before:
+                x, epsilon, binding = self._point[:-1], float(self._point[-1]), duals > 0
+                method = f"PuLP ({solver.name})"
+                solution = Solution(x, epsilon, Rows.of(rows[binding]), duals[binding], method)
+                return solution, tolerance
+
+    def _violations(self) -> Floats:
+        violations = np.empty(self._count)
+        price(self._pool, self._count, self._point, violations)
+        return violations
+
+    def _evict(self, spare: int) -> None:
+        violations = self._violations()
+        self._count = evict(self._pool, self._pinned, self._count, violations, self._pinned + spare)
+
+    def _reserve(self, more: int) -> None:
+        needed = self._count + more + 2 * self._n + 4
+        if needed > self._pool.shape[1]:
+            pool = np.empty((self._n + 2, 2 * needed))
+            pool[:, : self._count] = self._pool[:, : self._count]
+            self._pool = pool
+
+    def _append(self, rows: Floats) -> None:
+        self._reserve(len(rows))
+        self._pool[:, self._count : self._count + len(rows)] = rows.T
+        self._count += len(rows)
+
+
+def _kernel_table(table: CoalitionTable) -> Table:
+    # Read-only views throughout, because numba compiles writable arrays separately.
+    worths = read_only(np.ascontiguousarray(table.worths, dtype=np.float64).view())
+    weights = read_only(np.ascontiguousarray(table.weights, dtype=np.float64).view())
+    return worths, weights, float(table.sign), float(table.allowance)

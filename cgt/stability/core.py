@@ -1,0 +1,187 @@
+"""The core and the epsilon-core."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..engine.program import Rows
+from ..engine.solvers import solve
+from ..model.allocation import Allocation
+from ..model.arrays import Floats
+from ..model.coalitions import Coalition, show_coalition
+from ..model.errors import GameError, UndefinedError
+from ..model.game import Game, require_game
+from ..model.numbers import as_float
+from ..model.result import Result, Verdict
+from ..model.text import show_number
+from .certificate import Certificate
+from .least_core import LeastCore, least_core
+from .objections import check_efficiency, largest_excesses
+from .programs import ROUNDING, first_of_each, game_program, table_or_oracle, tolerance_at, types_of
+
+if TYPE_CHECKING:
+    from .core_problem import CoreProblem
+
+
+@dataclass(frozen=True, repr=False)
+class Bounds(Result):
+    """The least and the most that each player gets in a set. Unpacks as ``lower, upper``."""
+
+    lower: Allocation
+    upper: Allocation
+    method: str
+
+    def __iter__(self) -> Iterator[Allocation]:
+        return iter((self.lower, self.upper))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Core(Result):
+    """The efficient allocations at which no proper coalition has an excess above `epsilon`.
+
+    `core` returns one. It solves a linear program only when a question needs it.
+    """
+
+    game: Game
+    epsilon: float
+    solver: Any = field(default=None, repr=False)
+
+    @cached_property
+    def _least(self) -> LeastCore:
+        return least_core(self.game, solver=self.solver)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether no allocation qualifies. A gap at the level of rounding does not count."""
+        rounding = ROUNDING * np.abs(self._least.allocation.values).sum()
+        return self.game.n > 1 and bool(self._least.epsilon > self.epsilon + rounding)
+
+    @property
+    def certificate(self) -> Certificate | None:
+        """The balanced collection that proves the set empty, or None if it is not empty."""
+        return self._least.certificate if self.is_empty else None
+
+    @property
+    def method(self) -> str:
+        """The solver that decided whether the set is empty."""
+        return self._least.method
+
+    def point(self) -> Allocation:
+        """Return a point of the set: the one from `least_core`, which has the most slack."""
+        if self.is_empty:
+            raise UndefinedError(
+                f"the core is empty at epsilon {show_number(self.epsilon)}, as its certificate "
+                f"shows: least_core has a point at epsilon {show_number(self._least.epsilon)}"
+            )
+        return self._least.allocation
+
+    def check(self, x: Any, *, tol: float | None = None) -> Verdict:
+        """Say whether `x` is in the set. If not, the witness is the coalition that objects most.
+
+        `tol` is the excess to overlook, in the game's units. By default it is about nine digits
+        of the smallest payoff or gain: raise it for a rounded allocation.
+        """
+        shares = self.game.align(x)
+        efficient = check_efficiency(self.game, shares, tolerance_at(self.game, shares, tol))
+        if not efficient:
+            return efficient
+        for coalition, excess in self.objections(shares, tol=tol, most=1).items():
+            reason = f"{show_coalition(coalition)} has an excess of {show_number(excess)}"
+            return Verdict(False, coalition, reason)
+        return Verdict(True)
+
+    def __contains__(self, x: Any) -> bool:
+        return bool(self.check(x))
+
+    def __bool__(self) -> bool:
+        return not self.is_empty
+
+    def objections(
+        self, x: Any, *, tol: float | None = None, most: int = 100
+    ) -> dict[Coalition, float]:
+        """Return up to `most` coalitions whose excess passes epsilon, with it, the largest first.
+
+        A game solved through its oracle gives the largest, and others only if the oracle does.
+        """
+        if not isinstance(most, int | np.integer) or most < 1:
+            raise GameError(f"most must be a positive integer, not {most!r}")
+        shares = self.game.align(x)
+        level = self.epsilon + tolerance_at(self.game, shares, tol)
+        coalitions, excesses = largest_excesses(self.game, shares, level, most)
+        return dict(zip(map(self.game.decode, coalitions), excesses.tolist(), strict=True))
+
+    def bounds(self) -> Bounds:
+        """Return each player's range in the set."""
+        method = self.point().method
+        types = types_of(self.game)
+        first = first_of_each(self.game, types)
+        ranges = np.array([[self._extreme(i, side) for side in (-1, 1)] for i in first])
+        ranges = np.sort(ranges if types is None else ranges[types], axis=1)
+        lower, upper = (Allocation(self.game.players, column, method) for column in ranges.T)
+        return Bounds(lower, upper, method)
+
+    def _extreme(self, position: int, side: int) -> float:
+        """Minimise epsilon >= side * x[position], with the coalitions as hard rows."""
+        types = types_of(self.game)
+        if types is not None:  # the extreme point treats this player apart from its type
+            types[position] = -1
+            types = np.unique(types, return_inverse=True)[1]
+        allowance = max(self.epsilon, float(self._least.epsilon))
+        stated = game_program(self.game, weights=0, allowance=allowance, types=types)
+        program = stated.program
+        objective = Rows(-side * np.eye(1, program.n, position if types is None else 0), [0.0])
+        program.rows = objective if program.rows is None else objective + program.rows
+        solution = solve(program, solver=stated.solver(self.solver))
+        return float(stated.allocation(solution.x, "").values[position])
+
+    def vertices(self) -> Floats:
+        """Return the extreme points, one a row, in player order."""
+        from ..sets.core_polytope import core_vertices
+
+        return core_vertices(self)
+
+    def centroid(self) -> Allocation:
+        """Return the centre of mass of the set."""
+        from ..sets.core_polytope import core_centroid
+
+        return core_centroid(self)
+
+    def to_pulp(self) -> CoreProblem:
+        """Return the set as a PuLP problem, for your own objective and constraints.
+
+        Its ``payoffs`` attribute maps each player to a variable. It lists every coalition, so it
+        is limited to 18 players.
+        """
+        from .core_problem import CoreProblem
+
+        return CoreProblem(self.game, self.epsilon)
+
+    def as_record(self) -> dict[str, Any]:
+        """Return the fields that the repr, `to_pandas` and `to_json` show."""
+        evidence = {"certificate": self.certificate} if self.is_empty else {"point": self.point()}
+        return {"epsilon": self.epsilon, "is_empty": self.is_empty, **evidence}
+
+
+def core(game: Game, *, epsilon: float = 0.0, solver: Any = None) -> Core:
+    """Return the core: the efficient allocations that no coalition can improve on.
+
+    With `epsilon`, return the epsilon-core, in which every proper coalition may have an excess
+    of up to epsilon. `solver` is a PuLP solver to use instead of the default.
+
+    Examples
+    --------
+    >>> stable = core(Game.from_dict({"A": 6, "B": 12, ("A", "B"): 20}))
+    >>> stable.is_empty, {"A": 8, "B": 12} in stable
+    (False, True)
+    >>> stable.check([5, 15])
+    Verdict(False: {A} has an excess of 1)
+    >>> stable.bounds().upper["A"]
+    8.0
+    """
+    require_game(game)
+    return Core(table_or_oracle(game), as_float(epsilon, "epsilon"), solver)

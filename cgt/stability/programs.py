@@ -1,0 +1,166 @@
+"""A game as an excess program. Here, and only here, the sign of a cost game is turned."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from ..engine.program import CoalitionTable, ExcessProgram, Rows
+from ..model.allocation import Allocation
+from ..model.arrays import Array, Floats, Ints
+from ..model.coalitions import coalition_sizes
+from ..model.errors import GameError, UndefinedError, require_choice
+from ..model.game import Game
+from ..model.numbers import as_float
+from ..model.table import TableGame
+from ..model.text import show_number
+from .oracle import OracleRows, has_oracle
+
+Over = Literal["preimputations", "imputations", "nonnegative"]
+
+ROUNDING = 2e-14  # a difference this small, relative to the payoffs' sizes, is not data
+TABLE_BEATS_ORACLE = 12  # players; 8 more for a game that fills its table in one go
+
+
+def table_or_oracle(game: Game, *, settled: bool = False) -> Game:
+    """Return the game itself if its oracle is the better way in, or else its table."""
+    if isinstance(game, TableGame):
+        return game
+    fills_fast = type(game).evaluate_all is not Game.evaluate_all
+    if game.n > max(TABLE_BEATS_ORACLE + 8 * fills_fast, 1) and has_oracle(game, settled=settled):
+        return game
+    return game.tabulate()
+
+
+def types_of(game: Game) -> Ints | None:
+    """Return the players' types, numbered from 0, if the solver can use them."""
+    types = None if isinstance(game, TableGame) else game.player_types()
+    return None if types is None else np.unique(types, return_inverse=True)[1]
+
+
+def first_of_each(game: Game, types: Ints | None) -> Ints:
+    """Return the position of one player for each variable."""
+    return np.arange(game.n) if types is None else np.unique(types, return_index=True)[1]
+
+
+def singleton_worths(game: Game, positions: Ints) -> Floats:
+    """Return what the players at `positions` are worth alone."""
+    if isinstance(game, TableGame):
+        return game.stored()[1 << positions]
+    return game.worths(positions[:, None] == np.arange(game.n))
+
+
+@dataclass(slots=True)
+class GameProgram:
+    """A game's excess program, and the way back from its variables to an allocation."""
+
+    game: Game
+    program: ExcessProgram
+    types: Ints | None
+
+    def solver(self, named: Any) -> Any:
+        """Return the solver to use: the named one, or HiGHS for a game with an oracle."""
+        if named is not None or self.program.generator is None:
+            return named
+        from ..engine.lp import default_solver
+
+        return default_solver()
+
+    def allocation(self, x: Array, method: str) -> Allocation:
+        """Return the payoffs, or cost shares, at a point of the program."""
+        if x.dtype != object:
+            sizes = np.abs(x)
+            x = np.where(sizes > 4e-16 * sizes.sum(), x, 0.0)
+            if self.program.lower is not None:
+                x = np.maximum(x, self.program.lower)
+        shares = x if self.types is None else x[self.types]
+        return Allocation(self.game.players, shares if self.game.sign > 0 else -shares, method)
+
+
+def game_program(
+    game: Game,
+    *,
+    over: Over = "preimputations",
+    weights: Any = 1,
+    allowance: float = 0,
+    exact: bool = False,
+    types: Ints | None = None,
+) -> GameProgram:
+    """State the program: minimise the largest weighted excess over efficient payoffs.
+
+    Parameters
+    ----------
+    game
+        A table, or a game with an oracle: what `table_or_oracle` returns.
+    weights
+        One number, ``"size"``, or for a table one number a coalition.
+    allowance
+        Taken off every excess.
+    types
+        From `types_of`, to give interchangeable players one variable.
+    """
+    require_choice("over", over, ("preimputations", "imputations", "nonnegative"))
+    per_capita = isinstance(weights, str)
+    first = first_of_each(game, types)
+    if isinstance(game, TableGame):
+        worths = game.stored(exact)
+        if per_capita:
+            weights = coalition_sizes(game.n).astype(worths.dtype)
+        table = CoalitionTable(worths, game.sign, weights, allowance)
+        program = ExcessProgram(np.ones((1, game.n)), game.sign * worths[-1:], table=table)
+        alone = worths[1 << first] if over == "imputations" else None
+    else:
+        source = OracleRows(game, types, None if per_capita else weights, allowance)
+        singletons = first[:, None] == np.arange(game.n)
+        everyone = source.rows(np.ones((1, game.n), dtype=np.bool_))
+        seeds = source.rows(np.vstack([singletons, ~singletons]))
+        totals = game.sign * np.array([game(game.players)])
+        program = ExcessProgram(everyone.coefficients, totals, rows=seeds, generator=source)
+        alone = game.worths(singletons) if over == "imputations" else None
+
+    if alone is not None:
+        program.lower = _rational_bounds(game, program, game.sign * alone)
+    elif over == "nonnegative":
+        if game.sign * program.totals[0] < 0:
+            raise UndefinedError(
+                "all the players together have a negative worth, so no non-negative allocation "
+                'is efficient: use over="preimputations"'
+            )
+        zeros = np.zeros(len(first), dtype=program.totals.dtype)
+        bounds = Rows(game.sign * np.eye(len(first), dtype=np.int64), zeros, 0)
+        program.rows = bounds if program.rows is None else bounds + program.rows
+    return GameProgram(game, program, types)
+
+
+def _rational_bounds(game: Game, program: ExcessProgram, alone: Array) -> Array:
+    """Return the imputations' lower bounds, or raise if there is no imputation."""
+    exact = alone.dtype == object
+    counts = program.equalities[0].astype(np.int64) if exact else program.equalities[0]
+    claimed, total = counts @ alone, program.totals[0]
+    if claimed <= total:
+        return alone
+    if not exact and claimed - total <= ROUNDING * (size := counts @ np.abs(alone)):
+        return alone - (claimed - total) * (np.abs(alone) / size)
+    apart, together = (show_number(game.sign * number) for number in (claimed, total))
+    comparison = "are worth {}, more" if game.sign > 0 else "cost {}, less"
+    raise UndefinedError(
+        f"the game has no imputation: on their own the players {comparison.format(apart)} than "
+        f"the {together} of all together. The prenucleolus, and the least core over "
+        "preimputations, exist for every game."
+    )
+
+
+def tolerance_at(game: Game, x: Floats, tol: float | None) -> float:
+    """Return the excess that counts as zero when a user's allocation is checked.
+
+    By default that is nine digits of the smallest payoff or gain, so that neither an additive
+    shift nor one huge payoff hides an objection. It is never less than the rounding of the sums.
+    """
+    rounding = 5 * ROUNDING * float(np.abs(x).sum())
+    if tol is not None:
+        if as_float(tol, "tol") < 0:
+            raise GameError(f"tol must not be negative, and is {tol}")
+        return max(float(tol), rounding / 5)
+    sizes = np.abs(np.concatenate([x, x - singleton_worths(game, np.arange(game.n))]))
+    sizes = sizes[sizes > 1e-9 * np.median(sizes) + rounding]
+    return rounding + (1e-9 * game.n * float(sizes.min()) if len(sizes) else 0.0)

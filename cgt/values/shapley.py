@@ -1,0 +1,70 @@
+"""The Shapley and Banzhaf values."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from math import comb
+
+import numpy as np
+
+from ..model.allocation import Allocation, offered_allocation
+from ..model.errors import UndefinedError
+from ..model.game import Game, require_game
+from .marginals import semivalue_payoffs
+
+
+def shapley_value(game: Game, *, exact: bool = False) -> Allocation:
+    """Return each player's marginal contribution, averaged over all orders of arrival.
+
+    A game that offers no closed form is tabulated; `estimate_shapley` samples larger ones.
+    With `exact`, the payoffs are fractions.
+
+    Examples
+    --------
+    >>> game = Game.from_vector([1, 1, 2, 1, 3, 4, 4, 3, 4, 4, 5, 7, 6, 6, 8], order="size")
+    >>> shapley_value(game, exact=True)
+    0  23/12
+    1    7/4
+    2  23/12
+    3  29/12
+    method: sum over all coalitions
+    """
+    return _semivalue(game, "shapley_value", lambda n, s: n * comb(n - 1, s), exact)
+
+
+def banzhaf_value(game: Game, *, normalize: bool = False, exact: bool = False) -> Allocation:
+    """Return each player's marginal contribution, averaged over all coalitions of the others.
+
+    These need not add up to the worth of all players; `normalize` rescales them so that they do.
+    With `exact`, the payoffs are fractions.
+
+    Examples
+    --------
+    >>> majority = Game.from_vector([0, 0, 0, 1, 1, 1, 1], order="size")
+    >>> list(banzhaf_value(majority))
+    [0.5, 0.5, 0.5]
+    >>> banzhaf_value(majority, normalize=True, exact=True)[0]
+    Fraction(1, 3)
+    """
+    require_game(game)
+    raw = offered_allocation(game, "banzhaf_value", exact=exact)
+    if raw is None:
+        game = game.tabulate()
+        raw = _semivalue(game, "banzhaf_value", lambda n, s: 2 ** (n - 1), exact)
+    if not normalize:
+        return raw
+    total = game.worths(np.ones((1, game.n), dtype=np.bool_), exact=exact)[0]
+    if abs(raw.sum()) <= (0 if exact else 1e-13 * np.abs(raw.values).sum()):
+        raise UndefinedError("the Banzhaf values add up to zero, so they cannot be normalised")
+    return Allocation(game.players, raw.values / raw.sum() * total, raw.method)
+
+
+def _semivalue(
+    game: Game, concept: str, one_in: Callable[[int, int], int], exact: bool
+) -> Allocation:
+    require_game(game)
+    offered = offered_allocation(game, concept, exact=exact)
+    if offered is not None:
+        return offered
+    worths, n = game.tabulate().stored(exact), game.n
+    weights = [Fraction(1, one_in(n, s)) if exact else 1 / one_in(n, s) for s in range(n)]
+    return Allocation(game.players, semivalue_payoffs(worths, weights), "sum over all coalitions")
