@@ -1,3 +1,5 @@
+from .best_outcome import LeastCore as LeastCore
+from .best_outcome import least_core as least_core
 from .game import OCFGame as OCFGame
 from .one_off import OneOffTaskGame as OneOffTaskGame
 from .one_off import Task as Task

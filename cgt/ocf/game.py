@@ -142,6 +142,10 @@ class OCFGame(ABC):
         """Return a structure of the highest total worth within `held`."""
 
     @abstractmethod
+    def _refuse_many_agents(self) -> None:
+        """Refuse work on every set of agents if they are too many."""
+
+    @abstractmethod
     def _cover_values(self) -> np.ndarray:
         """Return the best total worth of every set of agents, in bitmask order."""
 

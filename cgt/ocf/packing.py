@@ -1,8 +1,10 @@
 """Choosing partial coalitions within the agents' resources, each task at most once."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from threading import Event
 from typing import Any
 
 import highspy
@@ -97,16 +99,27 @@ class _Program:
             matrix[column, row].astype(float),
         )
 
-    def require_integers(self) -> None:
+    def solve_in_integers(self) -> Any:
         count = self.highs.getNumCol()
         self.highs.changeColsIntegrality(
             count, np.arange(count, dtype=np.int32), np.ones(count, dtype=np.uint8)
         )
         self.highs.setOptionValue("mip_rel_gap", 0.0)
-        self.highs.cbMipInterrupt.subscribe(lambda event: None)  # lets Python see Ctrl-C
+        # In another thread, so that this one hears Ctrl-C and can tell HiGHS to stop.
+        stop = Event()
+        self.highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(stop.is_set()))
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                pool.submit(self.highs.run).result()
+            finally:
+                stop.set()
+        return self._solution()
 
     def solve(self) -> Any:
         self.highs.run()
+        return self._solution()
+
+    def _solution(self) -> Any:
         status = self.highs.getModelStatus()
         if status != highspy.HighsModelStatus.kOptimal:
             raise SolverError(f"HiGHS stopped with {self.highs.modelStatusToString(status)!r}.")
@@ -185,6 +198,5 @@ class Packing:
         program.add(self._columns[rows])
         weights = np.array(program.solve().col_value)
         if (abs(weights - weights.round()) > _TOLERANCE).any():
-            program.require_integers()
-            weights = np.array(program.solve().col_value)
+            weights = np.array(program.solve_in_integers().col_value)
         return rows[weights > 0.5]

@@ -92,12 +92,15 @@ class RepeatableGame(OCFGame):
         """Say which agents supply the resources of each grid cell."""
         return cells
 
-    def _cover_values(self) -> np.ndarray:
+    def _refuse_many_agents(self) -> None:
         if self.n > MAX_COVER_AGENTS:
             raise TooLargeError(
                 f"This takes a table over the sets of {self.n} agents, and the limit is "
                 f"{MAX_COVER_AGENTS}. ocf.optimal_structure and ocf.welfare_bound need none."
             )
+
+    def _cover_values(self) -> np.ndarray:
+        self._refuse_many_agents()
         return self._cover.ravel()[subset_sums(self._steps * self._strides)]
 
     def _relaxation(self) -> Relaxation:

@@ -62,7 +62,7 @@ def draw_pairs(semivalue: Semivalue, pairs: int, rng: np.random.Generator) -> De
     sides = np.where(2 * sizes == n, 1, 2)
     inside = sides * n * np.append(0, semivalue.sizes[sizes[1:] - 1] / sizes[1:])
     outside = -sides * n * semivalue.sizes[sizes] / (n - sizes)
-    population = np.round(special.comb(n, sizes) * sides / 2)
+    population = np.round(special.comb(n, sizes).clip(max=1e100) * sides / 2)
     spread = np.hypot(inside * np.sqrt(sizes / n), outside * np.sqrt(1 - sizes / n))
     expected = np.append(1.0, _share_out(pairs - 1, spread[1:], population[1:]))
     edges = np.minimum(np.floor(np.cumsum(expected) + rng.random()), pairs)
@@ -99,7 +99,7 @@ def _distinct(n: int, size: int, count: int, population: float, rng: np.random.G
     seen: set[bytes] = set()
     while (filled := len(seen)) < count:
         batch = min(count - filled, 1 + 2**22 // n)
-        fresh = unseen(of_sizes(np.full(batch, size), among, rng), seen)
+        fresh = unseen(of_sizes(np.full(batch, size), among, rng), seen, batch)
         rows[filled : len(seen), :among] = fresh
     return rows
 
@@ -109,11 +109,11 @@ def of_sizes(sizes: Ints, n: int, rng: np.random.Generator) -> Bools:
     return rng.permuted(np.arange(n) < sizes[:, None], axis=1)
 
 
-def unseen(coalitions: Bools, seen: set[bytes]) -> Bools:
-    """Return the coalitions that `seen` lacks, once each, and add them to it."""
-    fresh = []
+def unseen(coalitions: Bools, seen: set[bytes], most: int) -> Bools:
+    """Return up to `most` coalitions that `seen` lacks, once each, and add them to it."""
+    fresh: list[int] = []
     for row, key in enumerate(map(bytes, np.packbits(coalitions, axis=1))):
-        if key not in seen:
+        if key not in seen and len(fresh) < most:
             seen.add(key)
             fresh.append(row)
     return coalitions[fresh]

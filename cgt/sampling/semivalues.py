@@ -19,6 +19,7 @@ from .surrogate import fit_surrogate
 
 _FOLDS = 5
 _LEAST_BUDGET = 20
+_LARGE_GAME = 1500  # players; a fit costs the cube of this or of its rows, whichever is less
 _BATCH_ENTRIES = 2**21
 _BATCHES_ON_THE_BAR = 20
 
@@ -155,10 +156,11 @@ def _cross_fit(
     fold[design.coverage == 1] = -1  # a size that was asked in full needs no holding out
     # A known row counts for itself alone, and the held-out ones for all the rest of their size.
     held_out_weight = _FOLDS - (_FOLDS - 1) * design.coverage
-    most_rows = min(max(2500, 10 * n), 2 * 10**7 // n, 10**9 if n <= 1500 else 1500)
+    most_rows = max(2500, 8 * n) if n <= _LARGE_GAME else min(_LARGE_GAME, 2 * 10**7 // n + 2)
     estimates, fitted, variance = np.zeros((_FOLDS, n)), np.zeros((_FOLDS, n)), np.zeros(n)
     for k in range(_FOLDS):
-        training = rng.permutation(np.flatnonzero(fold != k))[:most_rows]
+        # Row 0 holds v(N), which is known, and would be an outlier.
+        training = rng.permutation(np.flatnonzero(fold != k)[1:])[:most_rows]
         surrogate = fit_surrogate(2.0 * design.coalitions[training] - 1, odd[training])
         estimates[k] = fitted[k] = surrogate.values(semivalue)
         for rows in np.array_split(np.arange(m), 1 + m * max(n, 200) // _BATCH_ENTRIES):

@@ -1,0 +1,123 @@
+"""The estimators: their own running time, and their errors beside shapiq's.
+
+`python -m benchmarks.estimators` prints the tables of docs/results/estimators.md.
+"""
+
+import argparse
+import importlib.util
+import warnings
+
+import numpy as np
+
+import cgt
+from benchmarks.harness import compare
+
+PEERS = {
+    "SVARM": {},
+    "KernelSHAP": {"pairing_trick": True},
+    "LeverageSHAP": {},
+    "OddSHAP": {},
+    "RegressionMSR": {"index": "SV"},
+}
+
+
+def majority(n, rng):
+    weights = rng.integers(1, 11, n)
+    return lambda z: 1.0 * (z @ weights > weights.sum() / 2)
+
+
+def unanimity_sum(n, rng):
+    carriers = np.array([rng.permutation(n) < rng.integers(1, 8) for _ in range(50)], dtype=float)
+    dividends = rng.uniform(-1, 1, 50)
+    return lambda z: (z @ carriers.T == carriers.sum(axis=1)) @ dividends
+
+
+def data_valuation(n, rng):
+    """The variance explained by a ridge regression on the members' data, some of it noisy."""
+    truth, features = rng.normal(size=4), rng.normal(size=(n, 6, 4))
+    labels = features @ truth + rng.normal(size=(n, 6)) * rng.uniform(0.2, 3, (n, 1))
+    grams = (features.mT @ features).reshape(n, -1)
+    moments = np.einsum("sri,sr->si", features, labels)
+
+    def worth(z):
+        fits = np.linalg.solve((z @ grams).reshape(-1, 4, 4) + np.eye(4), (z @ moments)[..., None])
+        return 1 - ((fits[..., 0] - truth) ** 2).sum(axis=1) / (truth @ truth)
+
+    return worth
+
+
+def airport(n, rng):
+    costs = rng.exponential(size=n)
+    return lambda z: (z * costs).max(axis=1)
+
+
+def neural_network(n, rng):
+    hidden, bias, out = rng.normal(size=(n, 16)) / 2, rng.normal(size=16), rng.normal(size=16)
+    return lambda z: (np.maximum(z @ hidden + bias, 0) - np.maximum(bias, 0)) @ out
+
+
+def independent_worths(n, rng):
+    table = rng.random(2**n)
+    return lambda z: table[z @ 2 ** np.arange(n)]
+
+
+FAMILIES = [majority, unanimity_sum, data_valuation, airport, neural_network, independent_worths]
+
+
+def black_box(family, n):
+    return cgt.Game.from_function(family(n, np.random.default_rng(1)), n, vectorized=True)
+
+
+def rows():
+    estimators = [cgt.estimate_shapley, cgt.estimate_banzhaf, cgt.estimate_least_core]
+    for family, n, budget in [(majority, 12, 500), (data_valuation, 100, 5000)]:
+        game = black_box(family, n)
+        for estimator in estimators:
+            yield compare(
+                estimator.__name__,
+                f"{family.__name__}, {n} players, budget {budget}",
+                lambda f=estimator, game=game, budget=budget: f(game, budget=budget),
+            )
+
+
+def peer_estimate(name, game, budget, seed):
+    import shapiq.approximator
+
+    with warnings.catch_warnings(action="ignore"):
+        peer = getattr(shapiq.approximator, name)(n=game.n, random_state=seed, **PEERS[name])
+        values = peer.approximate(budget, lambda z: game.worths(np.atleast_2d(z)))
+    return np.array([values[(i,)] for i in range(game.n)])
+
+
+def error_table(n, budget, seeds, peers):
+    print(f"\n{n} players, {budget:,} evaluations, {seeds} seeds\n")
+    print("| Game | Ours | 95% intervals cover |", *(f"{name} |" for name in peers))
+    print("|---" * (3 + len(peers)) + "|")
+    for family in FAMILIES:
+        game = black_box(family, n).tabulate()
+        exact = np.asarray(cgt.shapley_value(game))
+        ours = [cgt.estimate_shapley(game, budget=budget, seed=seed) for seed in range(seeds)]
+        covered = [abs(e.allocation.values - exact) <= 1.96 * e.standard_error.values for e in ours]
+        estimates = [[e.allocation.values for e in ours]]
+        estimates += [[peer_estimate(p, game, budget, s) for s in range(seeds)] for p in peers]
+        errors = np.linalg.norm(estimates - exact, axis=2).mean(axis=1) / np.linalg.norm(exact)
+        cells = [f"**{e:#.2g}**" if e == errors.min() else f"{e:#.2g}" for e in errors]
+        cells.insert(1, f"{np.mean(covered):.0%}")
+        print("|", family.__name__.replace("_", " "), "|", " | ".join(cells), "|", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--players", type=int, default=20)
+    parser.add_argument("--budgets", type=int, nargs="+", default=[5000, 500])
+    parser.add_argument("--seeds", type=int, default=10)
+    options = parser.parse_args()
+    peers = PEERS if importlib.util.find_spec("shapiq") else {}
+    if not peers:
+        print("Skipping the comparison: it needs Python 3.12 and pip install 'shapiq[proxy]'.")
+    for budget in options.budgets:
+        error_table(options.players, budget, options.seeds, peers)
+
+
+if __name__ == "__main__":
+    main()
