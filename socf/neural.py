@@ -11,6 +11,7 @@ from .extras import needs_rl
 with needs_rl("A neural learner or belief"):
     import torch
     from torch import nn
+    from torch.optim.adam import adam
 
 
 @contextmanager
@@ -34,9 +35,36 @@ def tensor(values: np.ndarray) -> torch.Tensor:
     return torch.from_numpy(np.array(values, np.float32))
 
 
-def adam(network: nn.Module, learning_rate: float) -> torch.optim.Optimizer:
-    """Return the optimiser that all the networks use."""
-    return torch.optim.Adam(network.parameters(), lr=learning_rate, fused=True)
+class Adam:
+    """Torch's fused Adam, without `torch.optim.Adam`'s bookkeeping, which outweighs a tiny step."""
+
+    def __init__(self, network: nn.Module, learning_rate: float) -> None:
+        self._learning_rate = learning_rate
+        self._parameters: list[torch.Tensor] = [p for p in network.parameters() if p.requires_grad]
+        self._means = [torch.zeros_like(p) for p in self._parameters]
+        self._squares = [torch.zeros_like(p) for p in self._parameters]
+        self._steps = [torch.zeros(()) for _ in self._parameters]
+
+    def descend(self, loss: torch.Tensor) -> None:
+        """Take one step down the gradient of `loss`."""
+        slopes = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+        with torch.no_grad():
+            adam(
+                self._parameters,
+                [slope.contiguous() for slope in slopes],
+                self._means,
+                self._squares,
+                [],
+                self._steps,
+                fused=True,
+                amsgrad=False,
+                beta1=0.9,
+                beta2=0.999,
+                lr=self._learning_rate,
+                weight_decay=0.0,
+                eps=1e-8,
+                maximize=False,
+            )
 
 
 def weights_of(network: nn.Module) -> State:
@@ -47,11 +75,3 @@ def weights_of(network: nn.Module) -> State:
 def load_weights(network: nn.Module, state: State) -> None:
     """Invert `weights_of`."""
     network.load_state_dict({name: torch.tensor(values) for name, values in state.items()})
-
-
-def descend(optimiser: torch.optim.Optimizer, loss: torch.Tensor) -> None:
-    """Take one step down the gradient of `loss`."""
-    for parameter in optimiser.param_groups[0]["params"]:
-        parameter.grad = None
-    loss.backward()
-    optimiser.step()

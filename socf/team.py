@@ -1,5 +1,6 @@
 """How agents turn a learner's ranking into proposals and responses."""
 
+import math
 from collections.abc import Hashable
 
 import numpy as np
@@ -37,7 +38,8 @@ class Team:
 
     def best_proposal(self, view: View, rejected: list[Action]) -> Action | None:
         """Return the best action not yet rejected, or None to pass."""
-        for option in self._rank(view, len(rejected) + 1, None):
+        # One rejection often brings more, so one search then serves the rest of the round.
+        for option in self._rank(view, 1 + 4 * math.ceil(len(rejected) / 4), None):
             if option.action not in rejected:
                 return option.action if option.share > 0 else None
         return None
@@ -65,7 +67,7 @@ class Team:
         key = self.learner.situation(view), task
         if key not in self._rankings or self._rankings[key][0] < n:
             options = self.learner.rank(view, n, task)
-            if options and not np.isfinite(options[0].share):
+            if options and not math.isfinite(options[0].share):
                 raise GameError(
                     f"{self.learner!r} expects a share of {options[0].share}. "
                     "If it is a network, lower its learning rate."

@@ -39,9 +39,15 @@ class _AttentionNetwork(nn.Module):
         self.edges = _complete_graph(problem)
         self.neighbours = problem.n_types - 1
 
+    def attention(self, nodes: torch.Tensor) -> torch.Tensor:
+        """Return edges x heads: the layer's attention, without the messages that nothing reads."""
+        layer = self.layer
+        shape = (len(nodes), layer.heads, -1)
+        ends = layer.lin_l(nodes).view(shape), layer.lin_r(nodes).view(shape)
+        return layer.edge_updater(self.edges, x=ends, edge_attr=None, size=(len(nodes),) * 2)
+
     def forward(self, nodes: torch.Tensor) -> torch.Tensor:
-        _, (_, attention) = self.layer(nodes, self.edges, return_attention_weights=True)
-        surprise = (self.neighbours * attention).clamp_min(1e-30).log()
+        surprise = (self.neighbours * self.attention(nodes)).clamp_min(1e-30).log()
         return ((surprise @ self.mix).view(2, -1).mean(0) + self.bias).sigmoid()
 
 
@@ -74,13 +80,14 @@ class NetworkBelief(Belief, ABC):
 
     A type's features are its identity (one-hot), its share of the agents, and its share of the
     reward so far. The loss is the negative log-posterior that `Bayes` minimises in closed form.
+    Layers run in evaluation mode, so without dropout.
 
     Parameters
     ----------
     width
         The layer's output channels.
     steps, learning_rate
-        Adam's steps at each update, and their size.
+        An update takes one Adam step of this size for each new coalition, but at most `steps`.
     """
 
     width: int = 16
@@ -104,30 +111,39 @@ class NetworkBelief(Belief, ABC):
         features = np.column_stack([np.eye(problem.n_types), shares, self._rewards])
         self._nodes = neural.tensor(features)
         with neural.isolated(rng):
-            self.network = self.build(self._nodes)
+            self.network = self.build(self._nodes).eval()
             triples = len(self.network(self._nodes)) > problem.n_pairs
-        self.optimiser = neural.adam(self.network, self.learning_rate)
+        self.optimiser = neural.Adam(self.network, self.learning_rate)
         self.evidence = Evidence(problem, triples)
+        self._news = 0
+        self._output: torch.Tensor | None = None
 
     def observe(self, attempt: Attempt) -> None:
         """Add to the evidence, and to the types' rewards."""
         self.evidence.add(attempt)
+        self._news += 1
         self._rewards += np.multiply(attempt.action.counts, attempt.share)
 
     def update(self) -> None:
         """Train the network, and read the DoC from it."""
+        if not self._news:
+            return
         evidence = self.evidence
-        self._nodes[:, -1] = neural.tensor(self._rewards / (np.abs(self._rewards).sum() or 1))
         scale = evidence.observations + 1
         precision = neural.tensor(evidence.precision / scale)
         slope = neural.tensor(-2 * evidence.information / scale)
-        self.network.train()
-        for _ in range(self.steps):
-            doc = self.network(self._nodes)
-            neural.descend(self.optimiser, doc @ torch.addmv(slope, precision, doc))
-        self.network.eval()
-        with torch.no_grad():
-            self.doc[: evidence.n_terms] = self.network(self._nodes).numpy()
+        # The last update's output serves as this one's first, which saves a pass.
+        output = self.network(self._nodes) if self._output is None else self._output
+        self._nodes = self._nodes.clone()
+        self._nodes[:, -1] = neural.tensor(self._rewards / (np.abs(self._rewards).sum() or 1))
+        for _ in range(min(self.steps, self._news)):
+            self.optimiser.descend(output @ torch.addmv(slope, precision, output))
+            output = self.network(self._nodes)
+        self._output, self._news = output, 0
+        self.doc[: evidence.n_terms] = output.detach().numpy()
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"_output": None}  # a tensor with a graph cannot be copied
 
 
 @dataclass(eq=False, kw_only=True)

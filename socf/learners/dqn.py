@@ -35,8 +35,17 @@ class _Ensemble(nn.Module):
         hidden = torch.baddbmm(self.inner_bias, stacked, self.inner).relu()
         return torch.baddbmm(self.outer_bias, hidden, self.outer)
 
+    def read(self, rows: np.ndarray) -> np.ndarray:
+        """Do as `forward` does on views of the weights, far faster when no gradient is needed."""
+        inner, inner_bias, outer, outer_bias = (
+            weights.detach().numpy() for weights in self._parameters.values() if weights is not None
+        )
+        return np.maximum(rows @ inner + inner_bias, 0) @ outer + outer_bias
+
 
 class _Network(nn.Module):
+    offsets: torch.Tensor
+
     def __init__(self, problem: Problem, heads: int, width: int, prior_scale: float) -> None:
         super().__init__()
         self.terms = _Ensemble(heads, problem.n_terms + 1, width, 2)
@@ -53,7 +62,12 @@ class DQN(DeepLearner, ValuingLearner):
     and believed DoC, and corrects its weights w for a met and for a missed quota. A state network
     gives B. The exact best actions under Q come from `ActionValues`.
 
-    The settings of `DeepLearner` apply, ``double=True`` among them.
+    The settings of `DeepLearner` apply.
+
+    Parameters
+    ----------
+    double
+        Double DQN: the online network picks the next task, and the target network values it.
 
     Examples
     --------
@@ -62,6 +76,8 @@ class DQN(DeepLearner, ValuingLearner):
     >>> run.learner.steps > 5
     True
     """
+
+    double: bool = False
 
     def start(self, problem: Problem, rng: np.random.Generator, informed: bool = True) -> None:
         """Start a network whose Q-values are the believed shares."""
@@ -76,21 +92,20 @@ class DQN(DeepLearner, ValuingLearner):
     def believe(self, docs: np.ndarray) -> None:
         """Feed the new belief to the term network."""
         self.docs = docs
-        identities = np.tile(np.eye(docs.shape[1]), (len(docs), 1))
-        self._term_inputs = neural.tensor(np.column_stack([identities, docs.ravel() - PRIOR_DOC]))
-        believed = neural.tensor(np.stack(self.problem.weights(docs), axis=-1))
-        self._believed = believed + self.network.offsets
+        identities = np.tile(np.eye(docs.shape[1], dtype=np.float32), (len(docs), 1))
+        self._term_inputs = np.hstack([identities, docs.reshape(-1, 1) - PRIOR_DOC], dtype="f4")
+        believed = np.stack(self.problem.weights(docs), axis=-1, dtype=np.float32)
+        self._believed = believed + self.network.offsets.numpy()
         self._stale = True
 
-    def _weights(self, network: nn.Module) -> torch.Tensor:
+    def _weights(self, network: _Network) -> np.ndarray:
         """Return heads x rows of belief x terms x (met, failed)."""
-        return self._believed + network.terms(self._term_inputs).view_as(self._believed)
+        return self._believed + network.terms.read(self._term_inputs).reshape(self._believed.shape)
 
     def values(self, view: View) -> ActionValues:
         """Return the believed values, as corrected by the network."""
         if self._stale:
-            with torch.no_grad():
-                self.reweigh(*_acting_weights(self._weights(self.network)[self._acting].mean(0)))
+            self.reweigh(*_acting_weights(self._weights(self.network)[self._acting].mean(0)))
             self._stale = False
         return super().values(view)
 
@@ -98,9 +113,8 @@ class DQN(DeepLearner, ValuingLearner):
         """Rank by the Q-value. Within one task B is constant, and is left out."""
         if task is not None:
             return super().rank(view, n, task)
-        with torch.no_grad():
-            outputs = self.network.tasks(torch.from_numpy(self.encode(view)[None])).numpy()
-        bonus = outputs[self._acting, 0].mean(axis=0, dtype=float) * self.reward_scale
+        outputs = self.network.tasks.read(self.encode(view)[None])[self._acting, 0]
+        bonus = outputs.sum(axis=0, dtype=float) * (self.reward_scale / len(outputs))
         return self.values(view).best(view, n, bonus=bonus)
 
     def situation(self, view: View) -> Hashable:
@@ -144,24 +158,25 @@ class DQN(DeepLearner, ValuingLearner):
                 self._greedy[head, kind] = self._design(counts, slice(None))
         self._greedy_shares = self._shares(weights)
 
-    def _shares(self, weights: torch.Tensor) -> np.ndarray:
+    def _shares(self, weights: np.ndarray) -> np.ndarray:
         """Return heads x types x tasks: the shares of the greedy coalitions."""
-        return (self._greedy @ weights.detach().numpy().reshape(*weights.shape[:2], -1, 1))[..., 0]
+        return (self._greedy @ weights.reshape(*weights.shape[:2], -1, 1))[..., 0]
 
     def errors(self, batch: State) -> tuple[torch.Tensor, torch.Tensor]:
         """Return heads x transitions: the Q-values, and their one-step targets."""
-        weights = self._weights(self.network)
-        kinds, after = batch["kind"], torch.from_numpy(batch["next_state"])
-        with torch.no_grad():
-            future = choice = self._greedy_shares[:, kinds] + self.target.tasks(after).numpy()
-            if self.double:
-                choice = self._shares(weights)[:, kinds] + self.network.tasks(after).numpy()
-        targets = self.targets(batch, choice, future, batch["next_tasks"])
+        kinds, after = batch["kind"], batch["next_state"]
+        future = choice = self._greedy_shares[:, kinds] + self.target.tasks.read(after)
+        if self.double:
+            online = self._shares(self._weights(self.network))
+            choice = online[:, kinds] + self.network.tasks.read(after)
+        targets = self.targets(batch, future, choice)
 
-        own_weights = weights.flatten(2)
+        believed = torch.from_numpy(self._believed).flatten(2)
+        corrections = self.network.terms(torch.from_numpy(self._term_inputs))
+        weights = believed + corrections.view_as(believed)
         if len(self.docs) > 1:
-            own_weights = own_weights[:, torch.from_numpy(kinds)]
-        shares = (own_weights * torch.from_numpy(batch["design"])).sum(-1)
+            weights = weights[:, torch.from_numpy(kinds)]
+        shares = (weights * torch.from_numpy(batch["design"])).sum(-1)
         tasks = torch.from_numpy(batch["task"]).expand(len(weights), -1).unsqueeze(-1)
         bonus = self.network.tasks(torch.from_numpy(batch["state"])).gather(-1, tasks)
         return shares + bonus.squeeze(-1), targets
@@ -172,9 +187,8 @@ class DQN(DeepLearner, ValuingLearner):
         self._stale = True
 
 
-def _acting_weights(weights: torch.Tensor) -> tuple[np.ndarray, np.ndarray]:
-    met, failed = np.moveaxis(weights.numpy(), -1, 0)
-    return met, np.minimum(failed, _MILDEST_PENALTY)
+def _acting_weights(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return weights[..., 0], np.minimum(weights[..., 1], _MILDEST_PENALTY)
 
 
 @dataclass(eq=False, kw_only=True)

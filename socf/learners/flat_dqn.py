@@ -55,13 +55,14 @@ class FlatDQN(DeepLearner):
             )
         super().start(problem, rng, informed)
         firsts = range(0, problem.n_actions, problem.n_tasks)
-        self._coalitions = np.array([problem.action(number).counts for number in firsts])
-        self._with_type = np.ascontiguousarray(self._coalitions.T > 0)
+        self._counts = np.array([problem.action(number).counts for number in firsts]).T.copy()
+        self._outputs = np.zeros((problem.n_actions, self.batch), np.float32)
         extent = problem.n_types + problem.n_tasks
         inputs = extent * (1 + self.history) + 1 + problem.n_terms
         with neural.isolated(rng):
             layers = nn.Linear(inputs, self.width), nn.ReLU()
             self.adopt(nn.Sequential(*layers, nn.Linear(self.width, problem.n_actions)))
+        self._arrays = list(neural.weights_of(self.network).values())  # views: they follow training
 
     def encode(self, view: View) -> np.ndarray:
         """Add the belief, and the history if it is wanted, to the state."""
@@ -78,30 +79,29 @@ class FlatDQN(DeepLearner):
         """Tell agents apart by what the network reads."""
         return view.kind, view.capacity, view.formed if self.history else ()
 
-    def _q_values(self, view: View, tasks: slice) -> np.ndarray:
-        """Return the Q-values of the actions whose numbers are in the slice."""
-        inner, _, head = self.network.children()
-        with torch.no_grad():
-            hidden = inner(torch.from_numpy(self.encode(view))).relu()
-            return torch.addmv(head.bias[tasks], head.weight[tasks], hidden).numpy()
+    def _q_values(self, view: View, actions: slice) -> np.ndarray:
+        """Return the outputs in a slice of the action numbers."""
+        inner, inner_bias, head, head_bias = self._arrays
+        hidden = np.maximum(inner @ self.encode(view) + inner_bias, 0)
+        return head[actions] @ hidden + head_bias[actions]
 
     def rank(self, view: View, n: int, task: int | None = None) -> list[Option]:
         """Rank the legal actions by their outputs."""
         tasks = view.tasks(task)
-        staffed = self._with_type[view.kind] & (self._coalitions <= view.available).all(axis=1)
-        coalitions = staffed.nonzero()[0]
-        if task is None:
-            values = self._q_values(view, slice(None)).reshape(len(staffed), -1)
-            values = values[coalitions][:, tasks].ravel()
-        else:
-            values = self._q_values(view, slice(task, None, self.problem.n_tasks))[coalitions]
+        staffed = (self._counts <= view.available[:, None]).all(axis=0)
+        coalitions = np.flatnonzero(staffed & (self._counts[view.kind] > 0))
         if not (len(tasks) and len(coalitions)):
             return []
+        if task is None:
+            values = self._q_values(view, slice(None)).reshape(len(staffed), -1)
+            values = values.take(tasks, axis=1).take(coalitions, axis=0).ravel()
+        else:
+            values = self._q_values(view, slice(task, None, self.problem.n_tasks))[coalitions]
         best = np.argpartition(-values, min(n, len(values)) - 1)[:n]
         options = []
         for index in best[np.argsort(-values[best])].tolist():
             row, column = divmod(index, len(tasks))
-            action = Action(tuple(self._coalitions[coalitions[row]].tolist()), int(tasks[column]))
+            action = Action(tuple(self._counts[:, coalitions[row]].tolist()), int(tasks[column]))
             value = float(values[index]) * self.reward_scale
             options.append(Option(action, value, value))
         return options
@@ -115,14 +115,21 @@ class FlatDQN(DeepLearner):
         """Return the action's number."""
         return {"action": np.array(self.problem.action_number(attempt.action))}
 
+    def sync(self) -> None:
+        """Copy the network, and fold its head's bias and a ban by type into one matrix."""
+        super().sync()
+        *self._target_inner, head, bias = neural.weights_of(self.target).values()
+        bans = np.repeat(self._counts.T == 0, self.problem.n_tasks, axis=0) * np.float32(-1e30)
+        self._target_head = np.column_stack([head, bias, bans])
+
     def errors(self, batch: State) -> tuple[torch.Tensor, torch.Tensor]:
         """Return the Q-values of the actions taken, and their one-step targets."""
-        after = torch.from_numpy(batch["next_state"])
-        with torch.no_grad():
-            future = self.target(after).numpy()
-            choice = self.network(after).numpy() if self.double else future
-        legal = self._with_type[batch["kind"], :, None] & batch["next_tasks"][:, None]
-        targets = self.targets(batch, choice, future, legal.reshape(len(future), -1))
+        after, (weights, bias) = batch["next_state"], self._target_inner
+        own_type = after[:, : self.problem.n_types]
+        parts = np.maximum(after @ weights.T + bias, 0), np.ones((len(after), 1)), own_type
+        np.matmul(self._target_head, np.hstack(parts, dtype=np.float32).T, out=self._outputs)
+        future = self._outputs.reshape(-1, self.problem.n_tasks, len(after)).max(axis=0).T
+        targets = self.targets(batch, future, future)
 
         inner, _, head = self.network.children()
         hidden = inner(torch.from_numpy(batch["state"])).relu()

@@ -3,6 +3,7 @@
 import copy
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -57,8 +58,6 @@ class DeepLearner(Learner):
         The steps between two copies to the target network.
     final_steps
         Steps at each episode's end, besides the one after each formed coalition.
-    double
-        Double DQN: the online network picks the next action, and the target network values it.
     """
 
     width: int = 32
@@ -69,7 +68,6 @@ class DeepLearner(Learner):
     batch: int = 64
     sync_every: int = 50
     final_steps: int = 5
-    double: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -82,9 +80,9 @@ class DeepLearner(Learner):
 
     def adopt(self, network: nn.Module) -> None:
         """Start training `network`."""
-        self.network = network
-        self.target = copy.deepcopy(network).requires_grad_(False)
-        self.optimiser = neural.adam(network, self.learning_rate)
+        self.network: Any = network
+        self.target: Any = copy.deepcopy(network).requires_grad_(False)
+        self.optimiser = neural.Adam(network, self.learning_rate)
         self.replay = Replay(self.memory)
         self.steps = 0
         self._largest_capacity = int(self.problem.capacities.max())
@@ -106,17 +104,15 @@ class DeepLearner(Learner):
     def errors(self, batch: State) -> tuple[torch.Tensor, torch.Tensor]:
         """Return the batch's Q-values and their targets."""
 
-    def targets(
-        self, batch: State, choice: np.ndarray, future: np.ndarray, legal: np.ndarray
-    ) -> torch.Tensor:
-        """Return the rewards plus the discounted `future` of the `legal` action best by `choice`.
+    def targets(self, batch: State, future: np.ndarray, choice: np.ndarray) -> torch.Tensor:
+        """Return the rewards plus the discounted `future` of the open task best by `choice`.
 
-        The last axis runs over the next actions. Passing is always legal, and is worth 0.
+        The last axis runs over the tasks. Passing is always possible, and is worth 0.
         """
-        choice = np.where(legal, choice, np.float32(0))
-        best = choice.argmax(axis=-1)[..., None]
-        worth = np.take_along_axis(future, best, -1)[..., 0]
-        acts = np.take_along_axis(choice, best, -1)[..., 0] > 0
+        choice = np.where(batch["next_tasks"], choice, np.float32(0))
+        best = choice.argmax(axis=-1).ravel()
+        worth = future.reshape(len(best), -1)[np.arange(len(best)), best].reshape(future.shape[:-1])
+        acts = choice.max(axis=-1) > 0
         return torch.from_numpy(batch["reward"] + np.float32(self.gamma) * worth * acts)
 
     def sync(self) -> None:
@@ -149,7 +145,7 @@ class DeepLearner(Learner):
         if self.steps % self.sync_every == 0:
             self.sync()
         loss = nn.functional.huber_loss(*self.errors(self.replay.sample(self.batch, self.rng)))
-        neural.descend(self.optimiser, loss)
+        self.optimiser.descend(loss)
         self.steps += 1
 
     def state(self) -> State:
