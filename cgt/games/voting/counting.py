@@ -60,7 +60,8 @@ class Paths:
     def upwards(self) -> Iterator[tuple[int, Ints, Ints]]:
         """Yield each layer's number and its two columns of children, from the bottom."""
         for k in reversed(range(self.n)):
-            yield k, *self.diagram.layers[k].T
+            without, joined = self.diagram.layers[k].T
+            yield k, without, joined
 
     def bottom(self, weights: Any) -> Array:
         """Return the sums in the bottom layer: nothing for losing, and `weights` for winning."""

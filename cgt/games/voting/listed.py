@@ -93,8 +93,6 @@ class ListedGame(SimpleGame):
         match concept:
             case "minimal_winning_coalitions":
                 return self._rows
-            case "dummy_players":
-                return ~self._rows.any(axis=0)
             case "deegan_packel_index" | "holler_index":
                 return None  # the concept adds the list up
         return super().closed_form(concept, exact=exact)
@@ -102,11 +100,14 @@ class ListedGame(SimpleGame):
     def _prefers_table(self) -> bool:
         return self.n <= _MOST_TABLE_PLAYERS
 
+    def _dummies(self) -> Bools:
+        return self._rows.sum(axis=0) == 0
+
     def _diagram_in(self, order: Ints) -> Diagram:
         return listed_diagram(self._rows, order)
 
     def _vetoers(self) -> Bools:
-        return self._rows.all(axis=0)
+        return np.all(self._rows, axis=0)
 
     def _wins(self, coalitions: Bools) -> Bools:
         return _contain_any(coalitions, self._rows)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...model.arrays import Array, Bools, Floats, Ints
+from ...model.arrays import MAX_TABLE_PLAYERS, Array, Bools, Floats, Ints
 from ...model.coalitions import Player, in_order
 from ...model.errors import GameError, TooLargeError
 from ...model.game import Game
@@ -54,12 +54,25 @@ class SimpleGame(Game):
 
     def closed_form(self, concept: str, *, exact: bool = False) -> Any:
         """Count coalitions without listing them. `cgt.power` says what each concept expects."""
+        try:
+            return self._shortcut(concept, exact)
+        except TooLargeError:
+            if self.n > MAX_TABLE_PLAYERS or concept == "minimal_winning_coalitions":
+                raise
+            return None
+
+    def _shortcut(self, concept: str, exact: bool) -> Any:
         match concept:
             case "is_simple":
                 return True
             case "nucleolus" | "prenucleolus" if self._vetoers().any():
                 vetoers = self._vetoers()
                 return vetoers.astype(object) * Fraction(1, int(vetoers.sum()))
+            case "null_players":
+                return self._dummies()
+            case "dummy_players":  # a dictator too adds just their own worth to every coalition
+                null = self._dummies()
+                return null | (null.sum() == self.n - 1)
             case _ if self._prefers_table():
                 return None
             case "shapley_value":
@@ -68,8 +81,6 @@ class SimpleGame(Game):
                 return self._swing_chances(exact)[0]
             case "swing_chances":
                 return self._swing_chances(exact)
-            case "dummy_players":
-                return self._dummies()
             case "minimal_winning_coalitions" if self._is_ranked():
                 return self._minimal_winning_rows()
             case "deegan_packel_index" | "holler_index" if self._is_ranked():
@@ -116,9 +127,18 @@ class SimpleGame(Game):
         """Whether every player can take the place of each one later in the order."""
         return bool((np.diff(self._standing()[:, self._order]) <= 0).all())
 
-    @cached_property
+    @property
     def _diagram(self) -> Diagram:
-        return self._diagram_in(self._order)
+        if isinstance(self._diagram_or_refusal, str):
+            raise TooLargeError(self._diagram_or_refusal)
+        return self._diagram_or_refusal
+
+    @cached_property
+    def _diagram_or_refusal(self) -> Diagram | str:
+        try:
+            return self._diagram_in(self._order)
+        except TooLargeError as error:  # finding that out takes a while, so do it once
+            return str(error)
 
     def _diagram_in(self, order: Ints) -> Diagram:
         raise NotImplementedError

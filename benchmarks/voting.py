@@ -1,0 +1,136 @@
+"""Power indices, least core and nucleolus of voting games. Every call builds its game anew."""
+
+import csv
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import powerindices
+from power_bdd.bdd import BDD, WeightedGame
+
+import cgt
+from benchmarks.harness import compare
+from cgt.games import simple_game, weighted_voting
+
+# fmt: off
+ELECTORAL_COLLEGE = [
+    45, 41, 27, 26, 26, 25, 21, 17, 17, 14, 13, 13, 12, 12, 12, 11, 10, 10, 10, 10, 9, 9, 9, 9, 8,
+    8, 7, 7, 7, 7, 6, 6, 6, 6, 5, 4, 4, 4, 4, 4, 4, 4, 4, 4, 3, 3, 3, 3, 3, 3, 3,
+]
+# fmt: on
+CONCEPTS = [
+    cgt.shapley_shubik_index,
+    cgt.banzhaf_index,
+    cgt.coleman_indices,
+    cgt.deegan_packel_index,
+    cgt.johnston_index,
+    cgt.holler_index,
+    cgt.minimal_winning_coalitions,
+    cgt.null_players,
+    cgt.veto_players,
+    cgt.power_table,
+]
+
+
+def close(ours, theirs):
+    return np.allclose(np.asarray(ours), np.asarray(theirs), rtol=0, atol=1e-10)
+
+
+def solve(concept, weights, quota="majority", **options):
+    return concept(weighted_voting(weights, quota, **options))
+
+
+def lisbon():
+    with (Path(__file__).parents[1] / "examples" / "eu28.csv").open(encoding="utf-8") as file:
+        people = [int(row["population"]) for row in csv.DictReader(file)]
+    states = partial(weighted_voting, [1] * 28)
+    return states(16) & weighted_voting(people, share=0.65) | states(25)
+
+
+def beside_peers(n=190):
+    college = "Electoral College, 51 players"
+    for job, concept, peer, target in [
+        ("Shapley-Shubik", cgt.shapley_value, powerindices.compute_ssi, 30),
+        ("Banzhaf", cgt.banzhaf_value, powerindices.compute_pbi, 5),
+    ]:
+        ours = partial(solve, concept, ELECTORAL_COLLEGE)
+        theirs = partial(peer, 270, ELECTORAL_COLLEGE)
+        yield compare(job, college, ours, "powerindices", theirs, agree=close, times_faster=target)
+
+    weights = [1000 // i for i in range(1, n + 1)]
+    for job, concept, peer in [
+        ("Shapley-Shubik", cgt.shapley_value, BDD.calc_shapley),
+        ("Banzhaf", cgt.banzhaf_value, BDD.calc_banzhaf),
+    ]:
+        yield compare(
+            job,
+            f"{n} players, weights 1000 // i",
+            partial(solve, concept, weights),
+            "power-bdd",
+            # The peer changes the list that it is given.
+            lambda peer=peer: peer(BDD(WeightedGame(sum(weights) // 2 + 1, list(weights)))),
+            agree=close,
+            times_faster=200,
+        )
+
+
+def large_bodies(votes=5_000_000):
+    shapes = {"Zipf": 1 / np.arange(1, 191), "uniform": np.random.default_rng(0).random(190)}
+    for job, concept, seconds in [
+        ("Banzhaf", cgt.banzhaf_index, 2),
+        ("Shapley-Shubik", cgt.shapley_shubik_index, 20),
+    ]:
+        yield compare(
+            f"{job}, exact",
+            "Lisbon rule, raw populations",
+            lambda concept=concept: concept(lisbon(), exact=True),
+            within=1,
+        )
+        for name, shape in shapes.items():
+            weights = np.round(shape / shape.sum() * votes).astype(int)
+            case = f"190 members, {votes:,} votes, {name}"
+            yield compare(job, case, partial(solve, concept, weights), within=seconds)
+
+
+def stability(n=40, games=20):
+    solve(cgt.nucleolus, ELECTORAL_COLLEGE[-35:])
+    college = "Electoral College, 51 players"
+    yield compare("least core", college, partial(solve, cgt.least_core, ELECTORAL_COLLEGE))
+    yield compare("nucleolus", college, partial(solve, cgt.nucleolus, ELECTORAL_COLLEGE), within=3)
+    rng = np.random.default_rng(0)
+    jobs = [
+        partial(solve, cgt.nucleolus, rng.integers(1, 101, n), None, share=rng.uniform(0.5, 0.9))
+        for _ in range(games)
+    ]
+    case = f"slowest of {games} random voting games, {n} players"
+    timed = (compare("nucleolus", case, job, within=60) for job in jobs)
+    yield max(timed, key=lambda row: row.seconds)
+
+
+def every_concept(sizes=(6, 20)):
+    rng = np.random.default_rng(1)
+    for n in sizes:
+        weights = rng.geometric(0.01, n)
+        table = weighted_voting(weights, "majority").tabulate()
+        one_pass = table.to_vector(order="bitmask").sum
+        for concept in CONCEPTS:
+            for case, ours in [
+                (f"weighted, {n} players", partial(solve, concept, weights)),
+                (f"table, {n} players", partial(concept, table)),
+            ]:
+                yield compare(concept.__name__, case, ours, "one pass over the table", one_pass)
+    yield compare("power_table", "Lisbon rule", lambda: cgt.power_table(lisbon()))
+    listed = [rng.choice(40, 5, replace=False) for _ in range(20)]
+    yield compare(
+        "shapley_shubik_index",
+        "20 listed coalitions, 40 players",
+        lambda: cgt.shapley_shubik_index(simple_game(listed, players=40)),
+    )
+
+
+def rows():
+    solve(cgt.power_table, [3, 2, 1])
+    yield from beside_peers()
+    yield from large_bodies()
+    yield from stability()
+    yield from every_concept()

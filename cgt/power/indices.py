@@ -1,0 +1,199 @@
+"""The power indices."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from ..model.allocation import Allocation
+from ..model.arrays import Array, Ints
+from ..model.game import Game
+from ..model.numbers import Number
+from ..model.result import Result
+from ..values.shapley import shapley_value
+from .census import Census
+
+_OFFERED, _COUNTED = "closed form", "enumeration"
+
+
+@dataclass(frozen=True, repr=False)
+class ColemanIndices(Result):
+    """Coleman's three measures of power.
+
+    Attributes
+    ----------
+    prevent
+        For each player, the share of winning coalitions that lose without them.
+    initiate
+        For each player, the share of losing coalitions that win with them.
+    act
+        The share of all coalitions that win.
+
+    Examples
+    --------
+    >>> from cgt.games import weighted_voting
+    >>> coleman_indices(weighted_voting([1, 1], 2)).act
+    0.25
+    """
+
+    prevent: Allocation
+    initiate: Allocation
+    act: Number
+    method: str
+
+
+def shapley_shubik_index(game: Game, *, exact: bool = False) -> Allocation:
+    """Return the share of voting orders in which each player turns losing into winning.
+
+    This is the Shapley value of a simple game.
+
+    Examples
+    --------
+    >>> from cgt.games import weighted_voting
+    >>> [str(share) for share in shapley_shubik_index(weighted_voting([50, 49, 1], 51), exact=True)]
+    ['2/3', '1/6', '1/6']
+    """
+    return shapley_shubik(Census(game), exact)
+
+
+def banzhaf_index(game: Game, *, normalize: bool = True, exact: bool = False) -> Allocation:
+    """Return each player's share of all swings: the winning coalitions that lose without them.
+
+    With ``normalize=False``, return the absolute (Penrose) index instead: a player's swings over
+    the 2**(n - 1) coalitions of the others, which is the Banzhaf value.
+
+    Examples
+    --------
+    >>> from cgt.games import weighted_voting
+    >>> game = weighted_voting([50, 49, 1], 51)
+    >>> list(banzhaf_index(game)), list(banzhaf_index(game, normalize=False))
+    ([0.6, 0.2, 0.2], [0.75, 0.25, 0.25])
+    """
+    return banzhaf(Census(game), exact, normalize=normalize)
+
+
+def coleman_indices(game: Game, *, exact: bool = False) -> ColemanIndices:
+    """Return each player's power to prevent and to initiate action, and the body's power to act.
+
+    Examples
+    --------
+    >>> from cgt.games import weighted_voting
+    >>> power = coleman_indices(weighted_voting([50, 49, 1], 51))
+    >>> power.prevent[0], power.initiate[0], power.act
+    (1.0, 0.6, 0.375)
+    """
+    return coleman(Census(game), exact)
+
+
+def deegan_packel_index(game: Game, *, exact: bool = False) -> Allocation:
+    """Return each player's expected share, when a random minimal winning coalition splits equally.
+
+    Examples
+    --------
+    >>> from cgt.games import weighted_voting
+    >>> list(deegan_packel_index(weighted_voting([50, 49, 1], 51)))
+    [0.5, 0.25, 0.25]
+    """
+    return deegan_packel(Census(game), exact)
+
+
+def holler_index(game: Game, *, exact: bool = False) -> Allocation:
+    """Return the public good index: each player's count of minimal winning coalitions, normalized.
+
+    Examples
+    --------
+    >>> from cgt.games import weighted_voting
+    >>> holler_index(weighted_voting([35, 20, 15, 15, 15], 51), exact=True)[0]
+    Fraction(4, 15)
+    """
+    return holler(Census(game), exact)
+
+
+def johnston_index(game: Game, *, exact: bool = False) -> Allocation:
+    """Return each player's share, when every winning coalition splits 1 among its critical members.
+
+    A member is critical when the coalition loses without them.
+
+    Examples
+    --------
+    >>> from cgt.games import weighted_voting
+    >>> johnston_index(weighted_voting([50, 49, 1], 51), exact=True)[0]
+    Fraction(2, 3)
+    """
+    return johnston(Census(game), exact)
+
+
+def shapley_shubik(census: Census, exact: bool) -> Allocation:
+    """Do the work of `shapley_shubik_index`."""
+    return shapley_value(census.checked(), exact=exact)
+
+
+def banzhaf(census: Census, exact: bool, *, normalize: bool = True) -> Allocation:
+    """Do the work of `banzhaf_index`."""
+    swings, _, _, method = _swing_chances(census, exact)
+    return _allocation(census, swings / swings.sum() if normalize else swings, method, exact)
+
+
+def coleman(census: Census, exact: bool) -> ColemanIndices:
+    """Do the work of `coleman_indices`."""
+    swings, wins, loses, method = _swing_chances(census, exact)
+    prevent, initiate = (
+        _allocation(census, np.minimum(swings / (2 * share), 1), method, exact)
+        for share in (wins, loses)
+    )
+    return ColemanIndices(prevent, initiate, wins if exact else float(wins), method)
+
+
+def deegan_packel(census: Census, exact: bool) -> Allocation:
+    """Do the work of `deegan_packel_index`."""
+    scores, method = census.offered("deegan_packel_index", exact), _OFFERED
+    if scores is None:
+        by_size, method = _minimal_by_size(census)
+        scores = _split_equally(by_size)
+    return _allocation(census, scores / scores.sum(), method, exact)
+
+
+def holler(census: Census, exact: bool) -> Allocation:
+    """Do the work of `holler_index`."""
+    scores, method = census.offered("holler_index", exact), _OFFERED
+    if scores is None:
+        by_size, method = _minimal_by_size(census)
+        scores = by_size.sum(axis=1).astype(object) * Fraction(1)
+    return _allocation(census, scores / scores.sum(), method, exact)
+
+
+def johnston(census: Census, exact: bool) -> Allocation:
+    """Do the work of `johnston_index`."""
+    scores, method = census.offered("johnston_index", exact), _OFFERED
+    if scores is None:
+        scores, method = _split_equally(census.counts.critical), _COUNTED
+    return _allocation(census, scores / scores.sum(), method, exact)
+
+
+def _swing_chances(census: Census, exact: bool) -> tuple[Array, Any, Any, str]:
+    offered = census.offered("swing_chances", exact)
+    if offered is not None:
+        swings, wins, loses = offered
+        return swings, wins, loses, _OFFERED
+    counts, coalitions = census.counts, 2**census.game.n
+    wins = Fraction(counts.winning, coalitions)
+    swings = counts.critical.sum(axis=1).astype(object) * Fraction(2, coalitions)
+    return swings, wins, 1 - wins, _COUNTED
+
+
+def _minimal_by_size(census: Census) -> tuple[Ints, str]:
+    rows = census.offered("minimal_winning_coalitions")
+    if rows is None:
+        return census.counts.minimal, _COUNTED
+    sizes = rows.sum(axis=1)
+    return np.array([rows[sizes == s].sum(axis=0) for s in range(sizes.max() + 1)]).T, _OFFERED
+
+
+def _split_equally(counts: Ints) -> Array:
+    """Add up each row, with 1/c for what column c counts."""
+    return counts[:, 1:].astype(object) @ [Fraction(1, c) for c in range(1, counts.shape[1])]
+
+
+def _allocation(census: Census, values: Array, method: str, exact: bool) -> Allocation:
+    return Allocation(census.game.players, values if exact else values.astype(np.float64), method)

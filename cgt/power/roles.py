@@ -1,0 +1,50 @@
+"""Minimal winning coalitions, and the players who are in all of them."""
+
+import numpy as np
+
+from ..model.arrays import require_memory
+from ..model.coalitions import Coalition, rows_of
+from ..model.game import Game
+from .census import Census
+
+_CELLS_A_BATCH = 2**22
+
+
+def minimal_winning_coalitions(game: Game) -> list[Coalition]:
+    """Return the winning coalitions that lose without any one member, by size and player order.
+
+    Examples
+    --------
+    >>> from cgt.games import weighted_voting
+    >>> minimal_winning_coalitions(weighted_voting([50, 49, 1], 51))
+    [frozenset({0, 1}), frozenset({0, 2})]
+    """
+    census = Census(game)
+    rows = census.offered("minimal_winning_coalitions")
+    if rows is None:
+        rows = rows_of(census.counts.minimal_masks, game.n)
+    sizes = rows.sum(axis=1)
+    require_memory(
+        200 * len(rows) + 80 * int(sizes.sum()),
+        f"listing {len(rows):,} minimal winning coalitions",
+        "The power indices do not need the list.",
+    )
+    rows = rows[np.lexsort([*np.packbits(~rows, axis=1).T[::-1], sizes])]
+    labels = np.fromiter(game.players, dtype=object)
+    return [frozenset(labels[row].tolist()) for row in rows]
+
+
+def veto_players(game: Game) -> Coalition:
+    """Return the players of a simple game without whom no coalition wins.
+
+    Examples
+    --------
+    >>> from cgt.games import weighted_voting
+    >>> veto_players(weighted_voting([50, 49, 1], 51))
+    frozenset({0})
+    """
+    game = Census(game).checked()
+    everyone = np.arange(game.n)
+    batches = np.array_split(everyone, 1 + game.n**2 // _CELLS_A_BATCH)
+    worths = [game.worths(absent[:, None] != everyone) for absent in batches]
+    return game.decode(np.concatenate(worths) < 0.5)

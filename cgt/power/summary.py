@@ -1,0 +1,72 @@
+"""All the power indices of a game, side by side."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import pandas as pd
+
+from ..model.allocation import Allocation
+from ..model.errors import GameError, TooLargeError, require_choice
+from ..model.game import Game
+from .census import Census
+from .indices import banzhaf, coleman, deegan_packel, holler, johnston, shapley_shubik
+
+_INDICES: dict[str, Callable[[Census, bool], Allocation]] = {
+    "shapley_shubik": shapley_shubik,
+    "banzhaf": banzhaf,
+    "penrose": partial(banzhaf, normalize=False),
+    "coleman_prevent": lambda census, exact: coleman(census, exact).prevent,
+    "coleman_initiate": lambda census, exact: coleman(census, exact).initiate,
+    "deegan_packel": deegan_packel,
+    "johnston": johnston,
+    "holler": holler,
+}
+
+
+def power_table(
+    game: Game, *, indices: Iterable[str] | None = None, exact: bool = False
+) -> pd.DataFrame:
+    """Return a data frame with a row for each player and a column for each power index.
+
+    A weighted voting game also gets a ``weight`` column.
+
+    Parameters
+    ----------
+    indices
+        The columns wanted, out of ``"shapley_shubik"``, ``"banzhaf"``, ``"penrose"`` (the
+        absolute Banzhaf index), ``"coleman_prevent"``, ``"coleman_initiate"``,
+        ``"deegan_packel"``, ``"johnston"`` and ``"holler"``. The default is all that are within
+        reach for a game of this size; ``frame.attrs["omitted"]`` gives the reason for each other.
+
+    Examples
+    --------
+    >>> from cgt.games import weighted_voting
+    >>> game = weighted_voting({"A": 50, "B": 49, "C": 1}, "majority")
+    >>> power_table(game, indices=["banzhaf", "holler"])
+            weight  banzhaf  holler
+    player
+    A           50      0.6    0.50
+    B           49      0.2    0.25
+    C            1      0.2    0.25
+    """
+    census = Census(game)
+    names = _INDICES if indices is None else indices
+    wanted = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if not wanted:
+        raise GameError("indices must name at least one power index")
+    for name in wanted:
+        require_choice("each of indices", name, tuple(_INDICES))
+    columns = {}
+    omitted: dict[str, str] = {}
+    for name in wanted:
+        try:
+            columns[name] = _INDICES[name](census, exact).to_pandas()
+        except TooLargeError as error:
+            if indices is not None or len(omitted) == len(wanted) - 1:
+                raise
+            omitted[name] = str(error)
+    frame = pd.DataFrame(columns)
+    if hasattr(game, "quota") and hasattr(game, "weights"):
+        frame.insert(0, "weight", game.weights)
+    frame.attrs["omitted"] = omitted
+    return frame
