@@ -8,6 +8,8 @@ except ImportError as error:
         'pip install "coalitional-games[testing]"'
     ) from error
 
+from .axioms import AXIOMS, Counterexample
+from .search import AxiomReport, check_axioms
 from .strategies import (
     additive_games,
     balanced_games,
@@ -19,8 +21,12 @@ from .strategies import (
 )
 
 __all__ = [
+    "AXIOMS",
+    "AxiomReport",
+    "Counterexample",
     "additive_games",
     "balanced_games",
+    "check_axioms",
     "convex_games",
     "games",
     "monotone_games",

@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..model.arrays import Array, Bools, Ints
-from ..model.coalitions import rows_of, subset_sums
+from ..model.arrays import Array, Bools, Ints, read_only
+from ..model.coalitions import subset_sums
 from ..model.errors import GameError
 from ..model.game import Game, require_game
 from ..model.table import TableGame
 from .derived import DerivedGame
-
-_BATCH_CELLS = 2**22
 
 
 def subgame(game: Game, players: Iterable[Any]) -> Game:
@@ -40,17 +38,11 @@ def positions_of(game: Game, players: Iterable[Any]) -> Ints:
     return positions
 
 
-def grouped_worths(game: Game, groups: Bools, masks: Ints, exact: bool) -> Array:
-    """Return the worths of unions of disjoint `groups`, given as bitmasks over those groups."""
-    height = max(_BATCH_CELLS // game.n, 1)
-    group_of = np.where(groups.any(axis=0), groups.argmax(axis=0), len(groups))
-    parts = [
-        game.worths(
-            rows_of(masks[start : start + height], len(groups) + 1)[:, group_of], exact=exact
-        )
-        for start in range(0, max(len(masks), 1), height)
-    ]
-    return np.concatenate(parts)
+def worths_among(game: Game, positions: Ints, exact: bool) -> Array:
+    """Return the read-only table of the subgame of the players at ascending positions."""
+    if isinstance(game, TableGame) and not exact and len(positions) < game.n:
+        return read_only(game.stored().take(subset_sums(1 << positions)))
+    return subgame_at(game, positions).to_vector(order="bitmask", exact=exact)
 
 
 class _Subgame(DerivedGame):
@@ -66,4 +58,4 @@ class _Subgame(DerivedGame):
     def evaluate_all(self) -> Array | None:
         if not isinstance(self._source, TableGame):
             return None
-        return self._source.stored()[subset_sums(1 << self._kept)]
+        return worths_among(self._source, self._kept, exact=False)

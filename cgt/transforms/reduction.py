@@ -1,0 +1,97 @@
+"""The games that remain when some players are paid off and leave."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..model.arrays import Array, Ints, require_table
+from ..model.coalitions import masks_of, rows_of, subset_sums
+from ..model.errors import GameError, TooLargeError
+from ..model.game import Game
+from ..model.table import TableGame
+from ..values.shapley import shapley_value
+from .derived import derived_table
+from .restriction import positions_of, subgame_at
+
+MAX_STAYING_PLAYERS = 16
+MAX_SUBGAME_WORTHS = 2**32
+
+
+def davis_maschler_reduced_game(game: Game, players: Iterable[Any], x: Any) -> TableGame:
+    """Return the game among `players` when the others can be hired for their payoffs in `x`.
+
+    A coalition S is worth the most of v(S + Q) - x(Q) over the sets Q of those who left, or the
+    least in a cost game. All of `players` together get v(N) minus the payoffs of all who left. The
+    core, prenucleolus and prekernel are consistent with this reduction.
+
+    Examples
+    --------
+    >>> game = Game.from_vector([0, 0, 0, 4, 5, 6, 9], order="size")
+    >>> davis_maschler_reduced_game(game, [0, 1], [2, 3, 4]).to_vector(order="size")
+    array([0., 1., 2., 5.])
+    """
+    staying = positions_of(game, players)
+    floats = game.align(x)
+    compute = partial(_hired, staying, floats, game.align(x, exact=True))
+    paid_off = float(np.abs(np.delete(floats, staying)).sum())
+    labels = [game.players[i] for i in staying]
+    return derived_table(compute, game.tabulate(), labels, subtracted=paid_off)
+
+
+def _hired(staying: Ints, floats: Array, fractions: Array, game: TableGame, exact: bool) -> Array:
+    require_table(game.n)
+    x, worths = fractions if exact else floats, game.stored(exact)
+    leaving = np.delete(np.arange(game.n), staying)
+    better = np.maximum if game.sign > 0 else np.minimum
+    table = worths
+    for i in leaving[::-1]:
+        halves = table.reshape(-1, 2, 1 << i)
+        table = better(halves[:, 0], halves[:, 1] - x[i]).ravel()
+    return np.concatenate([worths[:1], table[1:-1], [worths[-1] - x[leaving].sum()]])
+
+
+def hart_mas_colell_reduced_game(
+    game: Game, players: Iterable[Any], *, concept: Callable[..., Any] = shapley_value
+) -> TableGame:
+    """Return the game among `players` when the others always join, and are paid by `concept`.
+
+    A coalition S is worth v(S + Q), where Q holds all who left, minus what `concept` gives Q in
+    the subgame on S + Q. The Shapley value is consistent with this reduction. Exact worths of the
+    result come from ``concept(subgame, exact=True)``.
+
+    Examples
+    --------
+    >>> game = Game.from_vector([0, 0, 0, 4, 5, 6, 9], order="size")
+    >>> hart_mas_colell_reduced_game(game, [0, 1]).to_vector(order="size")
+    array([0. , 2.5, 3. , 5.5])
+    """
+    staying = positions_of(game, players)
+    if not callable(concept):
+        raise GameError(f"concept must be a function of a game, not {concept!r}")
+    worths_read = 3 ** len(staying) << (game.n - len(staying))
+    if len(staying) > MAX_STAYING_PLAYERS or worths_read > MAX_SUBGAME_WORTHS:
+        raise TooLargeError(
+            f"this reduction solves 2**{len(staying)} subgames. Keep fewer players: at most "
+            f"{MAX_STAYING_PLAYERS}, and with 3**staying * 2**leaving at most 2**32."
+        )
+    table = game.tabulate()
+    paid_off = game.n * abs(float(table.stored()[-1]))
+    labels = [game.players[i] for i in staying]
+    return derived_table(partial(_paid_by, concept, staying), table, labels, subtracted=paid_off)
+
+
+def _paid_by(concept: Callable[..., Any], staying: Ints, game: TableGame, exact: bool) -> Array:
+    worths = game.stored(exact)
+    left = np.ones(game.n, dtype=np.bool_)
+    left[staying] = False
+    masks = subset_sums(1 << staying) + masks_of(left)
+    reduced = worths[masks]
+    reduced[0] = worths[0]
+    for k in range(1, len(masks) if left.any() else 0):
+        present = np.flatnonzero(rows_of(masks[k], game.n))
+        smaller = subgame_at(game, present)
+        payoffs = concept(smaller, exact=True) if exact else concept(smaller)
+        reduced[k] -= smaller.align(payoffs, exact=exact)[left[present]].sum()
+    return reduced

@@ -1,0 +1,95 @@
+"""Values for players who can cooperate only along the links of a graph."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from ..model.allocation import Allocation
+from ..model.arrays import Array, Ints, read_only, require_table
+from ..model.coalitions import subset_sums
+from ..model.errors import TooLargeError
+from ..model.game import Game
+from ..transforms.communication import Link, links_of, sum_over_parts
+from ..transforms.restriction import worths_among
+from .semivalues import shapley_of_table
+
+MAX_LINKS = 28
+
+
+def myerson_value(game: Game, graph: Any, *, exact: bool = False) -> Allocation:
+    """Return the Shapley value of the game in which only connected players can cooperate.
+
+    It is the one rule under which each component of the graph shares its own worth, and cutting a
+    link costs both its ends the same. `graph` is as in `graph_restricted_game`. Only the
+    components are tabulated, so the game itself may be large.
+
+    Examples
+    --------
+    >>> majority = Game.from_vector([0, 0, 0, 1, 1, 1, 1], order="size")
+    >>> myerson_value(majority, nx.path_graph(3), exact=True)
+    0  1/6
+    1  2/3
+    2  1/6
+    method: Shapley value of the restricted game
+    """
+    components = list(_components(game, graph))
+    payoffs = np.zeros(game.n, dtype=object if exact else float)
+    for members, links in components:
+        worths = worths_among(game, members, exact)
+        payoffs[members] = shapley_of_table(sum_over_parts(worths, links))
+    return Allocation(game.players, payoffs, "Shapley value of the restricted game")
+
+
+def position_value(game: Game, graph: Any, *, exact: bool = False) -> Allocation:
+    """Give each player v({i}), and half the Shapley value of each of its links.
+
+    The links play a game in which a set of links is worth what the components that it forms gain
+    over their players alone. `graph` is as in `graph_restricted_game`, with at most 28 links in
+    a component.
+
+    Examples
+    --------
+    >>> majority = Game.from_vector([0, 0, 0, 1, 1, 1, 1], order="size")
+    >>> list(position_value(majority, nx.path_graph(3)))
+    [0.25, 0.5, 0.25]
+    """
+    components = list(_components(game, graph))
+    most = max(len(links) for _, links in components)
+    if most > MAX_LINKS:
+        raise TooLargeError(
+            f"the position value lists the subsets of a component's links, so it takes at most "
+            f"{MAX_LINKS} links, not {most}. myerson_value takes any number."
+        )
+    require_table(most, bytes_each=200 if exact else 24, advice="Here the links are the players.")
+    payoffs = np.zeros(game.n, dtype=object if exact else float)
+    for members, links in components:
+        worths = worths_among(game, members, exact)
+        shares = worths[1 << np.arange(len(members))]
+        if links:
+            halves = shapley_of_table(_link_game(worths - subset_sums(shares), links)) / 2
+            np.add.at(shares, np.array(links), halves[:, None])
+        payoffs[members] = shares
+    return Allocation(game.players, payoffs, "Shapley value of the link game")
+
+
+def _link_game(gains: Array, links: list[Link]) -> Array:
+    """Restrict the gains of the links' ends by the graph in which links that meet are joined."""
+    ends = np.zeros(1 << len(links), dtype=np.int32)
+    for k, (i, j) in enumerate(links):
+        ends[1 << k : 2 << k] = ends[: 1 << k] | (1 << i | 1 << j)
+    meeting = [(a, b) for a, b in combinations(range(len(links)), 2) if {*links[a]} & {*links[b]}]
+    return sum_over_parts(read_only(gains[ends]), meeting)
+
+
+def _components(game: Game, graph: Any) -> Iterator[tuple[Ints, list[Link]]]:
+    """Yield each component's positions, and its links between places in that list."""
+    links = links_of(game, graph)
+    joined = nx.empty_graph(game.n)
+    joined.add_edges_from(links)
+    for component in nx.connected_components(joined):
+        place = {i: k for k, i in enumerate(sorted(component))}
+        inside = [(place[i], place[j]) for i in place for j in joined.neighbors(i) if i < j]
+        yield np.array(list(place)), inside

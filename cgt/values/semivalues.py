@@ -1,0 +1,103 @@
+"""Other weightings of the marginal contributions: semivalues and the solidarity value."""
+
+from fractions import Fraction
+from functools import cache
+from math import comb
+from typing import Any, Literal
+
+import numpy as np
+
+from ..model.allocation import Allocation
+from ..model.arrays import Array, read_only, require_table
+from ..model.errors import GameError, require_choice
+from ..model.game import Game, require_game
+from ..model.numbers import as_floats, as_fractions
+from ..model.text import show_number
+from .marginals import semivalue_payoffs, weighted_difference
+
+_METHOD = "sum over all coalitions"
+
+
+def semivalue(
+    game: Game,
+    weights: Any,
+    *,
+    per: Literal["coalition", "size"] = "coalition",
+    exact: bool = False,
+) -> Allocation:
+    """Return each player's expected marginal contribution to a random coalition of the others.
+
+    Parameters
+    ----------
+    weights
+        A number for each size of that coalition, from 0 to n - 1.
+    per
+        ``"coalition"``: ``weights[s]`` is the probability of each coalition of size s.
+        ``"size"``: it is the probability of the size, shared equally by its coalitions.
+
+    Examples
+    --------
+    >>> majority = Game.from_vector([0, 0, 0, 1, 1, 1, 1], order="size")
+    >>> list(semivalue(majority, [0.25, 0.25, 0.25]))  # the Banzhaf value
+    [0.5, 0.5, 0.5]
+    >>> list(semivalue(majority, [0.5, 0.25, 0.25], per="size"))
+    [0.25, 0.25, 0.25]
+    """
+    require_game(game)
+    require_choice("per", per, ("coalition", "size"))
+    n, floats = game.n, as_floats(weights, "the weights")
+    if floats.shape != (n,) or floats.min() < 0:
+        raise GameError(f"expected {n} weights, for the sizes 0 to {n - 1}, all non-negative")
+    require_table(n)
+    chances = as_fractions(weights) if exact else floats
+    counts = np.array([comb(n - 1, size) for size in range(n)], dtype=chances.dtype)
+    if per == "size":
+        chances = chances / counts
+    if abs(chances @ counts - 1) > (0 if exact else 1e-9):
+        hint = 'If they are the probabilities of the sizes, pass per="size". ' * (per != "size")
+        hint += "With exact=True, write a weight such as 1/3 as a Fraction." * exact
+        raise GameError(
+            "over all the coalitions that a player can join, the weights must add up to 1, "
+            f"not {show_number(chances @ counts)}. {hint}".strip()
+        )
+    worths = game.to_vector(order="bitmask", exact=exact)
+    return Allocation(game.players, semivalue_payoffs(worths, chances.tolist()), _METHOD)
+
+
+def solidarity_value(game: Game, *, exact: bool = False) -> Allocation:
+    """Return the Shapley value with each marginal contribution replaced by its coalition's mean.
+
+    A player who completes S is credited with the mean of v(S) - v(S - k) over the members k of S.
+    The value is efficient and symmetric, and a null player shares in the others' gains.
+
+    Examples
+    --------
+    >>> list(solidarity_value(Game.from_dict({"A": 8, "B": 0, ("A", "B"): 8})))
+    [6.0, 2.0]
+    """
+    require_game(game)
+    worths = game.to_vector(order="bitmask", exact=exact)
+    payoffs = weighted_difference(worths, *_solidarity_weights(game.n, exact))
+    return Allocation(game.players, payoffs, _METHOD)
+
+
+@cache
+def _solidarity_weights(n: int, exact: bool) -> tuple[list[Any], list[Any]]:
+    """Collect each worth's coefficient: it counts for S, and against each S with one more."""
+    completes = [0, *shapley_weights(n, True), 0]
+    outside = [Fraction(completes[s + 1], s + 1) for s in range(n + 1)]
+    inside = [completes[s] - (n - s) * outside[s] for s in range(n + 1)]
+    return (inside, outside) if exact else (list(map(float, inside)), list(map(float, outside)))
+
+
+@cache
+def shapley_weights(n: int, exact: bool) -> tuple[Any, ...]:
+    """Return the chance, for each size, that a player arrives just after a given coalition."""
+    weights = (Fraction(1, n * comb(n - 1, size)) for size in range(n))
+    return tuple(weights if exact else map(float, weights))
+
+
+def shapley_of_table(worths: Array) -> Array:
+    """Return the Shapley value of a table that nobody else writes to."""
+    weights = shapley_weights(len(worths).bit_length() - 1, worths.dtype == object)
+    return semivalue_payoffs(read_only(worths), weights)

@@ -1,0 +1,123 @@
+"""Values for players who are already organised in groups."""
+
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from ..model.allocation import Allocation
+from ..model.arrays import Array, Bools, read_only, require_table
+from ..model.coalitions import coalition_sizes, masks_of, rows_of, subset_sums
+from ..model.game import Game, require_game
+from ..model.table import TableGame
+from ..structures.partitions import parse_partition
+from ..transforms.restriction import worths_among
+from .marginals import semivalue_payoffs
+from .semivalues import shapley_of_table, shapley_weights
+
+_BATCH_CELLS = 2**22
+
+
+def owen_value(game: Game, unions: Any, *, exact: bool = False) -> Allocation:
+    """Return the mean marginal contribution over the orders that keep each union together.
+
+    The members of a union share its Shapley value in the game between the unions. `unions` is a
+    list of blocks that partitions the players, or a mapping from each player to its union's name.
+    Only coalitions that split at most one union are evaluated, so the game may be large.
+
+    Examples
+    --------
+    >>> majority = Game.from_vector([0, 0, 0, 1, 1, 1, 1], order="size", players="ABC")
+    >>> list(owen_value(majority, [["A", "B"], ["C"]]))
+    [0.5, 0.5, 0.0]
+    """
+    return _two_level_value(game, unions, shapley_weights, exact)
+
+
+def banzhaf_owen_value(game: Game, unions: Any, *, exact: bool = False) -> Allocation:
+    """Return the mean marginal contribution to some other unions and a part of one's own.
+
+    Every such coalition is equally likely, so the payoffs need not add up to v(N). `unions` is as
+    in `owen_value`.
+
+    Examples
+    --------
+    >>> unanimity = Game.from_vector([0, 0, 0, 0, 0, 0, 1], order="size", players="ABC")
+    >>> list(banzhaf_owen_value(unanimity, [["A", "B"], ["C"]]))
+    [0.25, 0.25, 0.5]
+    """
+    return _two_level_value(game, unions, _banzhaf_weights, exact)
+
+
+def aumann_dreze_value(game: Game, structure: Any, *, exact: bool = False) -> Allocation:
+    """Share each block's own worth by the Shapley value of its subgame.
+
+    `structure` is a partition, written like the unions of `owen_value`. Only the subsets of the
+    blocks are evaluated, so the game may be large.
+
+    Examples
+    --------
+    >>> game = Game.from_vector([1, 2, 3, 7, 8, 9, 20], order="size", players="ABC")
+    >>> list(aumann_dreze_value(game, [["A", "B"], ["C"]]))
+    [3.0, 4.0, 3.0]
+    """
+    require_game(game)
+    blocks = [np.flatnonzero(row) for row in parse_partition(game, structure, what="the structure")]
+    require_table(max(map(len, blocks)))
+    payoffs = np.zeros(game.n, dtype=object if exact else float)
+    for members in blocks:
+        payoffs[members] = shapley_of_table(worths_among(game, members, exact))
+    return Allocation(game.players, payoffs, "Shapley value within each block")
+
+
+def _banzhaf_weights(n: int, exact: bool) -> Sequence[Any]:
+    return [(Fraction(1, 2) if exact else 0.5) ** (n - 1)] * n
+
+
+def _two_level_value(
+    game: Game, unions: Any, weights_of: Callable[[int, bool], Sequence[Any]], exact: bool
+) -> Allocation:
+    require_game(game)
+    rows = parse_partition(game, unions, what="the list of unions")
+    require_table(
+        len(rows) - 1 + int(rows.sum(axis=1).max()),
+        bytes_each=200 if exact else 32,
+        advice="Here the players are the members of the largest union, and the other unions.",
+    )
+    chances = np.array(weights_of(len(rows), exact))[coalition_sizes(len(rows) - 1)]
+    payoffs = np.zeros(game.n, dtype=chances.dtype)
+    for union, worths in zip(rows, _worths_by_union(game, rows, exact), strict=True):
+        weights = weights_of(np.count_nonzero(union), exact)
+        payoffs[union] = semivalue_payoffs(read_only(chances @ worths), weights)
+    return Allocation(game.players, payoffs, "sum over the coalitions that split one union")
+
+
+def _worths_by_union(game: Game, unions: Bools, exact: bool) -> Iterator[Array]:
+    """Yield for each union a matrix: a row for each set of the others, a column for each part."""
+    m = len(unions)
+    if isinstance(game, TableGame) and not exact:
+        joined = subset_sums(masks_of(unions))
+        for k, union in enumerate(unions):
+            others = joined.reshape(-1, 2, 1 << k)[:, 0].reshape(-1, 1)
+            yield game.stored().take(others + subset_sums(1 << np.flatnonzero(union)))
+        return
+
+    union_of = unions.argmax(axis=0)
+    # Coalitions of whole unions are in every matrix, and are evaluated once.
+    joined = _worths_of_groups(game, union_of, np.arange(1 << m), exact)
+    for k, union in enumerate(unions):
+        size = np.count_nonzero(union)
+        bit_of = size + union_of - (union_of > k)
+        bit_of[union] = np.arange(size)
+        split = np.arange(1 << (m - 1 + size)).reshape(-1, 1 << size)[:, 1:-1]
+        inner = _worths_of_groups(game, bit_of, split.ravel(), exact).reshape(split.shape)
+        whole = joined.reshape(-1, 2, 1 << k)
+        yield np.column_stack([whole[:, 0].ravel(), inner, whole[:, 1].ravel()])
+
+
+def _worths_of_groups(game: Game, bit_of: Array, masks: Array, exact: bool) -> Array:
+    """Evaluate the coalitions that hold each player whose bit is set in a mask."""
+    batches = np.array_split(masks, 1 + len(masks) * game.n // _BATCH_CELLS)
+    bits = int(bit_of.max()) + 1
+    return np.concatenate([game.worths(rows_of(b, bits)[:, bit_of], exact=exact) for b in batches])
