@@ -1,0 +1,197 @@
+"""Sets of efficient allocations that only bound each player's payoff."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from ..model.allocation import Allocation
+from ..model.arrays import Floats, require_memory
+from ..model.errors import TooLargeError
+from ..model.game import Game, require_game
+from ..model.result import Result, Verdict
+from ..model.text import show_number
+from ..stability.objections import check_efficiency
+from ..stability.programs import tolerance_at
+from ..transforms.derived import rounding_error
+from ..transforms.extremes import extremes_of
+from ..values.compromise import minimal_rights
+from .ordering import in_dictionary_order
+
+MOST_VERTICES = 10**6
+
+
+@dataclass(frozen=True, repr=False)
+class BoundedAllocations(Result):
+    """The allocations that share out `total` and keep each player between two bounds.
+
+    `imputations`, `core_cover` and `reasonable_set` return one. Test a point with ``x in s``,
+    or with `check` for the reason.
+
+    Attributes
+    ----------
+    lower, upper
+        Each player's least and greatest payoff, or cost share.
+    total
+        The worth of the grand coalition.
+    method
+        Which set this is.
+
+    Examples
+    --------
+    >>> s = imputations(Game.from_dict({"A": 6, "B": 12, ("A", "B"): 20}))
+    >>> [7, 13] in s, s.check([5, 15])
+    (True, Verdict(False: player 'A' has 5, below its bound of 6))
+    """
+
+    lower: Allocation
+    upper: Allocation
+    total: float
+    method: str
+    _game: Game = field(repr=False, compare=False)
+    _noise: float = field(repr=False, compare=False)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether no allocation meets the bounds."""
+        lower, upper = self.lower.values, self.upper.values
+        shortfalls = (lower - upper).max(), lower.sum() - self.total, self.total - upper.sum()
+        return bool(max(shortfalls) > self._noise)
+
+    def __contains__(self, x: Any) -> bool:
+        return bool(self.check(x))
+
+    def __bool__(self) -> bool:
+        return not self.is_empty
+
+    def check(self, x: Any, *, tol: float | None = None) -> Verdict:
+        """Say whether `x` is in the set. The witness is a player out of bounds, or N.
+
+        `tol` is the error to overlook, as in `Core.check`.
+        """
+        x, lower, upper = self._game.align(x), self.lower.values, self.upper.values
+        tol = tolerance_at(self._game, x, tol) + self._noise
+        beyond = np.maximum(lower - x, x - upper)
+        i = int(beyond.argmax())
+        if beyond[i] > tol:
+            side, bound = ("below", lower[i]) if x[i] < lower[i] else ("above", upper[i])
+            player = self._game.players[i]
+            has = f"player {player!r} has {show_number(x[i])}"
+            return Verdict(False, player, f"{has}, {side} its bound of {show_number(bound)}")
+        return check_efficiency(self._game, x, tol)
+
+    def vertices(self) -> Floats:
+        """Return the vertices, one a row, in dictionary order. An empty set has none.
+
+        At a vertex every player but at most one is at a bound.
+        """
+        lower, upper, noise = self.lower.values, self.upper.values, self._noise
+        if self.is_empty:
+            return np.empty((0, len(lower)))
+        if upper.sum() - self.total < self.total - lower.sum():  # count from the nearer corner
+            vertices = -_box_vertices(-upper, -lower, -self.total, noise)
+        else:
+            vertices = _box_vertices(lower, upper, self.total, noise)
+        return in_dictionary_order(vertices, noise)
+
+
+def imputations(game: Game) -> BoundedAllocations:
+    """Return the efficient allocations at which no player does better alone.
+
+    Examples
+    --------
+    >>> imputations(Game.from_dict({"A": 6, "B": 12, ("A", "B"): 20})).vertices()
+    array([[ 6., 14.],
+           [ 8., 12.]])
+    """
+    ends = extremes_of(game)
+    alone = np.array(ends.alone)
+    best = alone + (ends.grand - math.fsum(alone))
+    return _bounded(game, alone, best, ends.grand, "imputations", ends.surplus_rounding)
+
+
+def core_cover(game: Game) -> BoundedAllocations:
+    """Return the efficient allocations between the minimal rights and the utopia payoffs.
+
+    It contains the core and the tau value, and is non-empty when the game is quasi-balanced.
+
+    Examples
+    --------
+    >>> core_cover(Game.from_vector([0, 0, 0, 3, 3, 3, 6], order="size")).vertices()
+    array([[0., 3., 3.],
+           [3., 0., 3.],
+           [3., 3., 0.]])
+    """
+    rights, ends = minimal_rights(game).values, extremes_of(game)
+    noise = game.n * ends.rounding
+    return _bounded(game, rights, np.array(ends.utopia), ends.grand, "core cover", noise)
+
+
+def reasonable_set(game: Game) -> BoundedAllocations:
+    """Return the imputations that give no player more than its largest marginal contribution.
+
+    In a cost game, no player pays less than its smallest marginal cost. The set contains the
+    core, the kernel and the nucleolus.
+
+    Examples
+    --------
+    >>> list(reasonable_set(Game.from_vector([0, 0, 0, 4, 5, 6, 9], order="size")).upper)
+    [5.0, 6.0, 6.0]
+    """
+    require_game(game)
+    table = game.tabulate()
+    ends = extremes_of(table)
+    best = game.sign * _largest_contributions(table.stored(), game.n, game.sign)
+    noise = ends.surplus_rounding + ends.rounding + rounding_error(game.n) * np.abs(best).sum()
+    return _bounded(game, np.array(ends.alone), best, ends.grand, "reasonable set", noise)
+
+
+def _bounded(
+    game: Game, worst: Floats, best: Floats, total: float, name: str, noise: float
+) -> BoundedAllocations:
+    lower, upper = (Allocation(game.players, bound, name) for bound in (worst, best)[:: game.sign])
+    return BoundedAllocations(lower, upper, total, name, game, 2 * float(noise))
+
+
+def _box_vertices(lower: Floats, upper: Floats, total: float, noise: float) -> Floats:
+    """Raise one player at a time to its upper bound, or leave it, while the total allows."""
+    n, gap = len(lower), total - math.fsum(lower)
+    widths = np.where(upper - lower > noise, upper - lower, 0)
+    to_come = widths.sum() - np.cumsum(widths)
+    raised, left = np.zeros((1, n), dtype=np.bool_), np.array([gap])
+    for i in np.flatnonzero(widths):
+        can_stay = left <= to_come[i] + widths[: i + 1].max() + noise
+        can_rise = left >= widths[i] - noise
+        _require_few(np.count_nonzero(can_stay) + np.count_nonzero(can_rise), n)
+        raised = np.concatenate([raised[can_stay], raised[can_rise] | (np.arange(n) == i)])
+        left = np.concatenate([left[can_stay], left[can_rise] - widths[i]])
+    takes_the_rest = ~raised & (left[:, None] > noise) & (left[:, None] < widths - noise)
+    partial, taker = np.nonzero(takes_the_rest)
+    chosen = np.concatenate([partial, np.flatnonzero(left <= noise)])
+    _require_few(len(chosen), n)
+    vertices = np.where(raised[chosen], upper, lower)
+    vertices[np.arange(len(partial)), taker] += left[partial]
+    return vertices
+
+
+def _require_few(count: int, n: int) -> None:
+    if count > MOST_VERTICES:
+        raise TooLargeError(
+            f"at most {MOST_VERTICES:,} vertices are listed, and this set may have more: "
+            "its lower and upper bounds describe it in full"
+        )
+    require_memory(40 * int(count) * n, "listing these vertices")
+
+
+@njit(cache=True, nogil=True)
+def _largest_contributions(worths: Floats, n: int, sign: int) -> Floats:
+    largest = np.full(n, -np.inf)
+    for mask in range(len(worths)):
+        for i in range(n):
+            gain = sign * (worths[mask] - worths[mask ^ 1 << i])
+            largest[i] = max(largest[i], gain if mask >> i & 1 else -np.inf)
+    return largest

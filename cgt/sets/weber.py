@@ -1,0 +1,161 @@
+"""The Weber set: the convex hull of the marginal vectors."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from itertools import chain, permutations
+from typing import Any
+
+import numpy as np
+from numba import njit
+from scipy.optimize import nnls
+
+from ..model.allocation import Allocation
+from ..model.arrays import Floats, Ints
+from ..model.errors import SolverError, TooLargeError
+from ..model.game import Game, require_game
+from ..model.result import Result, Verdict
+from ..model.table import TableGame
+from ..properties.marginals import is_concave, is_convex
+from ..stability.objections import check_efficiency
+from ..stability.programs import ROUNDING, tolerance_at
+from ..transforms.derived import cancelled_in
+from .ordering import in_dictionary_order
+from .polytope import extreme_points
+
+MOST_PLAYERS = 9
+MOST_PLAYERS_TO_CHECK = 20
+_MOST_STEPS = 10_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class WeberSet(Result):
+    """The result of `weber_set`. Test a point with ``x in s``, or with `check` for the reason.
+
+    Examples
+    --------
+    >>> gloves = weber_set(Game.from_vector([0, 0, 0, 1, 1, 0, 1], order="size"))
+    >>> [0.5, 0.25, 0.25] in gloves, [1.5, -0.25, -0.25] in gloves
+    (True, False)
+    """
+
+    game: TableGame
+    method: str = "convex hull of the marginal vectors"
+
+    def marginal_vectors(self) -> Floats:
+        """Return what each player adds on arrival, with a row for each order of arrival.
+
+        The orders are those of ``itertools.permutations(game.players)``.
+        """
+        n = self.game.n
+        if n > MOST_PLAYERS:
+            raise TooLargeError(
+                f"the n! marginal vectors are listed for at most {MOST_PLAYERS} players, and this "
+                f"game has {n}: check(x) takes up to {MOST_PLAYERS_TO_CHECK}"
+            )
+        orders = np.fromiter(chain.from_iterable(permutations(range(n))), np.int64)
+        return _marginal_vectors(self.game.stored(), orders.reshape(-1, n))
+
+    def vertices(self) -> Floats:
+        """Return the marginal vectors that are extreme points, in dictionary order."""
+        vectors = self.marginal_vectors()
+        noise = ROUNDING * (np.abs(vectors).sum(axis=1).max() + cancelled_in(self.game)) / 10
+        distinct = in_dictionary_order(vectors, noise)
+        if is_convex(self.game) or is_concave(self.game):
+            return distinct
+        return distinct[np.sort(extreme_points(distinct, noise))]
+
+    def __contains__(self, x: Any) -> bool:
+        return bool(self.check(x))
+
+    def check(self, x: Any, *, tol: float | None = None) -> Verdict:
+        """Say whether `x` is a mixture of marginal vectors.
+
+        The witness is a weight for each player, under which `x` has a larger weighted sum than
+        every marginal vector; or N, if `x` is not efficient. `tol` is the distance to overlook,
+        as in `Core.check`.
+        """
+        game = self.game
+        x = game.align(x)
+        if game.n > MOST_PLAYERS_TO_CHECK:
+            raise TooLargeError(
+                f"the Weber set takes at most {MOST_PLAYERS_TO_CHECK} players, not {game.n}: "
+                "it contains the core, which has no such limit"
+            )
+        tolerance = tolerance_at(game, x, tol)
+        efficient = check_efficiency(game, x, tolerance)
+        weights = _separating_weights(game.stored(), x, tolerance) if efficient else None
+        if weights is None:
+            return efficient
+        reason = "under the witness's weights, x has a larger sum than every marginal vector"
+        return Verdict(False, Allocation(game.players, weights, "separating weights"), reason)
+
+
+def weber_set(game: Game) -> WeberSet:
+    """Return the convex hull of the marginal vectors, one for each order of the players.
+
+    It contains the core and the Shapley value. It equals the core exactly when the game is
+    convex, or a cost game concave.
+
+    Examples
+    --------
+    >>> weber_set(Game.from_dict({"A": 6, "B": 12, ("A", "B"): 20})).vertices()
+    array([[ 6., 14.],
+           [ 8., 12.]])
+    """
+    require_game(game)
+    return WeberSet(game.tabulate())
+
+
+def _marginal_vectors(worths: Floats, orders: Ints) -> Floats:
+    added = np.diff(worths[np.cumsum(1 << orders, axis=-1)], prepend=0)
+    vectors = np.empty(orders.shape)
+    np.put_along_axis(vectors, orders, added, axis=-1)
+    return vectors
+
+
+def _separating_weights(worths: Floats, x: Floats, tolerance: float) -> Floats | None:
+    """Move towards `x` within the hull of a few marginal vectors, adding the best each time."""
+    n = len(x)
+    offsets = _marginal_vectors(worths, np.arange(n)[None]) - x
+    gap = offsets[0]
+    for _ in range(_MOST_STEPS):
+        distance, lengths = math.hypot(*gap), np.linalg.norm(offsets, axis=1)
+        slack = tolerance + ROUNDING * lengths.min()
+        if distance <= slack:
+            return None
+        weights = -gap / distance
+        best = _marginal_vectors(worths, _best_order(worths, weights)) - x
+        if weights @ best < -slack or (offsets == best).all(axis=1).any():
+            return weights
+        offsets, lengths = np.vstack([offsets, best]), np.append(lengths, math.hypot(*best))
+        if lengths[-1] <= slack:
+            return None
+        # Scaled to sum to 1, this solution is the mixture that is nearest to x.
+        system = np.vstack([offsets.T, np.full(len(offsets), lengths.min())]) / lengths
+        mixture = nnls(system, np.eye(n + 1)[-1], maxiter=100 * n)[0] / lengths
+        gap = mixture @ offsets / mixture.sum()
+        offsets = offsets[(mixture > 0) | (np.arange(len(offsets)) == len(offsets) - 1)]
+    raise SolverError("the search in the Weber set did not settle: pass a larger tol")
+
+
+@njit(cache=True, nogil=True)
+def _best_order(worths: Floats, weights: Floats) -> Ints:
+    """Return the order whose marginal vector has the largest weighted sum: a longest chain."""
+    n = len(weights)
+    best, last = np.zeros(len(worths)), np.zeros(len(worths), np.int8)
+    for mask in range(1, len(worths)):
+        longest, arrival = -np.inf, 0
+        for i in range(n):
+            if mask >> i & 1:
+                before = mask ^ 1 << i
+                length = best[before] + weights[i] * (worths[mask] - worths[before])
+                if length > longest:
+                    longest, arrival = length, i
+        best[mask], last[mask] = longest, arrival
+    order, mask = np.empty(n, np.int64), len(worths) - 1
+    for place in range(n - 1, -1, -1):
+        order[place] = last[mask]
+        mask ^= 1 << order[place]
+    return order

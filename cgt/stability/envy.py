@@ -1,0 +1,106 @@
+"""The modiclus, which minimises the envy between coalitions."""
+
+from typing import Any
+
+import numpy as np
+
+from ..engine.program import Rows
+from ..engine.solvers import solve_lexicographic
+from ..engine.span import Span
+from ..model.allocation import Allocation
+from ..model.arrays import Array, Floats, Ints, require_table
+from ..model.coalitions import rows_of, subset_sums
+from ..model.game import Game, require_game
+from .cosets import coset_labels
+from .programs import game_program
+
+_BATCH = 32
+
+
+def modiclus(game: Game, *, proper_only: bool = False, solver: Any = None) -> Allocation:
+    """Return the efficient allocation whose differences of excesses are lexicographically least.
+
+    The differences e(S, x) - e(T, x) range over all pairs of coalitions. The modiclus, or
+    modified nucleolus, exists for every game and is the same for the dual game. It need not lie
+    in the core.
+
+    Parameters
+    ----------
+    proper_only
+        Leave the empty and the grand coalition out of the pairs, as the R package CoopGame does.
+    solver
+        A PuLP solver to use instead of the default.
+
+    Examples
+    --------
+    >>> gloves = Game.from_vector([0, 0, 0, 1, 1, 0, 1], order="size")
+    >>> np.round(modiclus(gloves).values, 9)
+    array([0.5 , 0.25, 0.25])
+    """
+    require_game(game)
+    require_table(game.n, bytes_each=48)
+    table = game.tabulate()
+    stated = game_program(table)
+    stated.program.table = None
+    stated.program.generator = pairs = _Pairs(game.sign * table.stored(), game.n, proper_only)
+    singletons = 1 << np.arange(game.n)
+    stated.program.rows = pairs.rows(singletons, np.roll(singletons, 1))
+    stages = solve_lexicographic(stated.program, solver=solver)
+    method = " and ".join(dict.fromkeys(stage.method for stage in stages))
+    return stated.allocation(stages[-1].x, method)
+
+
+class _Pairs:
+    """The row generator for the 4**n pairs, which needs only the 2**n excesses.
+
+    A pair is settled when its two coalitions have one coset label. So the most envious pair that
+    is not settled includes a coalition of the largest excess, or one of the smallest.
+    """
+
+    def __init__(self, worths: Floats, n: int, proper_only: bool) -> None:
+        self._worths, self._n = worths, n
+        self._left_out = [0, len(worths) - 1] if proper_only else []
+        self._span: Span | None = None
+        self._labels = coset_labels(Span(np.ones((1, n))))
+        self._seen = np.empty(0, dtype=np.int64)
+
+    def rows(self, envious: Ints, envied: Ints) -> Rows:
+        members = rows_of(envious, self._n).astype(np.int8) - rows_of(envied, self._n)
+        return Rows(members, self._worths[envious] - self._worths[envied])
+
+    def __call__(self, x: Floats, epsilon: float, span: Span | None) -> Rows:
+        if span is not None and span is not self._span:
+            self._span, self._labels = span, coset_labels(span)
+        if len(self._seen):  # earlier finds usually hold an objection, which saves a pass
+            rows = self._most_envious(x)
+            gaps = rows.worths - rows.coefficients @ x - epsilon
+            if gaps.max(initial=0) > 1e-9 * (np.abs(x).sum() + abs(epsilon)):
+                return rows
+        excess = subset_sums(x)
+        np.subtract(self._worths, excess, out=excess)
+        for _ in range(2):  # the largest excesses, then the smallest
+            excess[self._left_out] = -np.inf
+            leaders = _leaders(excess)
+            rivals = self._labels != self._labels[leaders[excess[leaders].argmax()]]
+            found = np.union1d(leaders, _leaders(np.where(rivals, excess, -np.inf)))
+            self._seen = np.union1d(self._seen, np.setdiff1d(found, self._left_out))
+            np.negative(excess, out=excess)
+        return self._most_envious(x)
+
+    def _most_envious(self, x: Floats) -> Rows:
+        """Pair each end of the coalitions seen so far with its unsettled rivals at the other."""
+        seen = self._seen[np.argsort(self._worths[self._seen] - rows_of(self._seen, self._n) @ x)]
+        labels = self._labels[seen]
+        envied = seen[labels != labels[-1:]][:_BATCH]
+        envious = seen[labels != labels[:1]][::-1][:_BATCH]
+        envied, envious = np.append(seen[:1], envied), np.append(seen[-1:], envious)
+        return self.rows(
+            np.concatenate([np.repeat(envious[:1], len(envied)), envious]),
+            np.concatenate([envied, np.repeat(envied[:1], len(envious))]),
+        )
+
+
+def _leaders(numbers: Array) -> Ints:
+    """Return the position of the largest number in each of a few equal stretches."""
+    stretches = numbers.reshape(min(len(numbers), 4 * _BATCH), -1)
+    return stretches.argmax(axis=1) + np.arange(0, len(numbers), stretches.shape[1])

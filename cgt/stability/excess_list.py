@@ -1,0 +1,42 @@
+"""The excesses of all coalitions, as a Series."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..model.arrays import require_table
+from ..model.coalitions import subset_sums
+from ..model.errors import GameError
+from ..model.game import Game, require_game
+
+_BYTES_A_COALITION = 800  # a frozenset of up to 18 labels, and its place in the index
+
+
+def excesses(game: Game, x: Any, *, top: int | None = None, exact: bool = False) -> pd.Series:
+    """Return the excess at `x` of each proper non-empty coalition, the largest first.
+
+    The excess is v(S) - x(S), or x(S) - c(S) in a cost game: what S would gain by leaving. The
+    Series is indexed by frozensets of labels. `top` keeps only that many coalitions.
+
+    Examples
+    --------
+    >>> game = Game.from_vector([0, 0, 0, 4, 5, 6, 9], order="size")
+    >>> excesses(game, [5, 2, 2], top=2).to_dict()
+    {frozenset({1, 2}): 2.0, frozenset({1}): -2.0}
+    """
+    require_game(game)
+    if top is not None and (not isinstance(top, int | np.integer) or top < 1):
+        raise GameError(f"top must be a positive integer, not {top!r}")
+    x = game.align(x, exact=exact)
+    shown = 1 << game.n if top is None else min(int(top), 1 << game.n)
+    bytes_each = 32 + (_BYTES_A_COALITION * shown >> game.n)
+    require_table(game.n, bytes_each=bytes_each, advice="top= keeps only the largest excesses.")
+    worths = game.to_vector(order="bitmask", exact=exact)
+    excess = (game.sign * (worths - subset_sums(x)) + 0)[1:-1]
+    order = np.arange(len(excess))
+    if shown < len(excess):
+        order = np.flatnonzero(excess >= np.partition(excess, -shown)[-shown])
+    order = order[np.argsort(-excess[order], kind="stable")[:shown]]
+    index = pd.Index([game.decode(mask) for mask in order + 1], dtype=object, name="coalition")
+    return pd.Series(excess[order], index=index, name="excess")

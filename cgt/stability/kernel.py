@@ -1,0 +1,196 @@
+"""The kernel and the prekernel: points of them, and membership."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from ..model.allocation import Allocation
+from ..model.arrays import Bools, Floats
+from ..model.coalitions import rows_of
+from ..model.errors import GameError, SolverError
+from ..model.game import Game, require_game
+from ..model.result import Verdict
+from ..model.table import TableGame
+from ..model.text import show_number
+from .nucleolus import nucleolus, prenucleolus
+from .objections import check_efficiency
+from .programs import ROUNDING, singleton_worths, tolerance_at
+from .surplus import SURPLUS_ROUNDING, largest_surpluses
+
+_MOST_ROUNDS = 2000
+_SWEEPS_A_ROUND = 200
+
+
+def kernel_point(game: Game, *, start: Any = None, solver: Any = None) -> Allocation:
+    """Return an imputation in the kernel: by default the `nucleolus`, which always lies in it.
+
+    The surplus of i against j is the largest excess of a coalition with i and without j. In the
+    kernel it passes that of j against i only if j is down to what it has alone.
+
+    Parameters
+    ----------
+    start
+        An imputation from which players make transfers in pairs until their surpluses balance.
+        When the kernel has several points, different starts reach different ones.
+    solver
+        A PuLP solver for the nucleolus.
+
+    Examples
+    --------
+    >>> kernel_point(Game.from_vector([0, 0, 0, 4, 5, 6, 9], order="size"))
+    0  2
+    1  3
+    2  4
+    method: nucleolus, by compiled dual simplex
+    """
+    if start is None:
+        x = nucleolus(game, solver=solver)
+        return Allocation(x.players, x.values, f"nucleolus, by {x.method}")
+    return _transfer_scheme(game, start, bounded=True)
+
+
+def prekernel_point(game: Game, *, start: Any = None, solver: Any = None) -> Allocation:
+    """Return an allocation in the prekernel: by default the `prenucleolus`, which lies in it.
+
+    In the prekernel each two players have the same surplus against each other. The options are
+    those of `kernel_point`, and `start` only has to be efficient.
+
+    Examples
+    --------
+    Four players in a ring, where neighbours earn 1, have a whole segment:
+
+    >>> ring = Game.from_vector([0, 0, 0, 0, 1, 0, 1, 1, 0, 1, 1, 1, 1, 1, 2], order="size")
+    >>> prekernel_point(ring).values.round(9)
+    array([0.5, 0.5, 0.5, 0.5])
+    >>> prekernel_point(ring, start=[1, 0, 1, 0]).values.round(9)
+    array([1., 0., 1., 0.])
+    """
+    if start is None:
+        x = prenucleolus(game, solver=solver)
+        return Allocation(x.players, x.values, f"prenucleolus, by {x.method}")
+    return _transfer_scheme(game, start, bounded=False)
+
+
+def is_in_kernel(game: Game, x: Any, *, tol: float | None = None) -> Verdict:
+    """Say whether `x` is an imputation at which no player outweighs another.
+
+    The witness is the pair (i, j) in which i outweighs j most, or, if `x` is no imputation, a
+    coalition that shows it. `tol` is the difference to overlook, as in `Core.check`.
+
+    Examples
+    --------
+    >>> is_in_kernel(Game.from_vector([0, 0, 0, 4, 5, 6, 9], order="size"), [3, 3, 3])
+    Verdict(False: player 2 has a surplus of 0 against player 0, who has only -2 in return)
+    """
+    return _check_balance(game, x, tol, bounded=True)
+
+
+def is_in_prekernel(game: Game, x: Any, *, tol: float | None = None) -> Verdict:
+    """Say whether `x` is efficient and each two players have equal surpluses against each other.
+
+    The witness and `tol` are as in `is_in_kernel`.
+
+    Examples
+    --------
+    >>> game = Game.from_vector([0, 0, 0, 10, 0, 0, 2], order="size")
+    >>> bool(is_in_prekernel(game, [3, 3, -4])), bool(is_in_prekernel(game, [1, 1, 0]))
+    (True, False)
+    """
+    return _check_balance(game, x, tol, bounded=False)
+
+
+def check_domain(table: TableGame, x: Floats, tolerance: float, bounded: bool) -> Verdict:
+    """Say whether `x` is efficient and, if `bounded`, an imputation."""
+    efficient = check_efficiency(table, x, tolerance)
+    if efficient and bounded and (room := _room(table, x, bounded)).min() < -tolerance:
+        player = table.players[room.argmin()]
+        reason = f"player {player!r} does better by {show_number(-room.min())} alone"
+        return Verdict(False, frozenset([player]), reason)
+    return efficient
+
+
+def _room(table: TableGame, x: Floats, bounded: bool) -> Floats:
+    """Return how much each player can give up."""
+    if not bounded:
+        return np.full(table.n, np.inf)
+    return table.sign * (x - singleton_worths(table, np.arange(table.n)))
+
+
+def _check_balance(game: Game, x: Any, tol: float | None, bounded: bool) -> Verdict:
+    require_game(game)
+    x, table = game.align(x), game.tabulate()
+    tolerance = tolerance_at(table, x, tol)
+    in_domain = check_domain(table, x, tolerance, bounded)
+    if not in_domain:
+        return in_domain
+    surplus, _ = largest_surpluses(table.stored(), x, game.sign)
+    claim, i, j = _largest_claim(surplus, _room(table, x, bounded))
+    if claim <= tolerance:
+        return Verdict(True)
+    stronger, weaker = game.players[i], game.players[j]
+    reason = (
+        f"player {stronger!r} has a surplus of {show_number(surplus[i, j])} against player "
+        f"{weaker!r}, who has only {show_number(surplus[j, i])} in return"
+    )
+    return Verdict(False, (stronger, weaker), reason)
+
+
+def _transfer_scheme(game: Game, start: Any, bounded: bool) -> Allocation:
+    """Balance the surpluses over a growing pool of coalitions, until no other one matters."""
+    require_game(game)
+    x, table = game.align(start), game.tabulate()
+    in_domain = check_domain(table, x, tolerance_at(table, x, None), bounded)
+    if not in_domain:
+        wanted = "an imputation" if bounded else "efficient"
+        raise GameError(f"start must be {wanted}, but {in_domain.reason}")
+    worths, pool = table.stored(), 1 << np.arange(game.n)
+    for _ in range(_MOST_ROUNDS):
+        surplus, masks = largest_surpluses(worths, x, game.sign)
+        room, tolerance = _room(table, x, bounded), ROUNDING * np.abs(x).sum()
+        if _largest_claim(surplus, room)[0] <= tolerance:
+            return Allocation(game.players, x, "transfer scheme")
+        pool = np.union1d(pool, masks)
+        members = rows_of(pool, game.n)
+        excess = game.sign * (worths[pool] - members @ x)
+        x += game.sign * _transfers(members.T.copy(), excess, room, tolerance / 4)
+        x[room.argmax()] += worths[-1] - x.sum()  # a distant start leaves its rounding behind
+    raise SolverError("the transfers from this start did not settle: leave start= out")
+
+
+@njit(cache=True, nogil=True)
+def _largest_claim(surplus: Floats, room: Floats) -> tuple[float, int, int]:
+    """Return the largest lead of one surplus over its opposite that a transfer could close."""
+    largest = 0.0, 0, 0
+    for i in range(len(room)):
+        for j in range(len(room)):
+            lead = surplus[i, j] - surplus[j, i] - SURPLUS_ROUNDING * abs(surplus[i, j])
+            claim = min(lead, 2 * room[j])
+            if claim > largest[0]:
+                largest = claim, i, j
+    return largest
+
+
+@njit(cache=True, nogil=True)
+def _transfers(members: Bools, excess: Floats, room: Floats, tolerance: float) -> Floats:
+    """Let each pair in turn even out its surpluses, and return what each player has gained."""
+    n, m = members.shape
+    gained = np.zeros(n)
+    for _ in range(_SWEEPS_A_ROUND):
+        largest = 0.0
+        for i in range(n):
+            for j in range(i):
+                for_i = for_j = -np.inf
+                for k in range(m):
+                    for_i = max(for_i, excess[k] if members[i, k] > members[j, k] else -np.inf)
+                    for_j = max(for_j, excess[k] if members[j, k] > members[i, k] else -np.inf)
+                paid = min((for_i - for_j) / 2, max(room[j] + gained[j], 0.0))
+                paid = max(paid, -max(room[i] + gained[i], 0.0))
+                gained[i] += paid
+                gained[j] -= paid
+                for k in range(m):
+                    excess[k] -= paid * members[i, k] - paid * members[j, k]
+                largest = max(largest, abs(paid))
+        if largest <= tolerance:
+            break
+    return gained

@@ -1,0 +1,131 @@
+"""Nucleoli that divide each coalition's excess by a weight."""
+
+from typing import Any
+
+import numpy as np
+
+from ..model.allocation import Allocation
+from ..model.arrays import require_table
+from ..model.coalitions import rows_of, show_coalition
+from ..model.errors import UndefinedError, require_choice
+from ..model.game import Game, require_game
+from ..model.table import TableGame
+from ..model.text import show_number
+from ..transforms.derived import cancelled_in
+from ..transforms.normalization import savings_game
+from .core import core
+from .cosets import spanning_masks
+from .least_core import least_core
+from .nucleolus import lexicographic_minimum
+from .programs import ROUNDING, Over, game_program, table_or_oracle, types_of
+
+
+def per_capita_nucleolus(
+    game: Game, *, over: Over = "imputations", exact: bool = False, solver: Any = None
+) -> Allocation:
+    """Return the nucleolus of the excesses per member, e(S, x) / len(S).
+
+    It is also called the weak nucleolus. Unlike the `nucleolus`, whose options it shares, it
+    gives no player less when v(N) alone rises. ``over="preimputations"`` drops the players'
+    bounds, and then it exists for every game.
+
+    Examples
+    --------
+    >>> list(per_capita_nucleolus(Game.from_vector([0, 0, 0, 0, 0, 90, 180], order="size")))
+    [30.0, 75.0, 75.0]
+    """
+    require_game(game)
+    require_choice("over", over, ("imputations", "preimputations"))
+    game = game.tabulate() if exact else table_or_oracle(game, settled=True)
+    stated = game_program(game, over=over, weights="size", exact=exact, types=types_of(game))
+    return lexicographic_minimum(stated, solver=solver, exact=exact)
+
+
+def proportional_nucleolus(game: Game, *, exact: bool = False, solver: Any = None) -> Allocation:
+    """Return the nucleolus of the relative excesses, e(S, x) / v(S), over the imputations.
+
+    A coalition that is worth nothing has no relative excess. Such coalitions come after all the
+    others, by their plain excess, so they matter only where the others leave a choice. A cost
+    game is solved through its `savings_game`. The options are those of `nucleolus`.
+
+    Raises
+    ------
+    UndefinedError
+        If a worth, or a saving, is negative, or there is no imputation.
+
+    Examples
+    --------
+    >>> game = Game.from_vector([0, 0, 0, 4, 5, 6, 9], order="size")
+    >>> proportional_nucleolus(game, exact=True)
+    0  9/5
+    1    3
+    2  21/5
+    method: ...
+    """
+    require_game(game)
+    table = _tabulated(game)
+    gains = table if game.sign > 0 else savings_game(table).tabulate()
+    worths = gains.stored(exact)
+    if worths.min() < 0:
+        mask, verb = int(worths.argmin()), "is worth" if game.sign > 0 else "saves"
+        raise UndefinedError(
+            "the proportional nucleolus divides by worths, so none may be negative, but "
+            f"{show_coalition(game.decode(mask))} {verb} {show_number(worths.item(mask))}. "
+            "The nucleolus and the per-capita nucleolus allow negative worths."
+        )
+    # At an imputation a relative excess is above -v(N) / least, and these rows are not.
+    positive = worths > 0
+    least = worths[positive].min() if positive.any() else 1
+    stated = game_program(gains, over="imputations", exact=exact)
+    assert stated.program.table is not None
+    stated.program.table.worths = np.where(positive, worths, -worths[-1])
+    stated.program.table.weights = np.where(positive, worths, least)
+    x = lexicographic_minimum(stated, solver=solver, exact=exact)
+    if game.sign > 0:
+        return x
+    alone = table.stored(exact)[1 << np.arange(game.n)]
+    return Allocation(game.players, alone - x.values, x.method)
+
+
+def disruption_nucleolus(game: Game, *, exact: bool = False, solver: Any = None) -> Allocation:
+    """Return the point of the core whose propensities to disrupt are lexicographically least.
+
+    A coalition's propensity is what the others lose if it leaves, over what it loses itself:
+    e(N - S, x) / e(S, x). It rises with e(S, x) / (v(N) - v(S) - v(N - S)), which is the ratio
+    used, so the core need not have an interior. The options are those of `nucleolus`.
+
+    Raises
+    ------
+    UndefinedError
+        If the core is empty.
+
+    Examples
+    --------
+    >>> game = Game.from_vector([0, 0, 0, 4, 5, 6, 9], order="size")
+    >>> disruption_nucleolus(game, exact=True).to_dict()
+    {0: Fraction(9, 4), 1: Fraction(3, 1), 2: Fraction(15, 4)}
+    """
+    require_game(game)
+    table = _tabulated(game)
+    stable = core(table, solver=solver)
+    if least_core(table, exact=True, solver=solver).epsilon > 0 if exact else stable.is_empty:
+        raise UndefinedError(
+            "the disruption nucleolus is a point of the core, and the core is empty, as "
+            "cgt.core(game).certificate shows. The prenucleolus exists for every game."
+        )
+    worths = table.stored(exact)
+    gaps = game.sign * (worths[-1] - (worths + worths[::-1]))
+    if not exact:
+        size = np.abs(stable.point().values).sum() + cancelled_in(table)
+        gaps[gaps <= 2 * ROUNDING * size] = 0
+    stated = game_program(table, weights=gaps, exact=exact)
+    # Where a coalition and the rest gain nothing together, each gets exactly its worth.
+    fixed = spanning_masks(np.flatnonzero(gaps == 0), game.n)
+    stated.program.equalities = rows_of(fixed, game.n).astype(np.float64)
+    stated.program.totals = game.sign * worths[fixed]
+    return lexicographic_minimum(stated, solver=solver, exact=exact)
+
+
+def _tabulated(game: Game) -> TableGame:
+    require_table(game.n, bytes_each=48)
+    return game.tabulate()

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from numpy.testing import assert_allclose
+
+import cgt
+from cgt.testing import balanced_games, games
+from tests.cases import CASES, table_of
+from tests.definitions import excesses
+from tests.solvers import both_solvers
+
+
+@both_solvers
+def test_the_tennessee_valley_authority(solver):
+    case, game = CASES["tennessee_valley_authority"], table_of("tennessee_valley_authority")
+    frame = cgt.compare(game, solver=solver)
+    assert list(frame.columns) == [*game.players, "in_core", "largest_excess"]
+    rows = {"shapley": "shapley_value", "tau": "tau_value", "gately": "gately_point"}
+    for key, answer in case["expected"].items():
+        shares = frame.loc[rows.get(key, key), list(game.players)]
+        assert_allclose(shares.astype(float), answer, atol=case["tolerance"])
+
+
+@given(games(kind=None) | balanced_games(kind=None))
+def test_each_row_is_measured_or_explained(game):
+    frame = cgt.compare(game)
+    assert len(frame) + len(frame.attrs["omitted"]) == 7 and frame.notna().all(axis=None)
+    for name, *x, in_core, largest in frame.itertuples():
+        assert_allclose(x, getattr(cgt, name)(game), atol=1e-9)
+        proper = excesses(game, x)[1:-1]
+        assert largest == pytest.approx(proper.max() if game.n > 1 else 0, abs=1e-9)
+        assert in_core == (largest <= 0)
+
+
+def test_extra_rows_and_refusals():
+    game = cgt.Game.from_vector([0, 0, 0, 1, 1, 1, 1], order="size", players=[(0, 1), "B", 2])
+    extra = {"modiclus": cgt.modiclus, "mine": [1, 0, 0], "none": cgt.disruption_nucleolus}
+    frame = cgt.compare(game, extra=extra)
+    assert frame.loc["mine", "largest_excess"] == 1 and frame["in_core"].dtype == np.bool_
+    assert "core is empty" in frame.attrs["omitted"]["none"]
+    with pytest.raises(cgt.GameError, match="already has a row"):
+        cgt.compare(game, extra={"nucleolus": [1, 0, 0]})
+    with pytest.raises(cgt.GameError, match="another label"):
+        cgt.compare(cgt.Game.from_function(len, ["in_core"]))
+
+
+def test_a_function_is_asked_about_each_coalition_once():
+    asked = []
+    cgt.compare(cgt.Game.from_function(lambda s: asked.append(s) or len(s) ** 2, 4))
+    assert len(asked) == 15
