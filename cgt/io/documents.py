@@ -154,7 +154,7 @@ def _decoded(data: Any) -> Any:
         case list():
             return [_decoded(item) for item in data]
         case {"family": family, "arguments": dict(arguments)}:
-            if family not in games.__all__:
+            if family not in vars(games)["__all__"]:
                 raise GameError(f"cgt.games has no family {quoted(family)}")
             game = getattr(games, family)(**{k: _decoded(v) for k, v in arguments.items()})
             if not isinstance(game, Game):

@@ -183,7 +183,7 @@ def matlab_table(path: Path, variable: str | None) -> Table:
     }
     if variable is None and len(vectors) == 1:
         (variable,) = vectors
-    if variable not in vectors:
+    if variable is None or variable not in vectors:
         raise GameError(f"name the vector of worths with value=: the file has {list(vectors)}")
     vector = vectors[variable]
     return Table([variable], [vector], np.arange(len(vector)) + 1, row_word="entry")

@@ -1,0 +1,6 @@
+"""Run the command as ``python -m cgt.cli``."""
+
+from . import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,47 @@
+"""``cgt power``: power indices of a table of voters."""
+
+from argparse import Namespace
+
+import cgt
+
+from ..model.errors import GameError
+from ..model.text import show_number
+from .output import Answer, check_destinations, deliver, picture
+
+_READING = ("strict", "weight", "name", "decimal", "sheet", "encoding")
+_DEFAULT_INDICES = ["shapley_shubik", "banzhaf"]
+
+
+def run(options: Namespace) -> None:
+    """Read the voters, measure their power and deliver the answer."""
+    check_destinations(options)
+    reading = {name: getattr(options, name) for name in _READING}
+    quota, share = _by_heading(options.quota, options), _by_heading(options.share, options)
+    game = cgt.read_voting(options.file, quota, share=share, **reading)
+    indices = None if options.indices == ["all"] else options.indices or _DEFAULT_INDICES
+    table = cgt.power_table(game, indices=indices, exact=options.exact)
+    columns = {str(name): table[name].tolist() for name in table}
+    answer = Answer(f"{game.n} voters.", game.players, dict(columns), columns)
+    if isinstance(game, cgt.games.WeightedVotingGame):
+        answer.record["quota"] = game.quota
+        total = show_number(sum(columns["weight"]))
+        answer.title += f" A coalition needs {show_number(game.quota)} of {total} to win."
+    answer.notes += [f"{name}: left out. {why}" for name, why in table.attrs["omitted"].items()]
+    if options.plot is not None:
+        weights = columns.get("weight")
+        if weights is None:
+            voters = cgt.read_voting(options.file, **reading)
+            weights = getattr(voters, "weights", None)
+        named = {name.replace("_", " "): x for name, x in columns.items() if name != "weight"}
+        with picture(options.plot, 1, 5.6) as (ax,):
+            cgt.plot.power(game, named, weights=weights, ax=ax)
+    deliver(answer, options)
+
+
+def _by_heading(rules: list[str], options: Namespace) -> dict[str | None, str]:
+    """Read ``12`` as a rule on the column of weights, and ``votes=12`` as one on that column."""
+    parts = [rule.rpartition("=") for rule in rules]
+    by_heading = {heading or options.weight: needed for heading, _, needed in parts}
+    if len(by_heading) < len(rules):
+        raise GameError("a column has two rules: write each as HEADING=NUMBER")
+    return by_heading

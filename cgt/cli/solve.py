@@ -1,0 +1,85 @@
+"""``cgt solve``: solution concepts of a game in a file."""
+
+from argparse import Namespace
+from dataclasses import fields
+from inspect import signature
+from typing import Any
+
+import cgt
+
+from ..io.layouts import Layout
+from ..model.errors import GameError
+from ..model.game import Game
+from ..model.text import show, show_number
+from ..stability.least_core import LeastCore
+from .arguments import CONCEPTS, DEFAULT_CONCEPTS
+from .output import Answer, check_destinations, deliver, picture
+
+_READING = [*(field.name for field in fields(Layout)), "sheet", "encoding"]
+
+
+def run(options: Namespace) -> None:
+    """Read the game, solve it and deliver the answer."""
+    check_destinations(options)
+    game = cgt.read_game(options.file, **{name: getattr(options, name) for name in _READING})
+    concepts = list(dict.fromkeys(options.concepts or DEFAULT_CONCEPTS))
+    total = game.worths(game.encode(game.players)[None], exact=options.exact).item()
+    title = (
+        f"A {game.kind} game of {game.n} player{'s' * (game.n > 1)}, "
+        f"with {show_number(total)} to share."
+    )
+    answer = Answer(title, game.players, {"kind": game.kind, "total": total})
+    for name in concepts:
+        if name == "core":
+            _add_core(answer, game, options.exact)
+        elif name == "least_core":
+            _add_least_core(answer, cgt.least_core(game, exact=options.exact))
+        else:
+            answer.record[name] = answer.columns[name] = _payoffs(name, game, options.exact)
+    if options.plot is not None:
+        solutions = {name: answer.columns[name] for name in concepts if name != "core"}
+        _draw(game, solutions, "core" in concepts, options.plot)
+    deliver(answer, options)
+
+
+def _payoffs(name: str, game: Game, exact: bool) -> list[Any]:
+    concept = getattr(cgt, CONCEPTS[name])
+    if exact and "exact" not in signature(concept).parameters:
+        raise GameError(f"the {name} is found in floats only: leave --exact out")
+    return list(concept(game, exact=True) if exact else concept(game))
+
+
+def _add_least_core(answer: Answer, result: LeastCore) -> None:
+    answer.columns["least_core"] = list(result.allocation)
+    answer.record["least_core"] = {"epsilon": result.epsilon, "allocation": list(result.allocation)}
+    answer.constants["least_core_epsilon"] = result.epsilon
+    epsilon = show_number(result.epsilon)
+    answer.notes.append(f"least core: epsilon is {epsilon}; least_core is one point of it.")
+
+
+def _add_core(answer: Answer, game: Game, exact: bool) -> None:
+    core = cgt.core(game)
+    answer.constants["core_is_empty"] = core.is_empty
+    if (proof := core.certificate) is not None:
+        answer.record["core"] = {"is_empty": True, "certificate": proof.weights}
+        answer.notes.append(
+            f"core: empty. These coalitions, so weighted, cover each player once and come to "
+            f"{show_number(proof.worth)}:\n  {show(proof.weights)}"
+        )
+        return
+    lower, upper = map(list, core.bounds())
+    answer.columns |= {"core_lower": lower, "core_upper": upper}
+    answer.record["core"] = {"is_empty": False, "lower": lower, "upper": upper}
+    rounded = " (as floats)" if exact else ""
+    answer.notes.append(f"core: not empty; core_lower and core_upper bound each share{rounded}.")
+
+
+def _draw(game: Game, solutions: dict[str, list[Any]], with_core: bool, path: str) -> None:
+    in_a_simplex = game.n in (3, 4)
+    named = {name.replace("_", " "): x for name, x in solutions.items()}
+    named = dict(sorted(named.items(), key=lambda entry: entry[0] == "banzhaf"))
+    with picture(path, 1 + in_a_simplex, max(5, 0.2 * min(game.n, 60))) as axes:
+        cgt.plot.allocations(game, named, core_ranges=with_core, ax=axes[-1])
+        if in_a_simplex:
+            named.pop("banzhaf", None)  # not efficient; it came last, so the others' markers stay
+            cgt.plot.core(game, named, ax=axes[0])

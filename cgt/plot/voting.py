@@ -1,0 +1,92 @@
+"""Voting power against voting weight."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from .. import banzhaf_index, shapley_shubik_index
+from ..model.arrays import Floats
+from ..model.coalitions import Player
+from ..model.errors import GameError
+from ..model.game import Game, require_game
+from .canvas import GUIDE, add_legend, axis_or_new, marker_style, named_solutions
+
+_NAMES_AT_A_POINT = 3
+_LINE = 0.04  # the height of a name, as a part of the axis
+
+
+def power(game: Game, indices: Any = None, *, weights: Any = None, ax: Axes | None = None) -> Axes:
+    """Draw each voter's power against that voter's share of the weight.
+
+    Above the diagonal, a voter has more power than weight. The heaviest voters are named first,
+    and the others where there is room.
+
+    Parameters
+    ----------
+    indices
+        A mapping from names to power indices, or one index. By default, the Shapley-Shubik and
+        the normalised Banzhaf index.
+    weights
+        What to set power against, such as populations. By default, a weighted game's own weights.
+
+    Examples
+    --------
+    >>> import cgt, matplotlib.figure
+    >>> game = cgt.games.weighted_voting({"A": 50, "B": 49, "C": 1}, "majority")
+    >>> ax = cgt.plot.power(game, ax=matplotlib.figure.Figure().subplots())
+    >>> [text.get_text() for text in ax.texts]
+    ['A', 'B', 'C']
+    """
+    require_game(game)
+    weights = getattr(game, "weights", None) if weights is None else weights
+    if weights is None:
+        raise GameError("this game has no single set of weights: give one with weights=")
+    sizes = game.align(weights)
+    if sizes.min() < 0 or not sizes.any():
+        raise GameError("weights must not be negative, nor all zero")
+    if indices is None:
+        indices = {"Shapley–Shubik": shapley_shubik_index(game), "Banzhaf": banzhaf_index(game)}
+    marked, shares = named_solutions(game, indices), sizes / sizes.sum()
+    heights = np.array([*marked.values()] or [shares])
+    limit = 1.08 * max(shares.max(), heights.max())
+    ax = axis_or_new(ax, (5.6, 5.2))
+    entries: dict[str, Artist] = {}
+    for k, (name, index) in enumerate(marked.items()):
+        (entries[name],) = ax.plot(shares, index, **marker_style(k), clip_on=False)
+    entries["power equal to weight"] = ax.axline((0, 0), slope=1, color=GUIDE, linewidth=0.8)
+    _name_voters(ax, game.players, shares, heights[0], limit)
+    ax.set(xlim=(0, limit), ylim=(0, limit), xlabel="share of the weight", ylabel="power")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.spines[["top", "right"]].set_visible(False)
+    add_legend(ax, entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, columnspacing=1)
+    return ax
+
+
+def _name_voters(
+    ax: Axes, players: Sequence[Player], shares: Floats, powers: Floats, limit: float
+) -> None:
+    groups: dict[tuple[float, float], list[str]] = {}
+    for i in np.argsort(-shares, kind="stable"):
+        groups.setdefault((shares[i], round(powers[i], 12)), []).append(str(players[i]))
+    named: list[tuple[float, float]] = []
+    for (x, y), names in groups.items():
+        if any(abs(y - b) < _LINE * limit and abs(x - a) < limit / 3 for a, b in named):
+            continue
+        named.append((x, y))
+        label = ", ".join(names) if len(names) <= _NAMES_AT_A_POINT else f"{len(names)} voters"
+        side = -1 if x > limit / 2 else 1
+        ax.annotate(
+            label,
+            (x, y),
+            xytext=(9 * side, 0 if y > _LINE * limit else 7),
+            textcoords="offset points",
+            ha="right" if side < 0 else "left",
+            va="center",
+            fontsize="small",
+            parse_math=False,
+        )
