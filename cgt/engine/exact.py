@@ -46,10 +46,10 @@ class ExactStages:
         """Whether the settled rows determine x."""
         return self._rounded.is_point
 
-    def settle(self, rows: Array, epsilon: Any) -> None:
-        """Fix the sums that `rows` have at `epsilon`, and from now on ignore rows in their span."""
-        settled = Rows(rows[:, :-2], rows[:, -1] - rows[:, -2] * epsilon, 0).matrix
-        self._rounded.settle(settled.astype(np.float64), 0.0)
+    def settle(self, rows: Array, totals: Array) -> None:
+        """Impose ``rows @ x == totals``, and from now on ignore the rows in their span."""
+        settled = Rows(rows, totals, 0).matrix
+        self._rounded.settle(rows, totals)
         self._fixed = np.vstack([self._fixed, _integer_rows(settled)])
         self._span = Span(self._fixed[:, :-2])
         self._listed = self._listed[~self._span.contains(self._listed[:, :-2])]

@@ -207,7 +207,7 @@ def _polish(rows: Floats, inverse: Floats, point: Floats, residuals: Floats) -> 
         point[k] = 0.0
         residuals[k] = rows[k, d]
         size = max(size, abs(rows[k, d]))
-    for _ in range(4):
+    for corrections in range(4):
         norm = 0.0
         for k in range(d):
             for i in range(d):
@@ -226,7 +226,7 @@ def _polish(rows: Floats, inverse: Floats, point: Floats, residuals: Floats) -> 
                 size = max(size, abs(term))
             residuals[k] = total + lost
             worst = max(worst, abs(residuals[k]))
-        if worst <= 0.2 * TIGHT * (size + norm):
+        if worst <= (0.2 * TIGHT * (size + norm) if corrections else 0.0):
             return size + norm
     return size + norm if worst <= 100 * TIGHT * (size + norm) else np.inf
 

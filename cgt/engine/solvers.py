@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .program import ExcessProgram, Rows, Solution
+from .program import ExcessProgram, Solution
 from .stages import Stages
 
 
@@ -36,6 +36,7 @@ def solve(program: ExcessProgram, *, solver: Any = None, exact: bool = False) ->
     Examples
     --------
     >>> import numpy as np
+    >>> from cgt.engine import Rows
     >>> program = ExcessProgram(np.ones((1, 2)), np.array([10.0]), rows=Rows(np.eye(2), [1, 3]))
     >>> solution = solve(program)
     >>> solution.x, solution.epsilon, solution.duals
@@ -67,12 +68,13 @@ def solve_lexicographic(
     array([50., 75., 75.])
     """
     stages = _stages(program, solver, exact)
-    stages.settle(Rows(program.equalities, program.totals, 0).matrix, 0 if exact else 0.0)
+    stages.settle(program.equalities, program.totals)
     if stages.is_point:
         return [stages.solve(0.0)]
     solutions = []
     while not stages.is_point:
         solution = stages.solve()
-        stages.settle(solution.binding.matrix, solution.epsilon)
+        rows = solution.binding.coefficients
+        stages.settle(rows, rows @ solution.x)  # worth - epsilon would lose digits to an outlier
         solutions.append(solution)
     return solutions

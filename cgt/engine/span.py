@@ -14,16 +14,16 @@ _DEPENDENT = 1e-9
 
 
 @njit(cache=True, nogil=True)
-def extend_span(free: Floats, fixed: Floats, rank: int, rows: Floats, epsilon: float) -> int:
-    """Fix the sums that `rows` have at `epsilon`, keep the independent ones, and return the rank.
+def extend_span(free: Floats, fixed: Floats, rank: int, rows: Floats, totals: Floats) -> int:
+    """Fix the sums of `rows` at `totals`, keep the independent ones, and return the rank.
 
     ``fixed[:rank]`` holds coefficients and a total; ``free[rank:]`` the directions orthogonal to
     them.
     """
     n = len(free)
     products, pivot = np.empty(n), np.empty(n)
-    for row in rows:
-        remaining = free[rank:]
+    for j in range(len(rows)):
+        row, remaining = rows[j], free[rank:]
         express(remaining, row, products)
         chosen, largest = -1, _DEPENDENT
         for k in range(n - rank):
@@ -34,7 +34,7 @@ def extend_span(free: Floats, fixed: Floats, rank: int, rows: Floats, epsilon: f
             for i in range(n):
                 remaining[chosen, i] = remaining[0, i]
                 fixed[rank, i] = row[i]
-            fixed[rank, n] = row[n + 1] - row[n] * epsilon
+            fixed[rank, n] = totals[j]
             rank += 1
     return rank
 

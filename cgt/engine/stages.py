@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..model.arrays import Floats, read_only
+from ..model.arrays import Array, Floats, read_only
 from ..model.errors import SolverError
 from .compiled import evict, magnitudes, seed_pool, solve_compiled
 from .program import CoalitionTable, ExcessProgram, Rows, Solution
@@ -33,6 +33,7 @@ class Stages:
         self._free, self._fixed = np.eye(n), np.empty((n, n + 1))
         self._given = np.empty((len(program.totals), n + 1))
         self._given[:, :n], self._given[:, n] = program.equalities, program.totals
+        self._homogeneous, self._noise = not program.totals.any(), 0.0
         self._rank = -1  # until the first call of settle, every row counts
         self._span: Span | None = None
         self._point = np.zeros(n + 1)
@@ -52,11 +53,12 @@ class Stages:
         """Whether the settled rows determine x."""
         return self._rank == self._n
 
-    def settle(self, rows: Floats, epsilon: float) -> None:
-        """Fix the sums that `rows` have at `epsilon`, and from now on ignore rows in their span."""
+    def settle(self, rows: Array, totals: Array) -> None:
+        """Impose ``rows @ x == totals``, and from now on ignore the rows in their span."""
+        rows, totals = np.array(rows, np.float64, order="C"), np.array(totals, np.float64)
         if self._rank >= 0 and self._program.generator is not None:
-            self._span = Span(np.vstack([self._fixed[: self._rank, :-1], rows[:, :-2]]))
-        self._rank = extend_span(self._free, self._fixed, max(self._rank, 0), rows, epsilon)
+            self._span = Span(np.vstack([self._fixed[: self._rank, :-1], rows]))
+        self._rank = extend_span(self._free, self._fixed, max(self._rank, 0), rows, totals)
         self._given = self._fixed[: self._rank]
         self._pinned, self._count = drop_settled(
             self._pool, self._pinned, self._count, self._free[self._rank :]
@@ -71,6 +73,10 @@ class Stages:
         for _ in range(_MOST_LOWERINGS):
             solution = self._generate_rows(-depth, weight)
             if solution.epsilon > -0.999 * depth:
+                if self._homogeneous:  # x may be zero, and then has no size to judge rounding by
+                    rounding = _ROUNDING * np.abs(solution.binding.worths).max()
+                    self._noise = max(self._noise, rounding)
+                    solution.x *= np.abs(solution.x).max() > self._noise
                 return solution
             depth = min(depth * 1e16, 1e250)
         raise SolverError("the excess program is unbounded: its rows do not limit epsilon")
@@ -81,6 +87,7 @@ class Stages:
             solution = self._solve_compiled(floor, weight) if self._solver is None else None
             if solution is None:
                 solution, tolerance = self._solve_pulp(floor, weight)
+                self._noise = max(self._noise, tolerance)
             else:
                 tolerance = 0.0
             if generator is None:

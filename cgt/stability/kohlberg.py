@@ -14,7 +14,7 @@ from ..model.game import Game, require_game
 from ..model.result import Verdict
 from ..model.text import show, show_number
 from .objections import check_efficiency, excess_table
-from .programs import singleton_worths, tolerance_at
+from .programs import ROUNDING, singleton_worths, tolerance_at
 
 _LONGEST_WITNESS = 1000
 
@@ -72,7 +72,7 @@ def verify_nucleolus(
     while len(span.directions):
         excesses[_in_span(span)] = -np.inf
         level = float(excesses.max())
-        highest = excesses >= level - tolerance
+        highest = excesses >= level - tolerance - ROUNDING * abs(level)
         # The same program, asked for a transfer that pays each of the highest at least 1.
         demands = CoalitionTable(np.where(highest, 0.0, -np.inf))
         program = ExcessProgram(

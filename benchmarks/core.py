@@ -1,0 +1,98 @@
+"""The main concepts beside coopgame-py. Both sides get a stored table, and cache nothing."""
+
+import subprocess
+import sys
+from functools import partial
+
+import coopgame
+import numpy as np
+
+import cgt
+from benchmarks.harness import compare
+from tests.families import worths_of
+
+TUNED = ("random", "voting", "convex")
+UNTUNED = ("near-additive", "symmetric", "sparse", "heavy-tailed", "negative", "bankruptcy")
+SEED = 2027
+
+JOBS = {
+    "nucleolus": (cgt.nucleolus, lambda game: coopgame.nucleolus(game)["allocation"]),
+    "prenucleolus": (cgt.prenucleolus, lambda game: coopgame.prenucleolus(game)["allocation"]),
+    "least_core": (
+        lambda game: cgt.least_core(game).epsilon,
+        lambda game: coopgame.least_core(game, "preimputation")["epsilon"],
+    ),
+    "shapley_value": (cgt.shapley_value, coopgame.shapley),
+    "banzhaf_value": (cgt.banzhaf_value, coopgame.banzhaf),
+}
+
+
+def beside_coopgame(job, family, n, times_faster=None):
+    worths = worths_of(family, n, SEED)
+    if family == "random":  # so that it has imputations
+        worths[-1] = max(worths[-1], n)
+    ours, theirs = JOBS[job]
+    return compare(
+        job,
+        f"{family}, {n} players",
+        partial(ours, cgt.Game.from_vector(worths, order="bitmask")),
+        "coopgame-py",
+        partial(theirs, coopgame.Game(list(worths[1:]))),
+        agree=lambda a, b: np.allclose(a, b, rtol=1e-5, atol=1e-5),
+        times_faster=times_faster,
+    )
+
+
+def python(code):
+    return subprocess.run([sys.executable, "-c", code], check=True, capture_output=True).stdout
+
+
+def rows():
+    for job in JOBS:
+        for family in TUNED:
+            if "nucleolus" in job:
+                yield beside_coopgame(job, family, 5, 3 if job == "nucleolus" else None)
+                yield from (beside_coopgame(job, family, n, 50) for n in (14, 17, 20))
+            else:
+                yield beside_coopgame(job, family, 10, 1)
+                yield beside_coopgame(job, family, 20, 30)
+    for job in ("prenucleolus", "least_core"):
+        yield from (beside_coopgame(job, family, n, 1) for family in UNTUNED for n in (10, 18))
+
+    for n in (10, 18):
+        game = cgt.Game.from_vector(worths_of("convex", n, SEED), order="bitmask", kind="profit")
+        x, case = cgt.nucleolus(game), f"convex, {n} players"
+        one_pass = ("one pass", game.to_vector(order="bitmask").sum)
+        yield compare("core.bounds", case, lambda g=game: cgt.core(g).bounds(), *one_pass)
+        yield compare("core.check", case, lambda g=game, x=x: cgt.core(g).check(x), *one_pass)
+        yield compare("verify_nucleolus", case, partial(cgt.verify_nucleolus, game, x), *one_pass)
+    for n in (6, 10):
+        worths = worths_of("bankruptcy", n, SEED)
+        yield compare(
+            "nucleolus, exact",
+            f"bankruptcy, {n} players",
+            partial(cgt.nucleolus, cgt.Game.from_vector(worths, order="bitmask"), exact=True),
+            "coopgame-py",
+            partial(coopgame.nucleolus_exact, [int(worth) for worth in worths[1:]]),
+        )
+    yield compare(
+        "import cgt",
+        "new process",
+        partial(python, "import cgt; cgt.Game"),
+        "import numpy",
+        partial(python, "import numpy"),
+        times_faster=0.5,
+    )
+
+
+def peak_memory():
+    """Return the whole process's peak over the table's size, for the nucleolus of 26 players."""
+    code = (
+        "import cgt, resource; cgt.prenucleolus(cgt.games.random_uniform(26, seed=0)); "
+        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+    )
+    return int(python(code)) * 1024 / (8 * 2**26)
+
+
+if __name__ == "__main__":
+    print(f"peak memory: {peak_memory():.2f} times the table")

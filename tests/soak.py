@@ -1,0 +1,74 @@
+"""A long run outside CI: ``python -m tests.soak [GAMES]``.
+
+Games of mixed families, sizes, kinds, scales and shifts. Every nucleolus and prenucleolus must
+pass Kohlberg's test, every 20th must also equal the exact one, and every least core must meet
+its certificate.
+"""
+
+import sys
+import time
+from collections import Counter
+
+import numpy as np
+from joblib import Parallel, delayed
+
+import cgt
+from tests.cgt.stability.reference import check_certificate
+from tests.families import FAMILIES, game_of
+
+CONCEPTS = {"imputations": cgt.nucleolus, "preimputations": cgt.prenucleolus}
+
+
+def draw(seed):
+    rng = np.random.default_rng([seed, 1])
+    n = int(rng.integers(13, 17) if rng.random() < 0.01 else rng.integers(1, 13))
+    scale = 10.0 ** rng.integers(-12, 19) if rng.random() < 0.5 else 1.0
+    shift = rng.choice([1, 1e3, 1e8]) * rng.normal(size=n) if rng.random() < 0.3 else None
+    family, kind = str(rng.choice(list(FAMILIES))), str(rng.choice(["profit", "cost"]))
+    return game_of(family, n, seed, kind=kind, scale=scale, shift=shift)
+
+
+def check(seed):
+    """Check one game, and count the methods that answered."""
+    game, counts = draw(seed), Counter()
+    for over, concept in CONCEPTS.items():
+        try:
+            x = concept(game)
+        except cgt.UndefinedError:
+            continue
+        counts[x.method] += 1
+        verdict = cgt.verify_nucleolus(game, x, over=over)
+        assert verdict, verdict.reason
+    if seed % 20 == 0 and game.n <= 10:
+        exact = np.asarray(cgt.prenucleolus(game, exact=True))
+        assert np.abs(np.asarray(x) - exact).max() <= 1e-12 * np.abs(exact).sum() + 1e-14 * abs(
+            cgt.least_core(game).epsilon
+        )
+        counts["compared with exact"] += 1
+    if game.n > 1:
+        least = cgt.least_core(game)
+        counts[least.method] += 1
+        size = np.abs(least.allocation).sum() + abs(least.epsilon)
+        check_certificate(game, least, tolerance=1e-12 * size)
+    return counts
+
+
+def run(seeds):
+    counts, slowest = Counter(), 0.0
+    for seed in seeds:
+        start = time.perf_counter()
+        try:
+            counts += check(seed)
+        except (AssertionError, cgt.GameError) as error:
+            print(f"seed {seed}: {error!r}"[:200], flush=True)
+            counts["wrong"] += 1
+        slowest = max(slowest, time.perf_counter() - start)
+    return counts, slowest
+
+
+if __name__ == "__main__":
+    total = int(sys.argv[1]) if len(sys.argv) > 1 else 100_000
+    parts = Parallel(n_jobs=-1)(delayed(run)(range(k, total, 50)) for k in range(50))
+    counts = sum((part[0] for part in parts), Counter())
+    print(f"{total} games: {dict(counts)}; the slowest took {max(p[1] for p in parts):.1f} s")
+    sys.exit(bool(counts["wrong"]))
