@@ -15,6 +15,8 @@ from .beliefs.simple import SimpleBelief as SimpleBelief
 from .envs.multi import pettingzoo_env as pettingzoo_env
 from .envs.proposer import action_mask as action_mask
 from .envs.single import gym_env as gym_env
+from .experiments.reports import compare as compare
+from .experiments.reports import reproduce as reproduce
 from .learners.base import Learner as Learner
 from .learners.dqn import DQN as DQN
 from .learners.dqn import BootstrappedDQN as BootstrappedDQN

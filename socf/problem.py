@@ -1,10 +1,10 @@
 """What the agents know of a scenario: everything but the degrees of cooperation."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from numbers import Integral
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -132,13 +132,17 @@ class Problem:
             raise GameError("Each of the triples needs three different types, and may occur once.")
         return members, checks.array("triple_rewards", rewards, (self.n_tasks, len(members)))
 
-    def arguments(self) -> dict[str, np.ndarray | float]:
+    def arguments(self) -> dict[str, Any]:
         """Return the keyword arguments that rebuild this problem."""
         names = (
             *("types", "resources", "contributions", "quotas", "pair_rewards", "proposal_limit"),
             *("coordination_cost", "noise", "triples", "triple_rewards"),
         )
         return {name: getattr(self, name) for name in names}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Rebuilt, not copied, so that the arrays stay read-only.
+        return partial(type(self), **self.arguments()), ()
 
     def action(self, number: int) -> Action:
         """Return the action numbered ``coalition * n_tasks + task``."""

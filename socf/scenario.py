@@ -1,6 +1,6 @@
 """Scenarios: a public problem together with its hidden degrees of cooperation."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -120,6 +120,10 @@ class Scenario:
     def arguments(self) -> dict[str, Any]:
         """Return the keyword arguments that rebuild this scenario."""
         return self.problem.arguments() | {"true_doc": self.true_doc, "triple_doc": self.triple_doc}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Rebuilt, not copied, so that the arrays stay read-only.
+        return partial(type(self), **self.arguments()), ()
 
     def replace(self, **changes: Any) -> "Scenario":
         """Return a copy with some arguments changed, as in ``scenario.replace(noise=0)``."""

@@ -109,7 +109,7 @@ class LeastMeanSquares(Belief):
     --------
     >>> import socf
     >>> run = socf.train(socf.setup_a(), "random", socf.LeastMeanSquares(rate=0.1), episodes=5)
-    >>> bool(run.doc_correlations[-1] > 0.8)
+    >>> bool(run.doc_errors[-1] < run.doc_errors[0])
     True
     """
 

@@ -156,7 +156,7 @@ class GATBelief(NetworkBelief):
     Examples
     --------
     >>> import socf
-    >>> run = socf.train(socf.setup_a(), "random", socf.GATBelief(), update="episode", episodes=9)
+    >>> run = socf.train(socf.setup_a(), "random", socf.GATBelief(), episodes=4)
     >>> bool(run.doc_correlations[-1] > 0.8)
     True
     """

@@ -1,8 +1,11 @@
 """Which runs the two experiments make. Each key names a sweep, and its folder."""
 
+from collections.abc import Callable
 from itertools import product
 
 from .trials import Trial
+
+Grid = Callable[[int, int], dict[str, list[Trial]]]
 
 COST = 0.45
 VARIANTS = {

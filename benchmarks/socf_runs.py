@@ -1,0 +1,111 @@
+"""socf: whole training runs against their targets, the search, and the other public functions."""
+
+import multiprocessing
+import resource
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from itertools import combinations_with_replacement
+from pathlib import Path
+
+import numpy as np
+
+import socf
+from benchmarks.harness import Row, compare
+from socf.scenario import SETUPS
+
+COST = 0.45
+# Setup, learner, belief, and the targets for 100 episodes: CPU seconds and gigabytes.
+TARGETS = [
+    ("A", "dqn", "gat", 5, 1),
+    ("B", "dqn", "gat", 12, 1),
+    ("C", "planner", "thompson", 120, 2),
+    ("C", "dqn", "gat", 120, 2),
+]
+
+
+def _train_alone(setup, learner, belief, episodes):
+    socf.train(socf.setup_a(), learner, belief, episodes=1)  # imports, and loads compiled code
+    scenario, start = SETUPS[setup](0, COST), time.process_time()
+    socf.train(scenario, learner, belief, episodes=episodes, progress=False)
+    peak_kib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return time.process_time() - start, peak_kib * 1024 / 1e9
+
+
+def target_rows(episodes=100):
+    """Run each target in a process of its own, so that the peak memory is that run's."""
+    for setup, learner, belief, seconds, gigabytes in TARGETS:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            used, peak = pool.submit(_train_alone, setup, learner, belief, episodes).result()
+        if peak > gigabytes:
+            raise AssertionError(f"{learner} with {belief} took {peak:.2f} GB on setup {setup}")
+        case = f"setup {setup}, {episodes} episodes, CPU time, peak {peak:.2f} GB"
+        yield Row(f"socf.train, {learner} with {belief}", case, used, None, None, None, seconds)
+
+
+def search_row(scenario, case, n=10):
+    """Find the best actions under a new belief, against one NumPy pass over all the actions."""
+    kinds = range(scenario.n_types)
+    counts = np.array(
+        [
+            [members.count(kind) for kind in kinds]
+            for size in range(2, len(kinds) + 1)
+            for members in combinations_with_replacement(kinds, size)
+            if members[0] == 0
+        ]
+    )
+    inside = scenario.active_terms(counts) / counts.sum(axis=1, keepdims=True)
+    meets = (counts @ scenario.contributions)[:, None] >= scenario.quotas
+    met, failed = scenario.weights(scenario.truth)
+    view = socf.Episode(scenario).view(0)
+
+    def search():
+        return [o.value for o in socf.ActionValues(scenario.problem, met, failed).best(view, n)]
+
+    def one_pass():
+        shares = np.where(meets, *(inside @ (scenario.rewards * w).T for w in (met, failed)))
+        return -np.sort(np.partition(-shares.ravel(), n)[:n])
+
+    return compare(f"socf top {n} actions", case, search, "NumPy pass", one_pass, agree=np.allclose)
+
+
+def play_gym(env):
+    _, info = env.reset(seed=0)
+    ended = False
+    while not ended:
+        _, _, ended, _, info = env.step(env.action_space.sample(info["action_mask"]))
+
+
+def play_pettingzoo(env):
+    env.reset(seed=0)
+    for agent in env.agent_iter():
+        _, _, ended, _, info = env.last()
+        env.step(None if ended else env.action_space(agent).sample(info["action_mask"]))
+
+
+def function_rows(scenario, case):
+    yield search_row(scenario, case)
+    yield compare("socf bound", case, lambda: scenario.replace().bound)
+    run = socf.train(scenario, "lookahead", "thompson", episodes=2)
+    yield compare(
+        "socf.evaluate, lookahead",
+        f"{case}, 2 episodes",
+        lambda: socf.evaluate(scenario, run, episodes=2),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "run.npz")
+        yield compare(
+            "socf save and load",
+            case,
+            lambda: run.save(path, overwrite=True) or socf.load_run(path),
+        )
+    gym, zoo = socf.gym_env(scenario), socf.pettingzoo_env(scenario)
+    yield compare("socf.gym_env", f"{case}, a random episode", lambda: play_gym(gym))
+    yield compare("socf.pettingzoo_env", f"{case}, a random episode", lambda: play_pettingzoo(zoo))
+
+
+def rows():
+    yield from target_rows()
+    yield from function_rows(socf.setup_a(1, COST), "setup A")
+    synergies = socf.random_scenario(200, 10, 30, coordination_cost=COST, synergies=True, seed=1)
+    yield from function_rows(synergies, "10 types with triples, 30 tasks")
