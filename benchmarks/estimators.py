@@ -110,7 +110,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--players", type=int, default=20)
     parser.add_argument("--budgets", type=int, nargs="+", default=[5000, 500])
-    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
     peers = PEERS if importlib.util.find_spec("shapiq") else {}
     if not peers:

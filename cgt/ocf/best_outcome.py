@@ -145,7 +145,7 @@ def _lower_bound(game: OCFGame, welfare: float, arbitration: Arbitration) -> tup
     if not isinstance(game, RepeatableGame):
         return floor, None
     cover = superadditive_cover(game)
-    floor = max(floor, cgt.least_core(cover, over="nonnegative").epsilon)
+    floor = max(floor, float(cgt.least_core(cover, over="nonnegative").epsilon))
     return floor, cgt.core(cover).certificate if floor > _ROUNDING * welfare else None
 
 
@@ -204,7 +204,8 @@ class _Splits:
         """Return some proper sets' best deviations, with the best of all if it beats `epsilon`."""
         bounds = self._search.gain_bounds(payoffs)[:-1]
         suspects = np.flatnonzero(bounds > epsilon + _ROUNDING / 1e2 * self.totals.sum())
-        moves, best = [], -np.inf
+        moves: list[Move] = []
+        best = -np.inf
         for mask in suspects[np.argsort(-bounds[suspects], kind="stable")]:
             if len(moves) >= 8 * self._search.n and bounds[mask] <= best + abs(best) * _ROUNDING:
                 break

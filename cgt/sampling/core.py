@@ -96,8 +96,9 @@ def estimate_least_core(
     require_budget(budget, 4 * n, n)
     if budget >= 2**n - 1:
         exact = cgt.least_core(game.tabulate(), over=over, solver=solver)
+        epsilon = float(exact.epsilon)
         return LeastCoreEstimate(
-            exact.epsilon, exact.allocation, 0.0, 0.0, exact.epsilon, 0, 2**n - 1, "every coalition"
+            epsilon, exact.allocation, 0.0, 0.0, epsilon, 0, 2**n - 1, "every coalition"
         )
     require_memory(int(budget) * (10 * n + 100), f"a sample of {budget:,}", "Lower the budget.")
 

@@ -64,10 +64,14 @@ def draw_pairs(semivalue: Semivalue, pairs: int, rng: np.random.Generator) -> De
     outside = -sides * n * semivalue.sizes[sizes] / (n - sizes)
     population = np.round(special.comb(n, sizes).clip(max=1e100) * sides / 2)
     spread = np.hypot(inside * np.sqrt(sizes / n), outside * np.sqrt(1 - sizes / n))
-    expected = np.append(1.0, _share_out(pairs - 1, spread[1:], population[1:]))
+    # Lean towards the Shapley value's shares: a surrogate errs most at the rarest sizes.
+    shares = np.sqrt(spread[1:] * sides[1:] / np.sqrt(sizes[1:] * (n - sizes[1:])))
+    expected = np.append(1.0, _share_out(pairs - 1, shares, population[1:]))
     edges = np.minimum(np.floor(np.cumsum(expected) + rng.random()), pairs)
     counts = np.minimum(np.diff(edges, prepend=0), population).astype(np.int64)
-    drawn = [_distinct(n, s, counts[s], population[s], rng) for s in np.flatnonzero(counts)]
+    drawn = [
+        _distinct(n, s, counts[s], population[s], rng) for s in np.flatnonzero(counts).tolist()
+    ]
     size = np.repeat(sizes, counts)
     divisor = np.where(expected >= 1, counts, expected)[size]
     return Design(

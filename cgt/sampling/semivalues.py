@@ -169,8 +169,10 @@ def _cross_fit(
             terms = np.where(coalitions, design.inside[rows, None], design.outside[rows, None])
             terms *= misfit[:, None]
             estimates[k] += np.where(held_out, held_out_weight[rows], design.coverage[rows]) @ terms
+            fitted[k] += (fold[rows] == -1) @ terms
             variance += (1 - design.coverage[rows][held_out]) @ terms[held_out] ** 2
-    # Where the surrogates disagree, some of them are wrong in ways that the sample may not show.
+    # Where the surrogates disagree, outside the sizes known in full, some of them are wrong in
+    # ways that the sample may not show.
     variance += fitted.var(axis=0, ddof=1) / _FOLDS
     rounding = 16 * np.finfo(float).eps
     return np.array([estimates.mean(axis=0), np.sqrt(variance) + rounding])

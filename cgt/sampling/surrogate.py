@@ -17,10 +17,10 @@ from .terms import Curve, ramp_features, rule_features, rule_values
 _ROUNDS = 8
 _MOST_TERMS = 160
 _RULE_PLAYERS = 100
+_PAIRED_PLAYERS = 50
 _RULE_DEPTH = 6
 _BEAM = 24
 _CURVE_THRESHOLD = 6.0
-_RULE_THRESHOLD = 18.0  # about twice the log of the number of rules tried
 _TOTAL_WEIGHT = 2000
 
 
@@ -70,7 +70,7 @@ def fit_surrogate(signs: Floats, target: Floats) -> Surrogate:
     for _ in range(_ROUNDS):
         rules = _propose_rules(rules, signs, residual, important)
         columns = np.column_stack([curved, rule_features(rules, signs), target])
-        thresholds = np.repeat([_CURVE_THRESHOLD, _RULE_THRESHOLD], [starts[-1], len(rules)])
+        thresholds = np.append(np.full(starts[-1], _CURVE_THRESHOLD), _thresholds(rules))
         scales = np.einsum("ij,ij->j", columns, columns)[:-1]
         chosen, coefficients = select_stepwise(
             ridge.gram(columns), scales, thresholds, m, min(_MOST_TERMS, m // 5)
@@ -94,7 +94,7 @@ def fit_surrogate(signs: Floats, target: Floats) -> Surrogate:
     return Surrogate(slopes, curves, rules, rule_heights)
 
 
-def _even_levels(rows: int) -> Floats:
+def _even_levels(rows: int) -> Array:
     """Return the quantiles at which a curve has its knots, before its shape is known."""
     return np.linspace(0, 1, 1 + int(np.clip(np.sqrt(rows) / 2, 3, 20)))
 
@@ -144,13 +144,13 @@ def _fit_weights(signs: Floats, target: Floats, start: Floats) -> tuple[Ints, Fl
     return np.round(weights * (_TOTAL_WEIGHT / abs(weights).sum())).astype(np.int64), levels
 
 
-def _least_squares(features: Floats, target: Floats) -> Floats:
+def _least_squares(features: Floats, target: Floats) -> Array:
     gram = features.T @ features
     return np.linalg.solve(gram + np.diag(1e-8 * gram.diagonal() + 1e-12), features.T @ target)
 
 
 def _propose_rules(rules: Array, signs: Floats, residual: Floats, players: Ints) -> Array:
-    """Return the rules in use, their most promising neighbours, and new ones grown from nothing."""
+    """Return the rules in use, their most promising neighbours, and new ones grown from pairs."""
     both = np.concatenate([signs[:, players], -signs[:, players]]).astype(np.float32)
     errors = (np.concatenate([residual, -residual]) / abs(residual).max()).astype(np.float32)
     current = rules[:, players]
@@ -161,14 +161,22 @@ def _propose_rules(rules: Array, signs: Floats, residual: Floats, players: Ints)
     fit = abs(residual @ rule_features(shorter, signs[:, players]))
     shorter = shorter[np.argsort(-fit)[: 4 * _BEAM]]
     found = [current, shorter, _best_splits(np.vstack([current, shorter]), both, errors, 3 * _BEAM)]
-    beam = np.eye(len(players), dtype=np.int8)
-    for _ in range(_RULE_DEPTH - 1):
+    # A pair's feature is linear, so pairs cannot be ranked: the search starts from all of them.
+    singles = np.eye(len(players), dtype=np.int8)[:_PAIRED_PLAYERS]
+    beam = np.add(*singles[np.array(np.triu_indices(len(singles), 1))])
+    for _ in range(_RULE_DEPTH - 2):
         beam = _best_splits(beam, both, errors, _BEAM)
         found.append(beam)
     distinct = _distinct_rules(np.vstack(found))
     proposed = np.zeros((len(distinct), signs.shape[1]), dtype=np.int8)
     proposed[:, players] = distinct
     return proposed
+
+
+def _thresholds(rules: Array) -> Floats:
+    """Return the F statistic that admits each rule: higher where more like it could fit by luck."""
+    length = np.count_nonzero(rules, axis=1)
+    return 4.0 + length * np.where(abs(rules.sum(axis=1)) == length, 3, 5)
 
 
 def _best_splits(parents: Array, both: Array, errors: Array, count: int) -> Array:
