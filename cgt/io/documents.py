@@ -100,15 +100,12 @@ def _with_settings(layout: Layout, document: dict[str, Any]) -> Layout:
     for name in ("kind", "order"):
         if name in settings:
             settings[name] = text_of(settings[name]).casefold()
+    stored = Layout(**settings)
     for name in ("players", "order"):  # overriding these would hand worths to other coalitions
         given = getattr(layout, name)
-        if given is not None and name in settings and not _same(given, settings[name]):
+        if given is not None and name in settings and given != getattr(stored, name):
             raise GameError(f"the file gives its own {name}: leave {name}= out")
     return replace(layout, **{k: v for k, v in settings.items() if getattr(layout, k) is None})
-
-
-def _same(given: Any, stated: Any) -> bool:
-    return list(given) == list(stated) if np.iterable(given) and np.iterable(stated) else False
 
 
 def encoded(value: Any) -> Any:

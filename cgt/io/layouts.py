@@ -1,13 +1,12 @@
 """From a table of cells to a game: which column is which, and whether every coalition is there."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..model.arrays import Array, Floats, require_table
-from ..model.coalitions import Order, Player, as_players, rows_of, show_coalition
+from ..model.coalitions import Order, as_players, rows_of, show_coalition
 from ..model.errors import GameError
 from ..model.game import Game, Kind
 from ..model.numbers import as_float, as_fraction
@@ -38,7 +37,7 @@ _SYMBOLS: dict[str, Kind] = {"v": "profit", "v(s)": "profit", "c(s)": "cost"}
 class Layout:
     """What the caller says about a table. `cgt.read_game` explains each option."""
 
-    players: int | Iterable[Player] | None = None
+    players: Any = None  # labels, once the layout is made
     kind: Kind | None = None
     order: Order | None = None
     default: Any = None
@@ -46,6 +45,10 @@ class Layout:
     value: str | None = None
     joined_by: str | None = None
     decimal: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.players is not None:
+            object.__setattr__(self, "players", as_players(self.players))
 
     def holds_worths(self, heading: str) -> bool:
         """Whether this heading stands over the worths."""
@@ -96,11 +99,8 @@ def games_in(table: Table, by: str, layout: Layout) -> dict[Any, TableGame]:
     if not groups:
         raise GameError("there are no worths in it")
     table = table.without(column)
-    layout = replace(
-        layout,
-        players=None if layout.players is None else as_players(layout.players),
-        decimal=decimal_mark(table, _worth_column(table, layout), layout.decimal),
-    )
+    mark = decimal_mark(table, _worth_column(table, layout), layout.decimal)
+    layout = replace(layout, decimal=mark)
     games = {}
     for key, positions in zip(labels_for(groups), groups.values(), strict=True):
         try:
@@ -144,7 +144,7 @@ def _names_coalitions(heading: str) -> bool:
 
 def _members_in(table: Table, worth_column: int, layout: Layout) -> Members | None:
     """Return each row's coalition, or None for a bare vector."""
-    players = None if layout.players is None else as_players(layout.players)
+    players = layout.players
     others = [j for j in range(len(table.columns)) if j != worth_column]
     if layout.coalition is not None:
         found = [table.column_named(layout.coalition)]

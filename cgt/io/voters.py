@@ -133,7 +133,7 @@ def _from_notation(notation: re.Match[str], rules: list[Rule], strict: bool) -> 
 
 
 def _with_names(table: Table, players: Any) -> Table:
-    if not isinstance(players, list) or len(players) != len(table):
+    if len(players) != len(table):
         raise GameError(f"list a player for each of the {len(table)} weights")
     return Table(["name", "weight"], [cells_of(players), *table.columns], table.rows)
 

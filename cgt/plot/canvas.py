@@ -21,6 +21,7 @@ MOST_NAMES = 60
 # Okabe and Ito's colours, which colour-blind readers can tell apart. The shapes do so in grey.
 _COLOURS = ("#d55e00", "#009e73", "#000000", "#cc79a7", "#e69f00", "#0072b2", "#56b4e9")
 _SHAPES = "oDs^v<>p"
+_INCHES_AN_ENTRY = 1.35
 
 
 def axis_or_new(ax: Axes | None, size: tuple[float, float] | None = None) -> Axes:
@@ -67,10 +68,21 @@ def _is_vector(x: Any) -> bool:
     return isinstance(x, Allocation | Iterable) and not isinstance(x, str)
 
 
-def add_legend(ax: Axes, entries: Mapping[str, Artist], **placement: Any) -> None:
+def add_legend(ax: Axes, entries: Mapping[str, Artist], title: str | None = None) -> None:
     """Add a legend in which no name is read as mathematics, or hidden for its underscore."""
     if entries:
-        legend = ax.legend(entries.values(), ["."] * len(entries), frameon=False, **placement)
+        inches = ax.bbox.width / ax.figure.dpi
+        legend = ax.legend(
+            entries.values(),
+            ["."] * len(entries),
+            title=title,
+            loc="lower center",
+            bbox_to_anchor=(0.5, 1),
+            ncols=min(3, max(1, int(inches / _INCHES_AN_ENTRY))),
+            columnspacing=1,
+            handletextpad=0.4,
+            frameon=False,
+        )
         for text, name in zip(legend.get_texts(), entries, strict=True):
             text.set(text=name, parse_math=False)
 

@@ -78,7 +78,7 @@ def allocations(
     ax.set_xlabel("payoff" if game.kind == "profit" else "cost share")
     ax.grid(axis="x", color="0.9")
     ax.spines[["top", "right"]].set_visible(False)
-    add_legend(ax, entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=3)
+    add_legend(ax, entries)
     return ax
 
 
@@ -129,5 +129,5 @@ def excesses(
     ax.set_xlabel(f"{shown}coalitions, by falling excess")
     ax.set_ylabel("excess, v(S) − x(S)" if game.kind == "profit" else "excess, x(S) − c(S)")
     ax.spines[["top", "right"]].set_visible(False)
-    add_legend(ax, entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=3)
+    add_legend(ax, entries)
     return ax

@@ -27,12 +27,17 @@ from .canvas import (
 
 _ANGLES = np.radians([210, 330, 90])
 _TRIANGLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-_BASE = np.radians([195, 315, 75])
+_BASE = np.radians([165, 285, 45])
 _TETRAHEDRON = np.vstack(
     [np.column_stack([np.cos(_BASE), np.sin(_BASE), np.full(3, -(8**-0.5))]), [0, 0, 3 * 8**-0.5]]
 )
 _ELEVATION = np.radians(20)
 _SEEN_FROM_THE_FRONT = np.array([[1, 0], [0, np.sin(_ELEVATION)], [0, np.cos(_ELEVATION)]])
+_BELOW, _ABOVE = ("center", "top", (0, -1)), ("center", "bottom", (0, 1))
+_LABEL_PLACES = {
+    3: [_BELOW, _BELOW, _ABOVE],
+    4: [("right", "center", (-1, 0)), _BELOW, ("left", "center", (1, 0)), _ABOVE],
+}
 _FLAT = 1e-7  # as a part of the simplex's size
 _ROUNDING = 1e-13  # as a part of the worths' size
 _PRINTED = 1e-3  # a solution copied from a paper is efficient only to its last digit
@@ -78,8 +83,8 @@ def core(game: Game, solutions: Any = None, *, ax: Axes | None = None) -> Axes:
     entries = dict([_draw_core(ax, simplex.weights(vertices), view)])
     for k, (name, x) in enumerate(marked.items()):
         (entries[name],) = ax.plot(*(simplex.weights(x[None]) @ view).T, **marker_style(k))
-    add_legend(ax, entries, loc="upper left", title=simplex.remark, alignment="left")
-    ax.margins(0.16 if view.shape[1] == 2 else 0)
+    add_legend(ax, entries, title=simplex.remark)
+    ax.margins(0.2 if view.shape[1] == 2 else 0)
     ax.set_aspect("equal")
     ax.set_axis_off()
     return ax
@@ -130,19 +135,13 @@ def _draw_frame(ax: Axes, simplex: _Simplex, view: Floats) -> None:
     for i, j in combinations(range(game.n), 2):
         # With one imputation there are no edges, only the directions that favour each player.
         points = view[[i, j]] if simplex.gain else np.array([view[i], 0 * view[i], view[j]])
-        ax.plot(*points.T, **style)
+        behind = view.shape == (4, 2) and (i, j) == (0, 2)
+        ax.plot(*points.T, **style, alpha=0.35 if behind else 1)
     for i, corner in enumerate(view):
         label = simplex.corner_label(i) if simplex.gain else str(game.players[i])
-        on_top = i == game.n - 1
-        behind = game.n == 4 and i == 2 and view.shape[1] == 2
-        place = corner + (0.04 if on_top else -0.04) * np.eye(len(corner))[-1]
-        ax.text(
-            *[*place, label],
-            ha="left" if behind else "center",
-            va="bottom" if on_top or behind else "top",
-            fontsize="small",
-            parse_math=False,
-        )
+        across, along, shift = _LABEL_PLACES[game.n][i]
+        place = corner + 0.08 * np.insert(shift, [1] * (len(corner) - 2), 0)
+        ax.text(*[*place, label], ha=across, va=along, fontsize="small", parse_math=False)
     if game.n == 3 and not simplex.remark:
         _draw_pairs(ax, simplex, view)
 
@@ -152,7 +151,7 @@ def _draw_pairs(ax: Axes, simplex: _Simplex, view: Floats) -> None:
     game = simplex.game
     limits = game(game.players) - game.worths(~np.eye(3, dtype=np.bool_))
     for third, limit in enumerate(simplex.weights(limits)):
-        if -_FLAT < limit < 1 - _FLAT:
+        if _FLAT < limit < 1 - _FLAT:
             pair = [(third + 1) % 3, (third + 2) % 3]
             ends = limit * view[third] + (1 - limit) * view[pair]
             ax.plot(*ends.T, color=GUIDE, linewidth=0.8, linestyle="--")

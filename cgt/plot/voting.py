@@ -63,7 +63,7 @@ def power(game: Game, indices: Any = None, *, weights: Any = None, ax: Axes | No
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.spines[["top", "right"]].set_visible(False)
-    add_legend(ax, entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, columnspacing=1)
+    add_legend(ax, entries)
     return ax
 
 
@@ -79,14 +79,15 @@ def _name_voters(
             continue
         named.append((x, y))
         label = ", ".join(names) if len(names) <= _NAMES_AT_A_POINT else f"{len(names)} voters"
-        side = -1 if x > limit / 2 else 1
+        side = -1 if x > limit / 3 else 1
         ax.annotate(
             label,
             (x, y),
-            xytext=(9 * side, 0 if y > _LINE * limit else 7),
+            xytext=(22 * side, 0 if y > _LINE * limit else 7),
             textcoords="offset points",
             ha="right" if side < 0 else "left",
             va="center",
             fontsize="small",
             parse_math=False,
+            arrowprops={"arrowstyle": "-", "color": GUIDE, "linewidth": 0.6, "shrinkB": 4},
         )
