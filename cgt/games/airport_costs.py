@@ -29,7 +29,7 @@ class AirportGame(Family):
         return table
 
     def closed_form(self, concept: str, *, exact: bool = False) -> Array | None:
-        """Give the Shapley and Banzhaf values, the nucleolus and the prenucleolus."""
+        """Give the Shapley, Banzhaf and tau values, the nucleolus and the prenucleolus."""
         if concept not in _SHARES:
             return None
         costs = self._amounts.values(exact)
@@ -64,8 +64,8 @@ class AirportGame(Family):
 def airport(costs: Any, *, players: int | Iterable[Player] | None = None) -> AirportGame:
     """Build the cost game c(S) = the largest cost of a member of S.
 
-    The Shapley and Banzhaf values, the nucleolus and the prenucleolus have closed forms, and
-    the core and least core an oracle, for any number of players.
+    The Shapley, Banzhaf and tau values, the nucleolus and the prenucleolus have closed forms,
+    and the core and least core an oracle, for any number of players.
 
     Parameters
     ----------
@@ -98,6 +98,13 @@ def _banzhaf(levels: Array, counts: Ints) -> Array:
     return np.cumsum(np.ldexp(steps, 1 - users))
 
 
+def _tau(levels: Array, counts: Ints) -> Array:
+    """Charge what only one player needs to that player, and the rest in proportion to need."""
+    shared_most = np.concatenate([0 * levels[:1], levels])[-2 if counts[-1] == 1 else -1]
+    shared = np.minimum(levels, shared_most)
+    return levels - shared + (shared * (shared_most / (shared @ counts)) if shared_most else 0)
+
+
 def _nucleolus(levels: Array, counts: Ints) -> Array:
     """Share by Littlechild's recurrence.
 
@@ -120,6 +127,7 @@ def _nucleolus(levels: Array, counts: Ints) -> Array:
 _SHARES = {
     "shapley_value": _shapley,
     "banzhaf_value": _banzhaf,
+    "tau_value": _tau,
     "nucleolus": _nucleolus,
     "prenucleolus": _nucleolus,  # the same, because the core is not empty
 }

@@ -18,6 +18,9 @@ from .family import Amounts, Family
 from .integer_program import WorthProgram
 from .objections import largest, marks_outside
 
+Side = Literal["rows", "columns"]
+_SIDES: tuple[Side, ...] = ("rows", "columns")
+
 
 class AssignmentGame(Family):
     """The game that `assignment` builds."""
@@ -64,7 +67,7 @@ class AssignmentGame(Family):
         pairs = zip(*_best_pairs(profits), strict=True)
         return [(self.players[i], self.players[self._rows + j]) for i, j in pairs if profits[i, j]]
 
-    def best_for(self, side: Literal["rows", "columns"], *, exact: bool = False) -> Allocation:
+    def best_for(self, side: Side, *, exact: bool = False) -> Allocation:
         """Return the point of the core that every player of one side likes best.
 
         Examples
@@ -72,7 +75,7 @@ class AssignmentGame(Family):
         >>> list(assignment([[5, 8], [1, 7]]).best_for("rows"))
         [5.0, 4.0, 0.0, 3.0]
         """
-        require_choice("side", side, ("rows", "columns"))
+        require_choice("side", side, _SIDES)
         market = _Market(self._numerators(exact)[0])
         distance = market.slack.copy()
         for k in range(len(distance)):
@@ -81,11 +84,14 @@ class AssignmentGame(Family):
         return self._allocation(market.payoffs(shares), f"best for the {side}", exact)
 
     def closed_form(self, concept: str, *, exact: bool = False) -> Array | None:
-        """Give the nucleolus and prenucleolus, which only pairs and single players decide."""
+        """Give the tau value, and the nucleolus, which only pairs and single players decide."""
+        if concept == "tau_value":
+            rows, columns = (self.best_for(side, exact=exact).values for side in _SIDES)
+            return (rows + columns) / 2
         if concept not in ("nucleolus", "prenucleolus"):
             return None
         profits, denominator = self._numerators(exact)
-        market = _Market(np.frompyfunc(int, 1, 1)(profits) if exact else profits)
+        market = _Market(np.vectorize(int, otypes=[object])(profits) if exact else profits)
         payoffs = market.payoffs(_balanced_shares(market.slack))
         return payoffs / (Fraction(denominator) if exact else denominator)
 
@@ -202,9 +208,8 @@ def _balanced_shares(slack: Array) -> Array:
     while len(slack) > 1:
         cycle = _least_mean_cycle(slack)
         if exact:  # stay in integers, which are far faster than fractions
-            slack, shares, denominator = (
-                part * len(cycle) for part in (slack, shares, denominator)
-            )
+            slack, shares = slack * len(cycle), shares * len(cycle)
+            denominator *= len(cycle)
         steps = slack[cycle, np.roll(cycle, -1)]
         mean = steps.sum() // len(cycle) if exact else steps.mean()
         shift = np.zeros(len(slack), dtype=slack.dtype)

@@ -24,7 +24,7 @@ class UnanimityGame(Game):
 
     def evaluate(self, coalitions: Bools) -> Array:
         """Give 1 to the coalitions that include the carrier."""
-        return coalitions[:, self._carrier].all(axis=1).astype(np.int8)
+        return np.where(coalitions[:, self._carrier].all(axis=1), 1, 0)
 
     def evaluate_all(self) -> Array:
         """Give 1 to every coalition that includes the carrier."""

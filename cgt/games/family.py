@@ -44,7 +44,7 @@ class Amounts:
         return as_fractions(self.given) if exact else self.floats.copy()
 
     def ranks(self) -> Ints:
-        """Number the distinct amounts from the smallest up, comparing them exactly."""
+        """Return the rank of each amount among the distinct ones, comparing them exactly."""
         values = self.values(exact=self.given is not self.floats)
         return np.unique(values, return_inverse=True)[1]
 

@@ -18,8 +18,17 @@ _OPTIONS = {
     "mip_abs_gap": 1e-7,
     "mip_feasibility_tolerance": 1e-8,
     "mip_improving_solution_save": True,
+    # The programs are small and many, so these cost more than they save.
+    "presolve": "off",
+    "mip_allow_restart": False,
+    "mip_allow_cut_separation_at_nodes": False,
+    "mip_pscost_minreliable": 0,
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_root_reduced_cost": False,
 }
-_OBJECTIVE_SCALE = 1e4  # the largest coefficient, which puts the gap at 1e-11 of it
+_OBJECTIVE_SCALE = 1e4  # the largest payoff or profit, which puts the gap at 1e-11 of it
 _SLACK = 1e-5  # by how much the solver may overrate a coalition, on that scale
 _MOST_RETRIES = 50
 
@@ -41,7 +50,9 @@ class WorthProgram:
         n = game.n
         marks = marks_outside(settled, n)
         objective = np.concatenate([-game.sign * x, self.profits])
-        scale = _OBJECTIVE_SCALE / (np.abs(objective).max() or 1.0)
+        # A prohibitive penalty must not set the scale, or it would drown the other numbers.
+        size = max(np.abs(x).max(), objective.max(), -1e-10 * objective.min())
+        scale = _OBJECTIVE_SCALE / (size or 1.0)
         model = self._model(objective * scale, n)
         if settled is not None:
             _require_unsettled(model, np.asarray(settled.directions, dtype=np.float64))
@@ -57,7 +68,8 @@ class WorthProgram:
             rows = np.array([solution.col_value[:n] for solution in solutions]) > 0.5
             found = with_neighbours(game, x, np.vstack([found[:1], rows]), marks)
             bound = model.getInfo().mip_dual_bound
-            if len(found) and excesses(game, x, found[:1])[0] * scale >= bound - _SLACK:
+            promised = bound - _SLACK * max(1, abs(bound) / _OBJECTIVE_SCALE)
+            if len(found) and excesses(game, x, found[:1])[0] * scale >= promised:
                 return found
             # The solver's tolerances flattered this coalition: rule it out, and ask again.
             _add_rows(model, np.where(rows[-1:], 1.0, -1.0), rows[-1:].sum(axis=1) - 1.0)
