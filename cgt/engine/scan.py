@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 
 from ..model.arrays import Floats
-from .simplex import VECTORISE
+from .vectors import VECTORISE, larger
 
 Table = tuple[Floats, Floats, float, float]  # worths, weights (one, or one each), sign, allowance
 
@@ -74,7 +74,7 @@ def _largest_gain(worths: Floats, start: int, width: int, sign: float, sums: Flo
     best = -np.inf
     for j in range(width):
         gain = sign * worths[np.uint64(start + j)] - sums[0, j]
-        best = gain if gain > best else best
+        best = larger(best, gain)
     return best
 
 
@@ -92,7 +92,7 @@ def _unsettled_gains(
             gain -= epsilon * weights[np.uint64(start + j)]
         gain = gain if abs(sums[1, j] + first) + abs(sums[2, j] + second) > IN_SPAN else -np.inf
         gains[j] = gain
-        best = gain if gain > best else best
+        best = larger(best, gain)
     return best
 
 

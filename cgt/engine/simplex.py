@@ -16,6 +16,7 @@ import numpy as np
 from numba import njit
 
 from ..model.arrays import Floats, Ints
+from .vectors import VECTORISE, larger
 
 OPTIMAL, CUT_OFF, INFEASIBLE, FAILED = 0, 1, 2, 3
 FREE, EQUALITY, INEQUALITY = 0, 1, 2
@@ -25,8 +26,6 @@ LOOSE = 1e-11  # the same before the point has been polished
 POSITIVE_DUAL = 1e-9  # relative to the largest
 _PIVOT = 1e-9
 _REFACTOR_EVERY = 80
-
-VECTORISE = {"reassoc", "contract", "nsz", "nnan"}  # but infinities keep their meaning
 
 
 class Basis(NamedTuple):
@@ -246,7 +245,7 @@ def price(pool: Floats, count: int, point: Floats, violations: Floats) -> int:
     for j in range(count):
         violation = violations[j] - last * pool[d - 1, j]
         violations[j] = violation
-        largest = violation if violation > largest else largest
+        largest = larger(largest, violation)
     if largest > 0:
         for j in range(count):
             if violations[j] == largest:

@@ -91,7 +91,7 @@ class Span:
     def contains(self, rows: Array) -> Bools:
         """Say which of the rows lie in the span."""
         if _are_whole(rows) and self._reach * np.abs(rows).max(initial=0) < 2**53:
-            return ~(rows @ self._float_directions.T).any(axis=-1)
+            return np.asarray(~(rows @ self._float_directions.T).any(axis=-1))
         return np.asarray((_as_integers(rows) @ self.directions.T == 0).all(axis=-1), dtype=bool)
 
     @cached_property

@@ -131,7 +131,7 @@ def table_from_dict(
         raise GameError(f"from_dict takes a mapping, not {type(worths).__name__}")
     keys = [key for key, _ in worths.items()]
     game = Game(_players_in(keys) if players is None else players)
-    require_table(game.n, bytes_each=17, advice="Use Game.from_function.")
+    require_table(game.n, bytes_each=25, advice="Use Game.from_function.")
     masks = masks_of(np.array([game.encode(key) for key in keys]).reshape(-1, game.n))
     numbers = [worth for _, worth in worths.items()]
     if default is not None:
@@ -150,8 +150,8 @@ def table_from_dict(
                 f"coalition {show_coalition(game.decode(masks[k]))} is listed twice, "
                 f"worth {first} and {second}"
             )
-    missing = np.flatnonzero(entry == len(keys)) if default is None else []
-    if len(missing):
+    missing = np.flatnonzero(entry == len(keys))
+    if default is None and len(missing):
         raise GameError(
             f"coalition {show_coalition(game.decode(missing[0]))} is missing "
             f"({len(missing)} in all): list it, or pass default= for the missing ones"
@@ -161,7 +161,7 @@ def table_from_dict(
 
 
 def _players_in(keys: list[Any]) -> list[Player]:
-    labels = dict.fromkeys(label for key in keys for label in in_order(members_of(key, {})))
+    labels: dict[Any, None] = dict.fromkeys(label for key in keys for label in in_order(members_of(key, {})))
     in_groups = {label for key in keys if not isinstance(key, str) for label in members_of(key, {})}
     letters = {label for label in labels if isinstance(label, str) and len(label) == 1}
     for label in labels:

@@ -1,0 +1,22 @@
+"""What numba needs in order to turn a loop into vector instructions."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import float64
+from numba.extending import intrinsic
+
+VECTORISE = {"reassoc", "contract", "nsz", "nnan"}  # but infinities keep their meaning
+
+
+@intrinsic
+def larger(_context: Any, _first: Any, _second: Any) -> Any:
+    """Return the larger of two floats, in a kernel. A running ``max`` would stay scalar."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        double = ir.DoubleType()
+        signature = ir.FunctionType(double, [double, double])
+        maxnum = builder.module.declare_intrinsic("llvm.maxnum", [double], signature)
+        return builder.call(maxnum, arguments, fastmath=("nnan", "nsz"))
+
+    return float64(float64, float64), generate
