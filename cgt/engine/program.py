@@ -125,6 +125,9 @@ class ExcessProgram:
         rows outside it count; before that it is None.
     floor
         A lower bound on epsilon, for `solve`.
+    unit_weights
+        A promise that every row that is not hard has weight 1, and that the generator always
+        returns one of the largest excess among them all. Row generation then needs fewer rounds.
 
     Examples
     --------
@@ -143,6 +146,7 @@ class ExcessProgram:
     generator: RowGenerator | None = None
     lower: Array | None = None
     floor: Any = None
+    unit_weights: bool = False
 
     @property
     def n(self) -> int:

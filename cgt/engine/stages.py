@@ -9,6 +9,7 @@ from ..model.errors import SolverError
 from .compiled import evict, magnitudes, seed_pool, solve_compiled
 from .program import CoalitionTable, ExcessProgram, Rows, Solution
 from .scan import Table, new_memory, new_sums, scan
+from .separation import Separator
 from .simplex import OPTIMAL, price
 from .span import Span, drop_settled, extend_span
 
@@ -81,33 +82,31 @@ class Stages:
             depth = min(depth * 1e16, 1e250)
         raise SolverError("the excess program is unbounded: its rows do not limit epsilon")
 
+    def _solve_known_rows(self, floor: float, weight: float) -> tuple[Solution, float]:
+        """Solve over the pool and the table. Return also the violation that the solver accepted."""
+        solution = self._solve_compiled(floor, weight) if self._solver is None else None
+        return self._solve_pulp(floor, weight) if solution is None else (solution, 0.0)
+
     def _generate_rows(self, floor: float, weight: float) -> Solution:
-        generator, best = self._program.generator, -np.inf
+        program = self._program
+        solution, tolerance = self._solve_known_rows(floor, weight)
+        if program.generator is None:
+            return solution
+        free = self._free[self._rank :] if self._rank >= 0 else None
+        separator = Separator(program.generator, program.unit_weights, self._span, free)
+        best = -np.inf
         while True:
-            solution = self._solve_compiled(floor, weight) if self._solver is None else None
-            if solution is None:
-                solution, tolerance = self._solve_pulp(floor, weight)
-                self._noise = max(self._noise, tolerance)
-            else:
-                tolerance = 0.0
-            if generator is None:
-                return solution
-            x, epsilon = solution.x, solution.epsilon
-            found = generator(x.copy(), epsilon, self._span)
-            gaps = found.worths - found.coefficients @ x - found.weights * epsilon
-            size = np.abs(x).sum() + np.abs(solution.binding.worths).max()
+            size = np.abs(solution.x).sum() + np.abs(solution.binding.worths).max()
             # A row in the pool is never found again, however the solver rounded it.
-            pooled = self._violations().max(initial=0)
-            violated = gaps > 2 * max(tolerance, pooled, _ROUNDING * size)
-            if self._rank >= 0:
-                moved = np.abs(found.coefficients @ self._free[self._rank :].T) > 1e-9
-                violated &= moved.any(axis=1)
-            if not violated.any():
+            margin = 2 * max(tolerance, self._violations().max(initial=0), _ROUNDING * size)
+            cuts = separator.cuts(solution, margin)
+            if not len(cuts):
                 return solution
-            if epsilon > best + 1e-9 * size / weight:  # only then, or rows could come and go
-                best = epsilon
+            if solution.epsilon > best + 1e-9 * size / weight:  # or rows could come and go for ever
+                best = solution.epsilon
                 self._evict(4 * self._n + 4)
-            self._append(np.unique(found.matrix[violated], axis=0))
+            self._append(cuts)
+            solution, tolerance = self._solve_known_rows(floor, weight)
 
     def _table_directions(self) -> Floats:
         """Return directions that move the table's coalitions, except those without a row."""
@@ -165,6 +164,7 @@ class Stages:
                 x, epsilon, binding = self._point[:-1], float(self._point[-1]), duals > 0
                 method = f"PuLP ({solver.name})"
                 solution = Solution(x, epsilon, Rows.of(rows[binding]), duals[binding], method)
+                self._noise = max(self._noise, tolerance)
                 return solution, tolerance
 
     def _violations(self) -> Floats:

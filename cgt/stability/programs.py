@@ -116,6 +116,7 @@ def game_program(
         seeds = source.rows(np.vstack([singletons, ~singletons]))
         totals = game.sign * np.array([game(game.players)])
         program = ExcessProgram(everyone.coefficients, totals, rows=seeds, generator=source)
+        program.unit_weights = weights == 1
         alone = game.worths(singletons) if over == "imputations" else None
 
     if alone is not None:

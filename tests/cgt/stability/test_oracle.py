@@ -1,3 +1,6 @@
+from unittest import mock
+
+import networkx as nx
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -97,3 +100,12 @@ def test_an_airport_of_100_players_needs_no_table():
 def test_a_large_black_box_is_refused_at_once(concept):
     with pytest.raises(cgt.TooLargeError, match="estimate_shapley"):
         concept(cgt.Game.from_function(lambda _: 1 / 0, 40))
+
+
+def test_a_large_optimal_face_takes_few_questions():
+    game = cgt.games.induced_subgraph(nx.karate_club_graph())
+    oracle = type(game).largest_excess
+    with mock.patch.object(type(game), "largest_excess", autospec=True, side_effect=oracle) as spy:
+        result = cgt.least_core(game)
+    check_certificate(game, result)
+    assert result.allocation in cgt.core(game, epsilon=result.epsilon) and spy.call_count < 50

@@ -1,0 +1,50 @@
+"""Asking a generator for rows that cut off the optimum of the rows known so far."""
+
+import numpy as np
+
+from ..model.arrays import Floats
+from .program import RowGenerator, Rows, Solution
+from .span import Span
+
+_STEPS = (0.5, 1.0)
+
+
+class Separator:
+    """One stage's questions to a generator.
+
+    The optimum over a few rows is a far vertex, and cutting off one after another can take
+    thousands of rounds when many points are optimal. So where the generator names the largest
+    excess (`unit_weights`), it is first asked halfway to the best point seen, and that point is
+    the answer as soon as it is as good as the vertex.
+    """
+
+    def __init__(
+        self, generator: RowGenerator, unit_weights: bool, span: Span | None, free: Floats | None
+    ) -> None:
+        self._generator, self._unit_weights = generator, unit_weights
+        self._span, self._free = span, free
+        self._centre: Floats | None = None
+        self._upper = np.inf
+
+    def cuts(self, solution: Solution, margin: float) -> Floats:
+        """Return rows that `solution` violates. If there are none, leave an optimum in it."""
+        x, epsilon, centre = solution.x, solution.epsilon, self._centre
+        for step in _STEPS if centre is not None else (1.0,):
+            point = x.copy() if centre is None or step == 1 else centre + step * (x - centre)
+            found = self._unsettled(self._generator(point.copy(), epsilon, self._span))
+            if self._unit_weights and len(found):
+                largest = float((found.worths - found.coefficients @ point).max())
+                if largest < self._upper:
+                    self._centre, self._upper = point, largest
+                if self._centre is not None and self._upper <= epsilon + margin:
+                    solution.x = self._centre
+                    break
+            violated = found.worths - found.coefficients @ x - found.weights * epsilon > margin
+            if violated.any():
+                return np.unique(found.matrix[violated], axis=0)
+        return found.matrix[:0]
+
+    def _unsettled(self, rows: Rows) -> Rows:
+        if self._free is None:
+            return rows
+        return Rows.of(rows.matrix[(np.abs(rows.coefficients @ self._free.T) > 1e-9).any(axis=1)])
