@@ -1,0 +1,23 @@
+from importlib.metadata import version as installed_version
+
+project = "coalitional-games"
+release = installed_version(project)
+html_title = project
+html_theme = "furo"
+html_show_copyright = False
+
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
+exclude_patterns = ["_build", "**/timings", "results/tables"]
+myst_enable_extensions = ["deflist"]
+myst_heading_anchors = 3
+
+nb_execution_mode = "force"
+nb_execution_raise_on_error = True
+nb_execution_timeout = 300  # a first run compiles
+nb_merge_streams = True
+
+autodoc_member_order = "bysource"
+autodoc_typehints = "none"
+default_role = "literal"
+napoleon_use_ivar = True
+napoleon_google_docstring = False
