@@ -37,12 +37,16 @@ class Bracket(NamedTuple):
 
     def name(self, mask: int) -> str:
         """Write a coalition's worth as a symbol."""
-        return f"{'v' if self.game.sign > 0 else 'c'}({show_coalition(self.game.decode(mask))})"
+        members = [player for i, player in enumerate(self.game.players) if mask >> i & 1]
+        return f"{'v' if self.game.sign > 0 else 'c'}({show_coalition(members)})"
 
     def total(self, *masks: int) -> str:
         """Write a sum of worths, and its value in enough digits to show a narrow failure."""
-        value = self.game.worths(rows_of(masks, self.game.n), exact=self.exact).sum()
-        return f"{' + '.join(map(self.name, masks))} = {value if self.exact else f'{value:.15g}'}"
+        if self.exact:
+            value = str(self.game.worths(rows_of(masks, self.game.n), exact=True).sum())
+        else:
+            value = f"{sum(map(self.game.stored().item, masks)):.15g}"
+        return f"{' + '.join(map(self.name, masks))} = {value}"
 
 
 def as_tolerance(tol: Any, exact: bool) -> Any:

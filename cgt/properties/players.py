@@ -1,10 +1,12 @@
 """Players who add nothing or cannot be told apart, and the games that such tests define."""
 
+from typing import Any
+
 import numpy as np
 
 from ..model.arrays import Array
 from ..model.coalitions import Coalition, Player, coalition_sizes
-from ..model.game import Game
+from ..model.game import Game, require_game
 from ..model.result import Verdict
 from .bracket import Bracket, bracket_of
 from .marginals import is_monotone
@@ -33,6 +35,9 @@ def null_players(game: Game, *, tol: float = 0, exact: bool = False) -> Coalitio
     >>> null_players(Game.from_dict({"A": 6, "B": 0, ("A", "B"): 6}))
     frozenset({'B'})
     """
+    offered = _offered(game, "null_players", tol)
+    if offered is not None:
+        return game.decode(offered)
     bracket = bracket_of(game, tol, exact)
     return frozenset(p for i, p in enumerate(game.players) if _unequal(bracket, 0, 1 << i) is None)
 
@@ -45,6 +50,9 @@ def dummy_players(game: Game, *, tol: float = 0, exact: bool = False) -> Coaliti
     >>> dummy_players(Game.from_vector([5, 0, 0, 5, 5, 1, 6], order="size"))
     frozenset({0})
     """
+    offered = _offered(game, "dummy_players", tol)
+    if offered is not None:
+        return game.decode(offered)
     bracket = bracket_of(game, tol, exact)
 
     def is_dummy(bit: int) -> bool:
@@ -125,6 +133,8 @@ def is_simple(game: Game, *, tol: float = 0, exact: bool = False) -> Verdict:
     >>> is_simple(Game.from_vector([0, 0.5, 1], order="size"))
     Verdict(False: v({1}) = 0.5, which is neither 0 nor 1)
     """
+    if _offered(game, "is_simple", tol):
+        return Verdict(True)
     bracket = bracket_of(game, tol, exact)
     loses, wins = ((bracket.lower <= worth) & (worth <= bracket.upper) for worth in (0, 1))
     neither = ~(loses | wins)
@@ -134,6 +144,12 @@ def is_simple(game: Game, *, tol: float = 0, exact: bool = False) -> Verdict:
     if not wins[-1]:
         return Verdict(False, frozenset(game.players), "the grand coalition loses")
     return is_monotone(bracket.game, tol=tol, exact=exact)
+
+
+def _offered(game: Game, question: str, tol: float) -> Any:
+    """Return a family's own answer, which needs no table and knows nothing of a tolerance."""
+    require_game(game)
+    return game.closed_form(question) if tol == 0 else None
 
 
 def _bit_of(game: Game, player: Player) -> int:

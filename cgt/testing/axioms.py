@@ -79,7 +79,7 @@ class Case(NamedTuple):
     """What one example draws. Each axiom uses the parts that it needs."""
 
     game: Game
-    other: Game
+    other: Game | None
     order: list[int]
     coalition: int
     gain: int
@@ -108,9 +108,8 @@ class Trial:
         return TableGame(worths + 0.0, self.players, kind=self.case.game.kind)
 
     def other_worths(self) -> Floats:
-        """Return the second game's table, if it can be added to the first."""
-        if self.case.other.n != self.n:
-            raise NotApplicable
+        """Return the second game's table."""
+        assert self.case.other is not None, "list this axiom in TWO_GAME_AXIOMS"
         return self.case.other.to_vector(order="bitmask")
 
     def solve(self, game: Game | Array) -> Floats:
@@ -277,7 +276,8 @@ def _balanced_contributions(t: Trial) -> str | None:
         t.solve(subgame_at(t.case.game, np.delete(np.arange(t.n), k))) for k in (j, i)
     )
     first, second = t.players[i], t.players[j]
-    what, why = f"{second!r} leaving costs {first!r}", f" as {first!r} leaving costs {second!r}"
+    what = f"when player {second!r} leaves, player {first!r} loses"
+    why = f" as player {second!r} does when player {first!r} leaves"
     return t.mismatch(what, x[i] - without_j[i], x[j] - without_i[j - 1], why)
 
 
@@ -306,3 +306,4 @@ TESTS: dict[str, Callable[[Trial], str | None]] = {
 }
 
 AXIOMS = tuple(TESTS)
+TWO_GAME_AXIOMS = frozenset({"additivity", "strong_monotonicity"})

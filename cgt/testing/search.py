@@ -24,7 +24,7 @@ from ..properties.bracket import as_tolerance
 from ..properties.marginals import is_convex, is_monotone
 from ..properties.players import is_simple
 from . import strategies
-from .axioms import AXIOMS, TESTS, Case, Counterexample, NotApplicable, Trial
+from .axioms import AXIOMS, TESTS, TWO_GAME_AXIOMS, Case, Counterexample, NotApplicable, Trial
 from .strategies import MAX_PLAYERS
 
 if TYPE_CHECKING:
@@ -153,8 +153,10 @@ def check_axioms(
     )
     rng = random_generator(seed)
     for n in range(1, max_players + 1):
-        cases = _cases(games(min_players=n, max_players=n), n)
-        while search.open and search.refute_one(cases, options, Random(int(rng.integers(2**63)))):
+        drawn = games(min_players=n, max_players=n)
+        while search.open and search.refute_one(
+            _cases(drawn, n, search.open), options, Random(int(rng.integers(2**63)))
+        ):
             pass
     method = f"random search with shrinking, up to {max_players} players"
     verdicts = {name: search.verdict(name) for name in names}
@@ -179,11 +181,11 @@ def _require_settings(
     as_tolerance(tol, exact=False)
 
 
-def _cases(games: st.SearchStrategy[Game], n: int) -> st.SearchStrategy[Case]:
+def _cases(games: st.SearchStrategy[Game], n: int, axioms: list[str]) -> st.SearchStrategy[Case]:
     return st.builds(
         Case,
         games,
-        games,
+        games if TWO_GAME_AXIOMS.intersection(axioms) else st.none(),
         st.permutations(range(n)),
         st.integers(1, (1 << n) - 1),
         st.integers(1, 10),

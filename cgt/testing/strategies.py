@@ -5,6 +5,7 @@ Examples shrink towards few players and small worths.
 """
 
 from collections.abc import Callable
+from functools import cache
 from itertools import combinations
 from numbers import Integral
 from typing import Any
@@ -156,8 +157,8 @@ def simple_games(*, min_players: int = 1, max_players: int = 5) -> st.SearchStra
 def _games(
     fewest: int, most: int, kind: Kind | None, tables: Callable[[int, Kind], st.SearchStrategy[Any]]
 ) -> st.SearchStrategy[TableGame]:
-    counts = isinstance(fewest, Integral) and isinstance(most, Integral)
-    if not (counts and 1 <= fewest <= most <= MAX_PLAYERS):
+    whole = isinstance(fewest, Integral) and isinstance(most, Integral)
+    if not (whole and 1 <= fewest <= most <= MAX_PLAYERS):
         raise GameError(
             f"expected integers with 1 <= min_players <= max_players <= {MAX_PLAYERS}, "
             f"not {fewest!r} and {most!r}"
@@ -165,11 +166,13 @@ def _games(
     if kind is not None:
         require_choice("kind", kind, ("profit", "cost"))
     kinds: list[Kind] = ["profit", "cost"] if kind is None else [kind]
+    table_of = cache(tables)  # building a strategy costs more than drawing from it
+    counts, drawn_kinds = st.integers(fewest, most), st.sampled_from(kinds)
 
     @st.composite
     def drawn_games(draw: st.DrawFn) -> TableGame:
-        n, drawn_kind = draw(st.integers(fewest, most)), draw(st.sampled_from(kinds))
-        return Game.from_vector(draw(tables(n, drawn_kind)), order="bitmask", kind=drawn_kind)
+        n, drawn_kind = draw(counts), draw(drawn_kinds)
+        return Game.from_vector(draw(table_of(n, drawn_kind)), order="bitmask", kind=drawn_kind)
 
     return drawn_games()
 

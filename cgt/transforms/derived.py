@@ -6,6 +6,7 @@ from typing import Any
 
 from ..model.arrays import Array, Bools, require_table
 from ..model.coalitions import Player, masks_of
+from ..model.combination import LinearCombination
 from ..model.game import Game, Kind
 from ..model.table import TableGame
 
@@ -24,8 +25,8 @@ class DerivedGame(Game):
     """A game whose worths are computed from those of `source`, as floats or as fractions."""
 
     def __init__(self, source: Game, players: Iterable[Player], kind: Kind) -> None:
-        super().__init__(players, kind=kind)
-        self._source = source
+        # The labels are the source's, and checking them again would cost more than a small table.
+        self._players, self._kind, self._source = tuple(players), kind, source
 
     def _derive(self, coalitions: Bools, exact: bool) -> Any:
         raise NotImplementedError
@@ -56,7 +57,12 @@ def cancelled_in(game: Game) -> float:
     A small difference of large numbers carries their rounding error, not its own.
     """
     origin = game._exact if isinstance(game, TableGame) else game
-    return origin._cancelled() if isinstance(origin, DerivedGame) else 0.0
+    if not isinstance(origin, LinearCombination):
+        return origin._cancelled() if isinstance(origin, DerivedGame) else 0.0
+    terms = [(float(factor), term) for factor, term in origin._terms]
+    totals = [factor * term.stored()[-1] for factor, term in terms if isinstance(term, TableGame)]
+    inherited = sum(abs(factor) * cancelled_in(term) for factor, term in terms)
+    return float(inherited + sum(map(abs, totals)) - abs(sum(totals)))
 
 
 def derived_table(

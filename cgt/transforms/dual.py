@@ -4,8 +4,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numba import njit
 
-from ..model.arrays import Array, Bools
+from ..model.arrays import Array, Bools, Floats
 from ..model.game import Game, require_game
 from .derived import DerivedGame, cancelled_in
 
@@ -42,7 +43,9 @@ class _Dual(DerivedGame):
 
     def evaluate_all(self) -> Array:
         worths = self._source.tabulate().stored()
-        return worths[-1] - worths[::-1]
+        dual = np.empty_like(worths)
+        _subtract_reversed(worths, dual)
+        return dual
 
     def closed_form(self, concept: str, *, exact: bool = False) -> Any:
         if concept in _SELF_DUAL_CONCEPTS:
@@ -51,3 +54,12 @@ class _Dual(DerivedGame):
 
     def _cancelled(self) -> float:
         return abs(self._grand) + cancelled_in(self._source)
+
+
+@njit(cache=True, nogil=True)
+def _subtract_reversed(worths: Floats, dual: Floats) -> None:
+    # NumPy does not vectorise a reversed view.
+    last = np.uint64(len(worths) - 1)
+    grand = worths[last]
+    for k in range(len(worths)):
+        dual[k] = grand - worths[last - np.uint64(k)]

@@ -107,7 +107,7 @@ class _Surplus(DerivedGame):
         surplus = self._source.tabulate().stored() - subset_sums(alone)
         return self._finished(surplus, subset_sums(np.abs(alone)))
 
-    def _finished(self, surplus: Floats, subtracted: Floats) -> Floats:
+    def _finished(self, surplus: Floats, subtracted: Array) -> Floats:
         subtracted += cancelled_in(self._source)
         subtracted *= 2 * rounding_error(self.n)
         noise = np.abs(surplus) <= subtracted

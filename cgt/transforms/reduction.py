@@ -35,7 +35,7 @@ def davis_maschler_reduced_game(game: Game, players: Iterable[Any], x: Any) -> T
     staying = positions_of(game, players)
     floats = game.align(x)
     compute = partial(_hired, staying, floats, game.align(x, exact=True))
-    paid_off = float(np.abs(np.delete(floats, staying)).sum())
+    paid_off = 2 * float(np.abs(floats).sum())
     labels = [game.players[i] for i in staying]
     return derived_table(compute, game.tabulate(), labels, subtracted=paid_off)
 

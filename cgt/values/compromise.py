@@ -67,8 +67,9 @@ def tau_value(game: Game, *, exact: bool = False) -> Allocation:
         return offered
     rights, ends = _rights_and_extremes(game, exact)
     _require_quasi_balance(game, rights, ends)
-    span = sum(ends.utopia) - sum(rights)
-    share = min(max((ends.grand - sum(rights)) / span, 0), 1) if span else 0
+    claimed = sum(rights)
+    span = sum(ends.utopia) - claimed
+    share = min(max((ends.grand - claimed) / span, 0), 1) if span else 0
     payoffs = [m + share * (best - m) for m, best in zip(rights, ends.utopia, strict=True)]
     return Allocation(game.players, np.array(payoffs), "compromise of the core's bounds")
 

@@ -5,10 +5,11 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from numba import njit
 
 from ..model.allocation import Allocation
-from ..model.arrays import Array, Bools, read_only, require_table
-from ..model.coalitions import coalition_sizes, masks_of, rows_of, subset_sums
+from ..model.arrays import Array, Bools, Floats, read_only, require_table
+from ..model.coalitions import coalition_sizes, rows_of
 from ..model.game import Game, require_game
 from ..model.table import TableGame
 from ..structures.partitions import parse_partition
@@ -63,11 +64,15 @@ def aumann_dreze_value(game: Game, structure: Any, *, exact: bool = False) -> Al
     [3.0, 4.0, 3.0]
     """
     require_game(game)
-    blocks = [np.flatnonzero(row) for row in parse_partition(game, structure, what="the structure")]
-    require_table(max(map(len, blocks)))
+    blocks = parse_partition(game, structure, what="the structure")
+    require_table(int(blocks.sum(axis=1).max()))
     payoffs = np.zeros(game.n, dtype=object if exact else float)
-    for members in blocks:
-        payoffs[members] = shapley_of_table(worths_among(game, members, exact))
+    for block in blocks:
+        if isinstance(game, TableGame) and not exact:
+            worths = _game_within(game.stored(), block[None], 0, np.ones(1))
+        else:
+            worths = worths_among(game, np.flatnonzero(block), exact)
+        payoffs[block] = shapley_of_table(worths)
     return Allocation(game.players, payoffs, "Shapley value within each block")
 
 
@@ -85,26 +90,24 @@ def _two_level_value(
         bytes_each=200 if exact else 32,
         advice="Here the players are the members of the largest union, and the other unions.",
     )
-    chances = np.array(weights_of(len(rows), exact))[coalition_sizes(len(rows) - 1)]
+    chances = np.array(weights_of(len(rows), exact))
     payoffs = np.zeros(game.n, dtype=chances.dtype)
-    for union, worths in zip(rows, _worths_by_union(game, rows, exact), strict=True):
-        weights = weights_of(np.count_nonzero(union), exact)
-        payoffs[union] = semivalue_payoffs(read_only(chances @ worths), weights)
+    for union, worths in zip(rows, _games_within(game, rows, chances), strict=True):
+        weights = weights_of(len(worths).bit_length() - 1, exact)
+        payoffs[union] = semivalue_payoffs(read_only(worths), weights)
     return Allocation(game.players, payoffs, "sum over the coalitions that split one union")
 
 
-def _worths_by_union(game: Game, unions: Bools, exact: bool) -> Iterator[Array]:
-    """Yield for each union a matrix: a row for each set of the others, a column for each part."""
-    m = len(unions)
+def _games_within(game: Game, unions: Bools, chances: Array) -> Iterator[Array]:
+    """Yield for each union the expected worth of each part of it, with some others at its side."""
+    m, exact = len(unions), chances.dtype == object
     if isinstance(game, TableGame) and not exact:
-        joined = subset_sums(masks_of(unions))
-        for k, union in enumerate(unions):
-            others = joined.reshape(-1, 2, 1 << k)[:, 0].reshape(-1, 1)
-            yield game.stored().take(others + subset_sums(1 << np.flatnonzero(union)))
+        yield from (_game_within(game.stored(), unions, k, chances) for k in range(m))
         return
 
+    chances = chances[coalition_sizes(m - 1)]
     union_of = unions.argmax(axis=0)
-    # Coalitions of whole unions are in every matrix, and are evaluated once.
+    # Coalitions of whole unions are common to all the unions, and are evaluated once.
     joined = _worths_of_groups(game, union_of, np.arange(1 << m), exact)
     for k, union in enumerate(unions):
         size = np.count_nonzero(union)
@@ -113,7 +116,7 @@ def _worths_by_union(game: Game, unions: Bools, exact: bool) -> Iterator[Array]:
         split = np.arange(1 << (m - 1 + size)).reshape(-1, 1 << size)[:, 1:-1]
         inner = _worths_of_groups(game, bit_of, split.ravel(), exact).reshape(split.shape)
         whole = joined.reshape(-1, 2, 1 << k)
-        yield np.column_stack([whole[:, 0].ravel(), inner, whole[:, 1].ravel()])
+        yield chances @ np.column_stack([whole[:, 0].ravel(), inner, whole[:, 1].ravel()])
 
 
 def _worths_of_groups(game: Game, bit_of: Array, masks: Array, exact: bool) -> Array:
@@ -121,3 +124,38 @@ def _worths_of_groups(game: Game, bit_of: Array, masks: Array, exact: bool) -> A
     batches = np.array_split(masks, 1 + len(masks) * game.n // _BATCH_CELLS)
     bits = int(bit_of.max()) + 1
     return np.concatenate([game.worths(rows_of(b, bits)[:, bit_of], exact=exact) for b in batches])
+
+
+@njit(cache=True, nogil=True)
+def _game_within(table: Floats, unions: Bools, own: int, chances: Floats) -> Floats:
+    m, n = unions.shape
+    masks = np.zeros(m, np.uint64)
+    parts, count = np.zeros(1 << unions[own].sum(), np.uint64), 1
+    for i in range(n):
+        bit = np.uint64(1 << i)
+        for k in range(m):
+            if k != own and unions[k, i]:
+                masks[k - (k > own)] |= bit
+        if unions[own, i]:
+            for k in range(count):
+                parts[count + k] = parts[k] | bit
+            count *= 2
+
+    # The sets of other unions come in Gray-code order: one joins or leaves at each step.
+    worths, recent = np.zeros(count), np.zeros(count)
+    others, size, last = np.uint64(0), 0, (1 << (m - 1)) - 1
+    for step in range(last + 1):
+        if step:
+            k = 0
+            while not step >> k & 1:
+                k += 1
+            size += -1 if others & masks[k] else 1
+            others ^= masks[k]
+        chance = chances[size]
+        for k in range(count):
+            recent[k] += chance * table[others | parts[k]]
+        if step % 1024 == 1023 or step == last:  # short partial sums keep the rounding small
+            for k in range(count):
+                worths[k] += recent[k]
+                recent[k] = 0
+    return worths

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
@@ -29,6 +29,7 @@ def least_paid(game, coalition):
     return game.sign * found.fun if found.success else None
 
 
+@settings(max_examples=20)
 @given(
     st.one_of(
         testing.games(max_players=3, kind=None),

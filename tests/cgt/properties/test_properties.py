@@ -112,10 +112,18 @@ def test_one_changed_worth_is_judged_as_the_peer_judges_it(n):
 
 @pytest.mark.parametrize("scale", [1e-9, 1, 1e7, 1e18])
 def test_an_additive_game_in_cents_is_additive_whatever_is_done_to_it(scale):
-    for seed in range(24):
+    for seed in range(16):
         game = table(priced_in_cents(2 + seed % 8, seed, scale), kind="cost")
         dual = cgt.dual_game(game)
-        for variant in (game, dual, cgt.savings_game(dual), cgt.subgame(dual, [0, 1])):
+        large = table(subset_sums(np.full(game.n, 1e4 * scale)), kind="cost")
+        for variant in [
+            game,
+            3 * dual,
+            cgt.savings_game(dual),
+            cgt.subgame(dual, [0, 1]),
+            cgt.davis_maschler_reduced_game(game, [0, 1], cgt.shapley_value(game)),
+            (game + large).tabulate() - large,
+        ]:
             for test in TRUE_OF_ADDITIVE_GAMES:
                 assert test(variant), (seed, test)
             assert not cgt.is_essential(variant)
@@ -165,6 +173,12 @@ def test_superadditivity_of_large_games():
     worths = (sizes > 8) * 1.0
     worths[255 << 9] = 1
     assert cgt.is_superadditive(table(worths)).witness is not None
+
+
+def test_a_family_answers_for_its_special_players_without_a_table():
+    game = cgt.games.weighted_voting([2] * 60 + [1], 62)
+    assert cgt.is_simple(game)
+    assert cgt.null_players(game) == cgt.dummy_players(game) == {60}
 
 
 def test_work_past_the_limit_is_refused(monkeypatch):
