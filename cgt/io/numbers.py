@@ -103,7 +103,7 @@ def _fault(cell: Any, mark: str) -> str:
     if isinstance(cell, str) and _WRITTEN_WITH[_OTHER_MARK[mark]].fullmatch(_tidy(cell)):
         with suppress(GameError):
             _exact_number(cell, _OTHER_MARK[mark])
-            return f"{quoted(cell)} does not use {mark!r} as its decimal mark: mend it, or set decimal="
+            return f"{quoted(cell)} does not use {mark!r} for decimals: mend it, or set decimal="
     return (
         f"{quoted(cell)} is not a finite number below {LARGEST:g} in size: "
         "write it like 12.5, -3 or 8/3, without a unit"

@@ -121,6 +121,8 @@ def _is_a_line_of_numbers(text: str) -> bool:
 
 def _text_vector(text: str) -> Table:
     """Read numbers on one line, one a line, or between brackets as in R and MATLAB."""
+    if not re.search(r"\d", text):
+        raise GameError("there are no numbers in it")
     lines = [(k + 1, line.strip()) for k, line in enumerate(text.split("\n")) if line.strip()]
     if bracketed := _BRACKETED.fullmatch(text.strip()):
         lines = [(1, bracketed["inside"].strip())]
