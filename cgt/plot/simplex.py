@@ -141,8 +141,8 @@ def _draw_frame(ax: Axes, simplex: _Simplex, view: Floats) -> None:
         label = simplex.corner_label(i) if simplex.gain else str(game.players[i])
         across, along, shift = _LABEL_PLACES[game.n][i]
         place = corner + 0.08 * np.insert(shift, [1] * (len(corner) - 2), 0)
-        look: Style = {"ha": across, "va": along, "fontsize": "small", "parse_math": False}
-        ax.text(*place, **look | {"s": label})
+        look: Style = {"s": label, "ha": across, "va": along, "fontsize": "small"}
+        ax.text(*place, **look, parse_math=False)
     if game.n == 3 and not simplex.remark:
         _draw_pairs(ax, simplex, view)
 
