@@ -1,7 +1,7 @@
 """Marginal contribution nets: a worth is the sum of the rules that a coalition meets."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
@@ -12,7 +12,7 @@ from numba import njit
 from scipy import sparse
 
 from ..model.arrays import Array, Bools, Floats, Ints
-from ..model.coalitions import Player, in_order, show_coalition
+from ..model.coalitions import Player, in_order, unknown_player
 from ..model.errors import GameError
 from ..model.game import Kind, members_of
 from .family import Amounts, Family, in_slices, suited
@@ -40,13 +40,21 @@ class ContributionNet(Family):
         self._rule = np.repeat(np.arange(len(literals)), np.diff(self._starts))
 
     def _literals(self, present: Any, absent: Any) -> dict[int, bool]:
-        inside, outside = self.encode(present), self.encode(absent)
-        if not inside.any():
+        inside, outside = self._positions_in(present), self._positions_in(absent)
+        if not inside:
             raise GameError("a rule needs a player present, since the empty coalition is worth 0")
-        if (inside & outside).any():
-            both = show_coalition(self.decode(inside & outside))
-            raise GameError(f"a rule cannot need {both} both present and absent")
-        return {int(i): bool(inside[i]) for i in np.flatnonzero(inside | outside)}
+        for i in inside & outside:
+            raise GameError(f"a rule cannot need {self.players[i]!r} both present and absent")
+        return {i: i in inside for i in sorted(inside | outside)}
+
+    def _positions_in(self, coalition: Any) -> set[int]:
+        """Locate a rule's players, without a pass over all players for each rule."""
+        positions = set()
+        for member in members_of(coalition, self._positions):
+            if not isinstance(member, Hashable) or member not in self._positions:
+                raise unknown_player(member, self.players)
+            positions.add(self._positions[member])
+        return positions
 
     def _worths(self, coalitions: Bools, amounts: Array) -> Array:
         kernel = suited(_sum_rules, amounts)

@@ -91,7 +91,7 @@ class FlowGame(Family):
 
     @cached_property
     def _program(self) -> WorthProgram:
-        most = self(list(self.players)) or 1.0
+        most = self(list(self.players))
         arcs = np.arange(len(self._ends))
         tails, heads = self._ends.T
         if not self._directed:
@@ -100,8 +100,9 @@ class FlowGame(Family):
         capacities = np.minimum(self._amounts.floats[arcs], most)
         outflow = ((nodes[:, tails] - nodes[:, heads]) @ sparse.diags_array(capacities)).tocsr()
         owned = np.flatnonzero(self._owners[arcs] != _PUBLIC)
+        balance = outflow[2:] / (most or 1.0)
         # An arc is used, as a share of its capacity, only if its owner joins; no node adds flow.
-        uses = sparse.vstack([sparse.eye_array(len(arcs), format="csr")[owned], outflow[2:] / most])
+        uses = sparse.vstack([sparse.eye_array(len(arcs), format="csr")[owned], balance])
         owners = -sparse.eye_array(self.n, format="csr")[self._owners[arcs][owned]]
         members = sparse.vstack([owners, sparse.csr_array((len(self._nodes) - 2, self.n))])
         return WorthProgram(-outflow[[1]].toarray()[0], members, uses, np.zeros(uses.shape[0]))

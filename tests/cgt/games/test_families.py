@@ -1,5 +1,6 @@
 """Published answers, games too large for a table, each family's own methods, and bad input."""
 
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from fractions import Fraction
 
@@ -211,6 +212,19 @@ def test_a_prohibitive_penalty_does_not_drown_the_other_rules():
     game = games.marginal_contribution_net(rules)
     expected = cgt.prenucleolus(game, exact=True)
     assert by_oracle(cgt.prenucleolus, game).values == pytest.approx(np.asarray(expected))
+
+
+def test_flow_oracle_on_tiny_pipes_that_reach_nowhere():
+    graph = nx.Graph([(0, 2), (2, 3), (0, 3), (1, 4)])
+    nx.set_edge_attributes(graph, 1e-12, "capacity")
+    assert list(by_oracle(cgt.prenucleolus, games.flow(graph, 0, 1))) == [0] * 4
+
+
+def test_integer_programs_run_side_by_side():
+    nets = [games.induced_subgraph(nx.cycle_graph(n)) for n in (20, 21, 22, 23)]
+    with ThreadPoolExecutor(4) as threads:
+        found = threads.map(lambda net: net.largest_excess(np.full(net.n, 0.9))[0].sum(), nets)
+    assert list(found) == [19, 20, 21, 22]
 
 
 def test_a_huge_capacity_does_not_fool_the_flow_oracle():
