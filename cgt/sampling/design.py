@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 
 from ..model.arrays import Bools, Floats, Ints
 from ..model.errors import GameError
@@ -41,71 +41,88 @@ class Semivalue:
         return Semivalue(special.softmax(logs), np.array([0.5]), np.array([1.0]))
 
 
-@dataclass(frozen=True)
 class Design:
-    """Pairs of a coalition and its complement, each given by its smaller side, sorted by size.
+    """Distinct pairs of a coalition and its complement, each given by its smaller side.
 
-    With c = `inside` for members and `outside` for others, the sum of c * u over the rows is an
-    unbiased estimate of the semivalue. `coverage` is each row's chance of being drawn.
+    The first is the empty coalition's. Others are drawn in stages, more where they weigh more.
     """
 
-    coalitions: Bools
-    inside: Floats
-    outside: Floats
-    coverage: Floats
+    def __init__(self, semivalue: Semivalue, rng: np.random.Generator) -> None:
+        n = self._n = len(semivalue.sizes)
+        sizes = np.arange(n // 2 + 1)
+        sides = np.where(2 * sizes == n, 1, 2)
+        self._inside = sides * n * np.append(0, semivalue.sizes[sizes[1:] - 1] / sizes[1:])
+        self._outside = -sides * n * semivalue.sizes[sizes] / (n - sizes)
+        self._spread = np.hypot(self._inside * np.sqrt(sizes), self._outside * np.sqrt(n - sizes))
+        # Lean towards the Shapley value's shares: a surrogate errs most at the rarest sizes.
+        self._shares = np.sqrt(self._spread * sides / np.sqrt(sizes * (n - sizes)).clip(min=1))
+        self._population = np.round(special.comb(n, sizes).clip(max=1e100) * sides / 2)
+        self._expected, self._certain = 1.0 * (sizes == 0), sizes == 0
+        self._rng, self._seen = rng, set[bytes]()
+        self.coalitions = np.zeros((1, n), dtype=np.bool_)
+        self.sizes = np.zeros(1, dtype=np.int64)
 
+    def grow_to(self, pairs: int, noise: Floats | float = 1.0) -> None:
+        """Draw up to `pairs` in all. `noise` is the standard deviation to expect at each size."""
+        room, more = self._population - self._counts, pairs - len(self.sizes)
+        drawn_so_far = np.where(self._certain, self._counts, self._expected)
+        expected = _top_up(drawn_so_far, more, self._shares * noise, room)
+        edges = np.minimum(np.floor(np.cumsum(expected) + self._rng.random()), more)
+        counts = np.minimum(np.diff(edges, prepend=0), room).astype(np.int64)
+        drawn = [self._distinct(s, counts[s], room[s]) for s in np.flatnonzero(counts).tolist()]
+        self.coalitions = np.concatenate([self.coalitions, *drawn])
+        self.sizes = np.append(self.sizes, np.repeat(np.arange(len(counts)), counts))
+        self._expected += expected
+        self._certain |= expected >= 1
 
-def draw_pairs(semivalue: Semivalue, pairs: int, rng: np.random.Generator) -> Design:
-    """Draw distinct pairs, the empty coalition's first, with more where they weigh more."""
-    n = len(semivalue.sizes)
-    sizes = np.arange(n // 2 + 1)
-    sides = np.where(2 * sizes == n, 1, 2)
-    inside = sides * n * np.append(0, semivalue.sizes[sizes[1:] - 1] / sizes[1:])
-    outside = -sides * n * semivalue.sizes[sizes] / (n - sizes)
-    population = np.round(special.comb(n, sizes).clip(max=1e100) * sides / 2)
-    spread = np.hypot(inside * np.sqrt(sizes / n), outside * np.sqrt(1 - sizes / n))
-    # Lean towards the Shapley value's shares: a surrogate errs most at the rarest sizes.
-    shares = np.sqrt(spread[1:] * sides[1:] / np.sqrt(sizes[1:] * (n - sizes[1:])))
-    expected = np.append(1.0, _share_out(pairs - 1, shares, population[1:]))
-    edges = np.minimum(np.floor(np.cumsum(expected) + rng.random()), pairs)
-    counts = np.minimum(np.diff(edges, prepend=0), population).astype(np.int64)
-    drawn = [
-        _distinct(n, s, counts[s], population[s], rng) for s in np.flatnonzero(counts).tolist()
-    ]
-    size = np.repeat(sizes, counts)
-    divisor = np.where(expected >= 1, counts, expected)[size]
-    return Design(
-        np.concatenate(drawn),
-        inside[size] / divisor,
-        outside[size] / divisor,
-        divisor / population[size],
-    )
+    @property
+    def _counts(self) -> Ints:
+        return np.bincount(self.sizes, minlength=len(self._population))
 
+    @property
+    def _draws(self) -> Floats:
+        """For each row, the number of pairs that stand for its size."""
+        return np.where(self._certain, self._counts, self._expected)[self.sizes]
 
-def _share_out(total: int, shares: Floats, caps: Floats) -> Floats:
-    """Divide `total` in proportion to `shares`, giving nobody more than its cap."""
-    full = np.zeros(len(shares), dtype=np.bool_)
-    while True:
-        amounts = np.where(full, caps, shares * (total - caps[full].sum()) / shares[~full].sum())
-        if not (amounts > caps).any():
-            return amounts
-        full |= amounts > caps
+    @property
+    def coverage(self) -> Floats:
+        """For each row, the share of the pairs of its size that are drawn."""
+        return self._draws / self._population[self.sizes]
 
+    @property
+    def influence(self) -> Floats:
+        """For each row, in proportion, how much a unit of its u adds to the estimate's error."""
+        return self._spread[self.sizes] / self._draws * np.sqrt(1 - self.coverage)
 
-def _distinct(n: int, size: int, count: int, population: float, rng: np.random.Generator) -> Bools:
-    """Draw distinct coalitions of one size; of two halves, only the one without the last player."""
-    among = n - (2 * size == n)
-    rows = np.zeros((count, n), dtype=np.bool_)
-    if population <= 2 * count:
-        members = np.array(list(combinations(range(among), size)), dtype=np.int64)
-        np.put_along_axis(rows, rng.permutation(members)[:count], True, axis=1)
+    def coefficients(self) -> tuple[Floats, Floats]:
+        """Return each row's c for members and for others: the sum of c * u is the estimate."""
+        return self._inside[self.sizes] / self._draws, self._outside[self.sizes] / self._draws
+
+    def _distinct(self, size: int, count: int, room: float) -> Bools:
+        """Draw new coalitions of one size; of two halves, the one without the last player."""
+        among = self._n - (2 * size == self._n)
+        rows, filled = np.zeros((count, self._n), dtype=np.bool_), 0
+        while filled < count:
+            if room <= 2 * count:
+                members = self._rng.permutation(list(combinations(range(among), size)))
+                tried = np.zeros((len(members), self._n), dtype=np.bool_)
+                np.put_along_axis(tried, members, True, axis=1)
+            else:
+                sizes = np.full(min(count - filled, 1 + 2**22 // among), size)
+                tried = np.pad(of_sizes(sizes, among, self._rng), ((0, 0), (0, self._n - among)))
+            fresh = unseen(tried, self._seen, count - filled)
+            rows[filled : filled + len(fresh)] = fresh
+            filled += len(fresh)
         return rows
-    seen: set[bytes] = set()
-    while (filled := len(seen)) < count:
-        batch = min(count - filled, 1 + 2**22 // n)
-        fresh = unseen(of_sizes(np.full(batch, size), among, rng), seen, batch)
-        rows[filled : len(seen), :among] = fresh
-    return rows
+
+
+def _top_up(held: Floats, more: int, shares: Floats, room: Floats) -> Floats:
+    """Hand out `more`, within each one's `room`, to bring `held` into proportion with `shares`."""
+
+    def additions(level: float) -> Floats:
+        return (np.exp(level) * (shares / shares.max()) - held).clip(0, room)
+
+    return additions(optimize.brentq(lambda level: additions(level).sum() - more, -50, 100))
 
 
 def of_sizes(sizes: Ints, n: int, rng: np.random.Generator) -> Bools:

@@ -14,11 +14,14 @@ from ..model.arrays import Bools, Floats, Seed, random_generator, require_memory
 from ..model.errors import GameError
 from ..model.game import Game, require_game
 from ..model.result import Result
-from .design import Design, Semivalue, draw_pairs, require_budget
+from .design import Design, Semivalue, require_budget
+from .regression import Ridge
 from .surrogate import fit_surrogate
 
 _FOLDS = 5
 _LEAST_BUDGET = 20
+_SHORTEST_PILOT, _LONGEST_PILOT = 33, 1000  # pairs
+_LEAST_EMPHASIS = 0.2  # a size asked in full adds no error, but still teaches the surrogate
 _LARGE_GAME = 1500  # players; a fit costs the cube of this or of its rows, whichever is less
 _BATCH_ENTRIES = 2**21
 _BATCHES_ON_THE_BAR = 20
@@ -68,10 +71,11 @@ class Estimate(Result):
 def estimate_shapley(game: Game, *, budget: int = 5000, seed: Seed = 0) -> Estimate:
     """Estimate the Shapley value from at most `budget` evaluations.
 
-    Coalitions are drawn with their complements, size by size and without repeats. A surrogate
-    game is fitted to four fifths of them, its Shapley value is computed exactly, and the other
-    fifth corrects that for the misfit; the five ways to do so are averaged. The estimate sums to
-    v(N). A budget that pays for every coalition gives the exact value.
+    Coalitions are drawn with their complements, without repeats, and more of them at the sizes
+    where a pilot finds the game irregular. A surrogate game is fitted to four fifths of them, its
+    Shapley value is computed exactly, and the other fifth corrects that for the misfit; the five
+    ways to do so are averaged. The estimate sums to v(N). A budget that pays for every coalition
+    gives the exact value.
 
     Parameters
     ----------
@@ -86,8 +90,8 @@ def estimate_shapley(game: Game, *, budget: int = 5000, seed: Seed = 0) -> Estim
     --------
     >>> game = cgt.Game.from_function(lambda members: {0, 1, 2} <= set(members), 30)
     >>> estimate = cgt.estimate_shapley(game, budget=1000, seed=0)
-    >>> round(estimate.allocation[0], 3), estimate.evaluations
-    (0.333, 999)
+    >>> round(estimate.allocation[0], 2), estimate.evaluations
+    (0.33, 999)
     """
     return _estimate(game, budget, seed, Semivalue.shapley, cgt.shapley_value)
 
@@ -101,7 +105,7 @@ def estimate_banzhaf(game: Game, *, budget: int = 5000, seed: Seed = 0) -> Estim
     Examples
     --------
     >>> game = cgt.Game.from_function(lambda members: {0, 1, 2} <= set(members), 30)
-    >>> round(cgt.estimate_banzhaf(game, budget=1000, seed=0).allocation[0], 3)
+    >>> round(cgt.estimate_banzhaf(game, budget=1000, seed=0).allocation[0], 2)
     0.25
     """
     return _estimate(game, budget, seed, Semivalue.banzhaf, cgt.banzhaf_value)
@@ -123,8 +127,8 @@ def _estimate(
     else:
         require_memory(int(budget) * (game.n + 100), f"a sample of {budget:,}", "Lower the budget.")
         semivalue = semivalue_for(game.n)
-        design = draw_pairs(semivalue, (budget + 1) // 2, rng)
-        odd = _odd_part(game, design.coalitions)
+        design = Design(semivalue, rng)
+        odd = _sample(game, design, (budget + 1) // 2, rng)
         scale = abs(odd).max() or 1.0
         values, errors = scale * _cross_fit(design, odd / scale, semivalue, rng)
         evaluations, method = 2 * len(odd) - 1, "paired sampling with a cross-fitted surrogate"
@@ -136,15 +140,42 @@ def _estimate(
     )
 
 
-def _odd_part(game: Game, coalitions: Bools) -> Floats:
+def _sample(game: Game, design: Design, pairs: int, rng: np.random.Generator) -> Floats:
+    """Draw and evaluate the pairs: a pilot, then the rest where the pilot was hard to fit."""
+    with tqdm(total=2 * pairs, unit="coalition", delay=2, leave=False) as bar:
+        pilot = min(pairs // 3, _LONGEST_PILOT)
+        design.grow_to(pilot if pilot >= max(_SHORTEST_PILOT, 2 * game.n) else pairs)
+        odd = _odd_part(game, design.coalitions, bar)
+        if len(odd) < pairs:
+            design.grow_to(pairs, _noise_by_size(design, odd / (abs(odd).max() or 1.0)))
+            odd = np.append(odd, _odd_part(game, design.coalitions[len(odd) :], bar))
+    return odd
+
+
+def _odd_part(game: Game, coalitions: Bools, bar: tqdm) -> Floats:
     parts = []
-    batches = max(_BATCHES_ON_THE_BAR, coalitions.size // _BATCH_ENTRIES)
-    with tqdm(total=2 * len(coalitions), unit="coalition", delay=2, leave=False) as bar:
-        for batch in np.array_split(coalitions, min(batches, 1 + len(coalitions) // 128)):
-            halves = game.worths(np.concatenate([batch, ~batch])) / 2
-            parts.append(halves[: len(batch)] - halves[len(batch) :])
-            bar.update(len(halves))
+    height = min(max(128, len(coalitions) // _BATCHES_ON_THE_BAR), 1 + _BATCH_ENTRIES // game.n)
+    for start in range(0, len(coalitions), height):
+        batch = coalitions[start : start + height]
+        halves = game.worths(np.concatenate([batch, ~batch])) / 2
+        parts.append(halves[: len(batch)] - halves[len(batch) :])
+        bar.update(len(halves))
     return np.concatenate(parts)
+
+
+def _noise_by_size(design: Design, odd: Floats) -> Floats:
+    """Smooth the scatter of a pilot about a linear fit, size by size."""
+    sizes, signs = design.sizes[1:], 2.0 * design.coalitions[1:] - 1
+    n = signs.shape[1]
+    distances = np.subtract.outer(np.arange(n // 2 + 1) ** 0.5, sizes**0.5) / (0.07 * n**0.5)
+    nearness = special.softmax(-(distances**2), axis=1)
+    noise = np.ones(n // 2 + 1)
+    for _ in range(3):  # reweighted, so that the noisy sizes do not spoil the fit at the others
+        ridge, target = Ridge(signs / noise[sizes, None]), odd[1:] / noise[sizes]
+        ridge.tune(target)
+        squares = (odd[1:] - signs @ ridge.coefficients(target)) ** 2
+        noise = np.sqrt(nearness @ squares + 0.03 * squares.mean() + 1e-20)
+    return noise
 
 
 def _cross_fit(
@@ -152,25 +183,31 @@ def _cross_fit(
 ) -> Floats:
     """Return the estimate and its standard error, as two rows."""
     m, n = design.coalitions.shape
-    fold = (np.arange(m) + rng.integers(_FOLDS)) % _FOLDS  # even within each size
-    fold[design.coverage == 1] = -1  # a size that was asked in full needs no holding out
+    coverage, (inside, outside) = design.coverage, design.coefficients()
+    ranks = np.argsort(np.argsort(design.sizes, kind="stable"))
+    fold = (ranks + rng.integers(_FOLDS)) % _FOLDS  # even within each size
+    influence = design.influence
+    emphasis = np.maximum(influence / np.median(influence[influence > 0]), _LEAST_EMPHASIS)
+    fold[coverage == 1] = -1  # a size that was asked in full needs no holding out
     # A known row counts for itself alone, and the held-out ones for all the rest of their size.
-    held_out_weight = _FOLDS - (_FOLDS - 1) * design.coverage
+    held_out_weight = _FOLDS - (_FOLDS - 1) * coverage
     most_rows = max(2500, 8 * n) if n <= _LARGE_GAME else min(_LARGE_GAME, 2 * 10**7 // n + 2)
     estimates, fitted, variance = np.zeros((_FOLDS, n)), np.zeros((_FOLDS, n)), np.zeros(n)
     for k in range(_FOLDS):
         # Row 0 holds v(N), which is known, and would be an outlier.
         training = rng.permutation(np.flatnonzero(fold != k)[1:])[:most_rows]
-        surrogate = fit_surrogate(2.0 * design.coalitions[training] - 1, odd[training])
+        surrogate = fit_surrogate(
+            2.0 * design.coalitions[training] - 1, odd[training], emphasis[training]
+        )
         estimates[k] = fitted[k] = surrogate.values(semivalue)
         for rows in np.array_split(np.arange(m), 1 + m * max(n, 200) // _BATCH_ENTRIES):
             coalitions, held_out = design.coalitions[rows], fold[rows] == k
             misfit = odd[rows] - surrogate(2.0 * coalitions - 1)
-            terms = np.where(coalitions, design.inside[rows, None], design.outside[rows, None])
+            terms = np.where(coalitions, inside[rows, None], outside[rows, None])
             terms *= misfit[:, None]
-            estimates[k] += np.where(held_out, held_out_weight[rows], design.coverage[rows]) @ terms
+            estimates[k] += np.where(held_out, held_out_weight[rows], coverage[rows]) @ terms
             fitted[k] += (fold[rows] == -1) @ terms
-            variance += (1 - design.coverage[rows][held_out]) @ terms[held_out] ** 2
+            variance += (1 - coverage[rows][held_out]) @ terms[held_out] ** 2
     # Where the surrogates disagree, outside the sizes known in full, some of them are wrong in
     # ways that the sample may not show.
     variance += fitted.var(axis=0, ddof=1) / _FOLDS

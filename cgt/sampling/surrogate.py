@@ -44,21 +44,25 @@ class Surrogate:
         return 2 * self.slopes + rules + sum(curve.values(semivalue) for curve in self.curves)
 
 
-def fit_surrogate(signs: Floats, target: Floats) -> Surrogate:
-    """Fit the players' terms, then add the curves and rules that explain most of the rest."""
+def fit_surrogate(signs: Floats, worths: Floats, emphasis: Floats) -> Surrogate:
+    """Fit the players' terms, then add the curves and rules that explain most of the rest.
+
+    Each row's error is multiplied by its `emphasis`.
+    """
     m, n = signs.shape
-    ridge = Ridge(signs)
+    linear, target = signs * emphasis[:, None], worths * emphasis
+    ridge = Ridge(linear)
     ridge.tune(target)
     slopes = ridge.coefficients(target)
     rules = np.zeros((0, n), dtype=np.int8)
-    residual = target - signs @ slopes
+    residual = target - linear @ slopes
     rounding = 1e-26 * (target @ target)
     if residual @ residual <= rounding:
         return Surrogate(slopes, [], rules, np.zeros(0))
 
     weightings, ramps = [np.ones(n, dtype=np.int64)], [_ramps(signs.sum(axis=1), _even_levels(m))]
     if n <= EXACT_DEGREE and m >= 3 * n and slopes.any():
-        weights, levels = _fit_weights(signs, target, slopes)
+        weights, levels = _fit_weights(signs, target, emphasis, slopes)
         weightings.append(weights)
         ramps.append(_ramps(signs @ weights, levels))
     curved = np.hstack(
@@ -68,8 +72,9 @@ def fit_surrogate(signs: Floats, target: Floats) -> Surrogate:
     important = np.argsort(-abs(slopes))[:_RULE_PLAYERS]
     error = np.inf
     for _ in range(_ROUNDS):
-        rules = _propose_rules(rules, signs, residual, important)
-        columns = np.column_stack([curved, rule_features(rules, signs), target])
+        rules = _propose_rules(rules, signs, residual * emphasis, important)
+        columns = np.column_stack([curved, rule_features(rules, signs), worths])
+        columns *= emphasis[:, None]
         thresholds = np.append(np.full(starts[-1], _CURVE_THRESHOLD), _thresholds(rules))
         scales = np.einsum("ij,ij->j", columns, columns)[:-1]
         chosen, coefficients = select_stepwise(
@@ -80,7 +85,7 @@ def fit_surrogate(signs: Floats, target: Floats) -> Surrogate:
         rest = target - columns[:, chosen] @ coefficients
         ridge.tune(rest)
         slopes = ridge.coefficients(rest)
-        residual = rest - signs @ slopes
+        residual = rest - linear @ slopes
         *curve_heights, rule_heights = np.split(heights, starts)
         rules, rule_heights = rules[rule_heights != 0], rule_heights[rule_heights != 0]
         previous, error = error, residual @ residual
@@ -110,7 +115,9 @@ def _ramps(index: Array, levels: Floats) -> Floats:
     return np.column_stack([np.append(knots[:-1], 0 * knots[2:]), np.append(knots[1:], knots[2:])])
 
 
-def _fit_weights(signs: Floats, target: Floats, start: Floats) -> tuple[Ints, Floats]:
+def _fit_weights(
+    signs: Floats, target: Floats, emphasis: Floats, start: Floats
+) -> tuple[Ints, Floats]:
     """Find whole weights of whose total the target is nearly a function, and the knots' quantiles.
 
     Gauss-Newton moves the weights. Then the knots crowd to where the curve is steep, and so on.
@@ -120,8 +127,9 @@ def _fit_weights(signs: Floats, target: Floats, start: Floats) -> tuple[Ints, Fl
         index = signs @ weights
         knots = _knots(index, levels)
         features = ramp_features(index, np.column_stack([knots[:-1], knots[1:]]))
+        features *= emphasis[:, None]
         heights = _least_squares(features, target)
-        slope = (heights / np.diff(knots))[np.searchsorted(knots[1:-1], abs(index))]
+        slope = emphasis * (heights / np.diff(knots))[np.searchsorted(knots[1:-1], abs(index))]
         climbed = np.interp(np.sort(abs(index)), knots, np.append(0, abs(heights).cumsum()))
         return target - features @ heights, np.hstack([signs * slope[:, None], features]), climbed
 

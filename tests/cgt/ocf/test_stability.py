@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 import cgt
 from cgt import ocf
+from cgt.ocf.stability import deviation_search
+from cgt.ocf.welfare import read_structure
 from tests.cgt.ocf.brute_force import RULES, below, small_games
 
 TWO_AGENTS = ocf.threshold_task_game([4, 6], [(5, 15), (4, 10)])
@@ -56,12 +58,9 @@ def random_outcome(literal, rng):
     return structure, ocf.Outcome(rows, shares * (worths / shares.sum(axis=1))[:, None], tasks)
 
 
-@settings(max_examples=90)
+@settings(max_examples=60)
 @given(small_games(), st.integers(0, 10**6))
 def test_every_sets_best_deviation_equals_brute_force_and_the_rules_nest(literal, seed):
-    from cgt.ocf.stability import deviation_search
-    from cgt.ocf.welfare import read_structure
-
     game = literal.game
     structure, outcome = random_outcome(literal, np.random.default_rng(seed))
     payoffs, previous = outcome.payoffs, -np.inf

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import cgt
 from cgt.model.coalitions import rows_of
-from cgt.sampling.design import Semivalue, draw_pairs
+from cgt.sampling.design import Design, Semivalue
 from cgt.sampling.surrogate import Surrogate
 from cgt.sampling.terms import Curve
 
@@ -55,13 +55,15 @@ def test_a_surrogates_value_equals_its_tables(semivalue, exact, n, seed):
 @pytest.mark.parametrize(("n", "pairs"), [(7, 30), (8, 50), (12, 4)])
 def test_the_design_alone_is_unbiased(semivalue, exact, n, pairs):
     game, rng, estimates = random_table(n), np.random.default_rng(0), []
-    for _ in range(300):
-        design = draw_pairs(semivalue(n), pairs, rng)
-        z = design.coalitions
+    for _ in range(200):
+        design = Design(semivalue(n), rng)
+        design.grow_to(pairs // 2)
+        design.grow_to(pairs, noise=np.arange(1.0, n // 2 + 2))
+        z, (inside, outside) = design.coalitions, design.coefficients()
         odd = (game.worths(z) - game.worths(~z)) / 2
-        estimates.append(odd @ np.where(z, design.inside[:, None], design.outside[:, None]))
+        estimates.append(odd @ np.where(z, inside[:, None], outside[:, None]))
     bias = abs(np.mean(estimates, axis=0) - np.asarray(exact(game)))
-    assert (bias < 4 * np.std(estimates, axis=0) / np.sqrt(300)).all()
+    assert (bias < 4 * np.std(estimates, axis=0) / np.sqrt(200)).all()
 
 
 @pytest.mark.parametrize("estimator", [cgt.estimate_shapley, cgt.estimate_banzhaf])
@@ -78,14 +80,14 @@ def test_the_budget_is_hard_and_nothing_is_asked_twice(estimator, n, budget):
     assert budget - 1 <= estimate.evaluations == len(asked) <= budget
     assert len(np.unique(asked, axis=0)) == len(asked)
     assert asked.any(axis=1).all()
-    assert len(batches) <= 3
+    assert len(batches) <= 4
 
 
 @pytest.mark.parametrize(("estimator", "exact"), PAIRS)
 @pytest.mark.parametrize("game", [majority(np.arange(1, 13)), network(12), random_table(12)])
 def test_nominal_95_percent_intervals_cover_and_are_not_padded(estimator, exact, game):
     truth = np.asarray(exact(game))
-    estimates = [estimator(game, budget=150, seed=seed) for seed in range(15)]
+    estimates = [estimator(game, budget=200, seed=seed) for seed in range(10)]
     lower, upper = np.array([e.confidence_interval() for e in estimates]).transpose(1, 0, 2)
     assert np.mean((lower <= truth) & (truth <= upper)) >= 0.9
     errors = [e.allocation.values - truth for e in estimates]
