@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from ..model.allocation import Allocation
-from ..model.arrays import Floats, require_memory
+from ..model.arrays import Floats, require_memory, require_table
 from ..model.errors import TooLargeError
 from ..model.game import Game, require_game
 from ..model.result import Result, Verdict
@@ -143,9 +142,11 @@ def reasonable_set(game: Game) -> BoundedAllocations:
     [5.0, 6.0, 6.0]
     """
     require_game(game)
+    require_table(game.n, bytes_each=12)
     table = game.tabulate()
-    ends = extremes_of(table)
-    best = game.sign * _largest_contributions(table.stored(), game.n, game.sign)
+    ends, pick = extremes_of(table), np.max if game.sign > 0 else np.min
+    halves = (table.stored().reshape(-1, 2, 1 << i) for i in range(game.n))
+    best = np.array([pick(half[:, 1] - half[:, 0]) for half in halves])
     noise = ends.surplus_rounding + ends.rounding + rounding_error(game.n) * np.abs(best).sum()
     return _bounded(game, np.array(ends.alone), best, ends.grand, "reasonable set", noise)
 
@@ -166,7 +167,7 @@ def _box_vertices(lower: Floats, upper: Floats, total: float, noise: float) -> F
     for i in np.flatnonzero(widths):
         can_stay = left <= to_come[i] + widths[: i + 1].max() + noise
         can_rise = left >= widths[i] - noise
-        _require_few(np.count_nonzero(can_stay) + np.count_nonzero(can_rise), n)
+        _require_few(int(can_stay.sum() + can_rise.sum()), n)
         raised = np.concatenate([raised[can_stay], raised[can_rise] | (np.arange(n) == i)])
         left = np.concatenate([left[can_stay], left[can_rise] - widths[i]])
     takes_the_rest = ~raised & (left[:, None] > noise) & (left[:, None] < widths - noise)
@@ -184,14 +185,4 @@ def _require_few(count: int, n: int) -> None:
             f"at most {MOST_VERTICES:,} vertices are listed, and this set may have more: "
             "its lower and upper bounds describe it in full"
         )
-    require_memory(40 * int(count) * n, "listing these vertices")
-
-
-@njit(cache=True, nogil=True)
-def _largest_contributions(worths: Floats, n: int, sign: int) -> Floats:
-    largest = np.full(n, -np.inf)
-    for mask in range(len(worths)):
-        for i in range(n):
-            gain = sign * (worths[mask] - worths[mask ^ 1 << i])
-            largest[i] = max(largest[i], gain if mask >> i & 1 else -np.inf)
-    return largest
+    require_memory(40 * count * n, "listing these vertices")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..model.errors import SolverError, TooLargeError
 MOST_DIMENSIONS = 7
 MOST_HULL_DIMENSIONS = 6
 _FEW_VERTICES = 10**5
+_LEAST_BLUR, _MOST_BLUR = 1e-15, 1e-6
 _FLAT = 1e-9  # rows have small integer entries, so a real component is far above this
 
 
@@ -39,10 +41,7 @@ class Polytope:
         _, widths, axes = np.linalg.svd(polar, full_matrices=False)
         self._polar, self._to_space = polar @ axes.T / widths, (axes / widths[:, None]) @ basis.T
         if self.dimension > 1:
-            halfspaces = np.column_stack([self._polar, -np.ones(len(polar))])
-            blur = noise * (np.abs(self._polar).max(axis=1) / slacks[bounding]).max()
-            cut = _qhull(HalfspaceIntersection, blur, halfspaces, np.zeros(self.dimension))
-            self._corners, self._touching = cut.intersections, cut.dual_facets
+            self._corners, self._touching = _intersection(self._polar, slacks[bounding], noise)
         elif self.dimension == 1:
             self._corners = 1 / np.array([[self._polar.min()], [self._polar.max()]])
         else:
@@ -73,7 +72,8 @@ def extreme_points(points: Floats, noise: float) -> Ints:
             f"this set has {dimension} dimensions, and vertices are listed for at most "
             f"{MOST_HULL_DIMENSIONS}: marginal_vectors() spans the same set"
         )
-    return _qhull(ConvexHull, noise / widths[dimension - 1], coordinates).vertices
+    blur = min(noise / widths[dimension - 1], _MOST_BLUR)
+    return _qhull(ConvexHull, blur, coordinates).vertices
 
 
 def _null_space(rows: Floats) -> Floats:
@@ -87,14 +87,33 @@ def _may_be_large(facets: int, dimension: int) -> bool:
     return math.comb(facets - high, low) + math.comb(facets - low - 1, high - 1) > _FEW_VERTICES
 
 
+def _intersection(polar: Floats, slacks: Floats, noise: float) -> tuple[Floats, list[list[int]]]:
+    """Return the vertices of ``polar @ z <= 1``, and the rows that meet at each.
+
+    Rounding splits a vertex at which many rows meet, so Qhull is told to merge facets. Where that
+    fails, or moves a vertex out of the set by more than rounding could, it is told to merge less.
+    """
+    halfspaces, origin = np.column_stack([polar, -np.ones(len(polar))]), np.zeros(polar.shape[1])
+    blur = min(noise * (np.abs(polar).max(axis=1) / slacks).max(), _MOST_BLUR)
+    while blur > _LEAST_BLUR:
+        with suppress(SolverError):
+            cut = _qhull(HalfspaceIntersection, blur, halfspaces, origin)
+            reach = np.array([(cut.intersections @ row).max() for row in polar])
+            if ((reach - 1) * slacks).max() <= 100 * noise:
+                return cut.intersections, cut.dual_facets
+        blur /= 10
+    cut = _qhull(HalfspaceIntersection, _LEAST_BLUR, halfspaces, origin)
+    return cut.intersections, cut.dual_facets
+
+
 def _qhull(routine: Callable[..., Any], blur: float, *arrays: Floats) -> Any:
-    """Merge the facets that differ by `blur`, the error in the points: rounding splits vertices."""
+    """Run Qhull so that it merges the facets that differ only by `blur`, the points' error."""
     try:
-        return routine(*arrays, qhull_options=f"C-{min(max(10 * blur, 1e-13), 1e-5):.1e}")
+        return routine(*arrays, qhull_options=f"C-{10 * max(blur, _LEAST_BLUR):.1e}")
     except QhullError as error:
         raise SolverError(
-            "Qhull cannot tell this polytope's faces apart, as happens when worths tie to "
-            "within rounding error: round the worths to fewer digits"
+            "Qhull cannot tell this polytope's faces apart, as happens when worths nearly tie or "
+            "span many orders of magnitude: round the worths to fewer digits"
         ) from error
 
 

@@ -27,6 +27,7 @@ from .polytope import extreme_points
 MOST_PLAYERS = 9
 MOST_PLAYERS_TO_CHECK = 20
 _MOST_STEPS = 10_000
+_RESOLUTION = 1e-7  # of a least-squares fit, relative to the nearest marginal vector
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -127,15 +128,27 @@ def _separating_weights(worths: Floats, x: Floats, tolerance: float) -> Floats |
             return None
         weights = -gap / distance
         best = _marginal_vectors(worths, _best_order(worths, weights)) - x
-        if weights @ best < -slack or (offsets == best).all(axis=1).any():
+        lead = weights @ best + ROUNDING * math.hypot(*best)
+        if lead < -slack:
             return weights
+        if (offsets == best).all(axis=1).any():  # rounding has stopped the progress
+            if lead < -distance / 2:
+                return weights
+            if distance <= _RESOLUTION * lengths.min() + 2 * (slack + ROUNDING * lengths.max()):
+                return None
+            break
         offsets, lengths = np.vstack([offsets, best]), np.append(lengths, math.hypot(*best))
         if lengths[-1] <= slack:
             return None
         # Scaled to sum to 1, this solution is the mixture that is nearest to x.
         system = np.vstack([offsets.T, np.full(len(offsets), lengths.min())]) / lengths
         mixture = nnls(system, np.eye(n + 1)[-1], maxiter=100 * n)[0] / lengths
-        gap = mixture @ offsets / mixture.sum()
+        gap, face = mixture @ offsets / mixture.sum(), offsets[mixture > 0]
+        # A short gap has few digits of direction, until it is squared up to its face again.
+        edges = np.vstack([face - face[np.abs(face).sum(axis=1).argmin()], np.ones(n)])
+        axes = np.linalg.qr(edges[edges.any(axis=1)].T)[0]
+        for _ in range(2):
+            gap -= axes @ (gap @ axes)
         offsets = offsets[(mixture > 0) | (np.arange(len(offsets)) == len(offsets) - 1)]
     raise SolverError("the search in the Weber set did not settle: pass a larger tol")
 

@@ -92,11 +92,10 @@ class _Pairs:
         seen = self._seen[np.argsort(self._worths[self._seen] - rows_of(self._seen, self._n) @ x)]
         labels = self._labels[seen]
         envied = seen[labels != labels[-1:]][:_BATCH]
-        envious = seen[labels != labels[:1]][::-1][:_BATCH]
-        envied, envious = np.append(seen[:1], envied), np.append(seen[-1:], envious)
+        envious = seen[labels != labels[:1]][-_BATCH:]
         return self.rows(
-            np.concatenate([np.repeat(envious[:1], len(envied)), envious]),
-            np.concatenate([envied, np.repeat(envied[:1], len(envious))]),
+            np.concatenate([np.repeat(seen[-1:], len(envied)), envious]),
+            np.concatenate([envied, np.repeat(seen[:1], len(envious))]),
         )
 
 

@@ -120,11 +120,13 @@ def _room(table: TableGame, x: Floats, bounded: bool) -> Floats:
 def _check_balance(game: Game, x: Any, tol: float | None, bounded: bool) -> Verdict:
     require_game(game)
     x, table = game.align(x), game.tabulate()
+    surplus, _ = largest_surpluses(table.stored(), x, game.sign)
+    if tol is None and _holds_to_rounding(table.stored(), x, game.sign, surplus, bounded):
+        return Verdict(True)
     tolerance = tolerance_at(table, x, tol)
     in_domain = check_domain(table, x, tolerance, bounded)
     if not in_domain:
         return in_domain
-    surplus, _ = largest_surpluses(table.stored(), x, game.sign)
     claim, i, j = _largest_claim(surplus, _room(table, x, bounded))
     if claim <= tolerance:
         return Verdict(True)
@@ -169,6 +171,18 @@ def _largest_claim(surplus: Floats, room: Floats) -> tuple[float, int, int]:
             if claim > largest[0]:
                 largest = claim, i, j
     return largest
+
+
+@njit(cache=True, nogil=True)
+def _holds_to_rounding(
+    worths: Floats, x: Floats, sign: int, surplus: Floats, bounded: bool
+) -> bool:
+    """Accept a computed point at once: working out a tolerance takes longer than a small table."""
+    room, fault, size = np.empty(len(x)), abs(x.sum() - worths[-1]), 0.0
+    for i in range(len(x)):
+        room[i] = sign * (x[i] - worths[1 << i]) if bounded else np.inf
+        fault, size = max(fault, -room[i]), size + abs(x[i])
+    return max(fault, _largest_claim(surplus, room)[0]) <= ROUNDING * size
 
 
 @njit(cache=True, nogil=True)

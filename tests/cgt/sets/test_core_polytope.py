@@ -92,6 +92,14 @@ def test_a_thin_core_keeps_its_corners():
     assert_allclose(cgt.core(game).vertices(), expected, atol=1e-13, rtol=0)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_vertices_stay_in_a_core_whose_widths_span_seven_orders(seed):
+    worths = (members(6) @ 10 ** np.random.default_rng(seed).uniform(-4, 3, 6)) ** 2
+    worths[[5, 26]] = 0
+    game = cgt.Game.from_vector(worths, order="bitmask")
+    assert (worths - cgt.core(game).vertices() @ members(6).T).max() < 1e-12 * worths[-1]
+
+
 def test_one_huge_loss_changes_nothing():
     mild, huge = ([0, 0, 0, 0, v, 3, 4, 1, 3, 2, 8, 11, 6.5, 9.5, 14] for v in (-1e3, -1e15))
     mild, huge = (cgt.core(cgt.Game.from_vector(v, order="size")) for v in (mild, huge))

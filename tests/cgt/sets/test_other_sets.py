@@ -87,6 +87,14 @@ def test_the_reasonable_set_in_the_manual_of_coopgame_for_r():
     assert [2, 2, 2] in found and found.check([1, 1, 4]).witness == 2
 
 
+@pytest.mark.parametrize("loss", [1e3, 1e6, 1e9])
+def test_one_huge_loss_leaves_the_core_in_the_weber_set(loss):
+    worths = [0, 0, 0, 0, -loss, 3, 4, 1, 3, 2, 8, 11, 6.5, 9.5, 14]
+    game = cgt.Game.from_vector(worths, order="size")
+    assert all(vertex in cgt.weber_set(game) for vertex in cgt.core(game).vertices())
+    assert [15, 15, -8, -8] not in cgt.weber_set(game)
+
+
 def test_imputations_need_no_table():
     game = cgt.Game.from_function(lambda rows: rows.sum(axis=1) ** 2, 200, vectorized=True)
     assert_allclose(cgt.imputations(game).vertices(), 1 + 39800 * np.eye(200)[::-1])

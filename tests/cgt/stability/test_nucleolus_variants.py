@@ -105,9 +105,12 @@ def test_modiclus(game, proper_only, solver):
     close(cgt.modiclus(game, proper_only=proper_only, solver=solver), game.sign * x)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(9))
 def test_the_modiclus_is_the_prenucleolus_of_the_dual_cover(seed):
-    worths = np.append(0, np.random.default_rng(seed).integers(0, 3 + 100 * seed, 2**9 - 1))
+    rng = np.random.default_rng(seed)
+    weights = members(9) @ 10 ** rng.uniform(-4, 1, 9)
+    drawn = np.append(0, rng.integers(0, 3, 2**9 - 1))
+    worths = [drawn, weights**2, np.maximum(weights - 0.4 * weights[-1], 0)][seed % 3]
     both = worths + (worths[-1] - worths[::-1])[:, None]
     cover = cgt.Game.from_vector(np.maximum(both, both.T).ravel(), order="bitmask")
     x = cgt.modiclus(cgt.Game.from_vector(worths, order="bitmask"))
