@@ -18,6 +18,11 @@ def close(ours, theirs):
     return np.allclose(np.asarray(ours, float), np.asarray(theirs, float), rtol=1e-6, atol=1e-6)
 
 
+def roughly(ours, theirs):
+    """The peer's method for convex games is iterative, and stops about 1e-5 from the answer."""
+    return np.allclose(np.asarray(ours, float), theirs, atol=1e-4)
+
+
 def integers(*shape, top=100, seed=0):
     return np.random.default_rng(seed).integers(1, top, shape)
 
@@ -88,12 +93,12 @@ def targets():
 
 
 def beside_coopgame():
-    costs, claims, tree = integers(40, top=1000), integers(10_000), distances(16)
+    costs, claims, tree = integers(16, top=1000), integers(10_000), distances(16)
     estate, data, graph = int(claims.sum() // 3), production_data(1000), weighted_graph(30, 90)
     edges = list(graph.edges(data="weight"))
     jobs = [
         (
-            ("nucleolus", "airport, 40 players"),
+            ("nucleolus", "airport, 16 players"),
             lambda: cgt.nucleolus(games.airport(costs)),
             lambda: coopgame.airport(costs.tolist())["nucleolus"],
         ),
@@ -121,7 +126,7 @@ def beside_coopgame():
         ),
     ]
     for names, ours, theirs in jobs:
-        yield compare(*names, ours, "coopgame-py", theirs, agree=close)
+        yield compare(*names, ours, "coopgame-py", theirs, agree=roughly)
 
 
 def each_family():

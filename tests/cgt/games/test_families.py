@@ -14,15 +14,22 @@ from scipy.optimize import linprog
 import cgt
 from cgt import games
 from cgt.model.coalitions import rows_of, subset_sums
+from tests.cases import CASES
 from tests.cgt.games.family_strategies import FAMILIES
 from tests.cgt.games.test_family_fast_paths import by_oracle
 
-# Littlechild and Thompson (1977), as given in the R package AirportProblems.
-BIRMINGHAM_COSTS = [
-    *(65899, 76725, 95200, 97200, 97436, 98142),
-    *(102496, 104849, 113322, 115440, 117676),
-]
-BIRMINGHAM_MOVEMENTS = [42, 9555, 288, 303, 151, 1315, 505, 1128, 151, 112, 22]
+
+def from_case(name):
+    case = CASES[name]
+    if "claims" in case:
+        return games.bankruptcy(case["estate"], case["claims"])
+    if "left" in case:
+        return games.glove(case["left"], case["right"])
+    if "profit_matrix" in case:
+        return games.assignment(case["profit_matrix"])
+    if "cost_matrix" in case:
+        return games.minimum_spanning_tree(case["cost_matrix"])
+    return games.airport(np.repeat(case["type_costs"], case["type_counts"]))
 
 
 def in_core(game, x):
@@ -37,14 +44,38 @@ def distances(n, seed, source=None):
     return np.linalg.norm(points[:, None] - points, axis=2)
 
 
-def test_birmingham_airport():
-    game = games.airport(np.repeat(BIRMINGHAM_COSTS, BIRMINGHAM_MOVEMENTS))
-    last_of_type = np.cumsum(BIRMINGHAM_MOVEMENTS) - 1
-    fees = [7.890502709211] * 8 + [40.14731251026] * 2 + [103.4612414777]
-    assert cgt.nucleolus(game).values[last_of_type] == pytest.approx(fees, abs=1e-9)
-    shapley = cgt.shapley_value(game).values[last_of_type]
-    assert shapley[[0, 5, 10]] == pytest.approx([4.855511346891, 11.13401732297, 162.2414999012])
-    assert cgt.nucleolus(game, exact=True).sum() == 117676
+@pytest.mark.parametrize(
+    "name",
+    [
+        "airport_16",
+        "assignment_3x3_1",
+        "birmingham_airport",
+        "glove_1_left_9_right",
+        "mattugames_bankruptcy_6",
+        "spanning_tree_3",
+        "talmud_estate_100",
+        "talmud_estate_200",
+    ],
+)
+def test_published_cases_from_their_data(name):
+    case, game = CASES[name], from_case(name)
+    if "values" in case:
+        assert game.to_vector(order="bitmask").tolist() == case["values"]
+    concepts = {"shapley": cgt.shapley_value, "nucleolus": cgt.nucleolus, "tau": cgt.tau_value}
+    checked = 0
+    for group, tolerance in ("expected", case["tolerance"]), ("computed", 1e-9):
+        for key, answer in case[group].items():
+            if concept := concepts.get(key.removesuffix("_per_type")):
+                expected = np.repeat(answer, case.get("type_counts", 1))
+                assert np.abs(concept(game).values - expected).max() <= tolerance
+                checked += 1
+    assert checked >= 2
+
+
+def test_birmingham_exactly_and_by_oracle():
+    game = from_case("birmingham_airport")
+    fees = cgt.nucleolus(game, exact=True)
+    assert fees.sum() == 117676
     assert cgt.least_core(game).epsilon == pytest.approx(-fees[0])
 
 
@@ -101,7 +132,6 @@ def test_bankruptcy_with_decimal_claims():
     game = games.bankruptcy(176, [40, 32, 11, 73.3, 54.95, 81.1])  # from the MatTuGames manual
     published = ["20", "16", "5.5", "48.35", "30", "56.15"]
     assert list(cgt.nucleolus(game, exact=True)) == list(map(Fraction, published))
-    assert cgt.tau_value(game)[0] == pytest.approx(24.0807, abs=1e-4)
 
 
 @pytest.mark.parametrize("concept", ["shapley_value", "banzhaf_value"])
@@ -170,7 +200,7 @@ def test_induced_subgraph_nucleolus_needs_an_imputation():
 
 
 def test_least_core_of_a_graph_is_half_its_minimum_cut():
-    graph = nx.karate_club_graph().subgraph(range(9))
+    graph = nx.karate_club_graph()
     epsilon = by_oracle(cgt.least_core, games.induced_subgraph(graph)).epsilon
     assert epsilon == pytest.approx(-nx.stoer_wagner(graph)[0] / 2)
 
