@@ -1,0 +1,171 @@
+"""Many strategies on many games, as one resumable sweep."""
+
+import copy
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import cgt
+
+from .checks import Floats, generator, number, require_count
+from .decisions import Strategy, require_strategy
+from .describing import describe
+from .games import Noise, blend, moments_of, random_pair, require_noise
+from .simulation import simulate
+
+PAPER_MIXTURES = tuple(k / 20 for k in range(21))
+_WORTHS_IN_LOCKSTEP = 2**14
+_MOST_ROWS = 10**8
+
+Family = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class _Batch:
+    strategy: Strategy
+    noise: Noise | None
+    ends: Floats  # pair, end of the mixture, mean or variance, coalition
+    w: float
+    steps: int
+    seed: tuple[int, ...]
+
+
+def experiment(
+    strategies: Mapping[str, Strategy],
+    *,
+    w: float | Iterable[float] = PAPER_MIXTURES,
+    pairs: int = 200,
+    n: int = 6,
+    steps: int = 100,
+    seed: int | np.random.Generator = 0,
+    family: Family = random_pair,
+    noise: Noise | None = None,
+    n_jobs: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    progress: bool | None = None,
+) -> pd.DataFrame:
+    """Play every strategy on the same random games. The defaults are the paper's protocol.
+
+    A strategy's rows do not depend on the other strategies, on the other values of `w`, or on
+    the number of workers.
+
+    Parameters
+    ----------
+    strategies
+        Names and strategies.
+    w
+        The mixtures of each pair of games.
+    pairs, n, steps
+        The number of pairs, of agents, and of steps in a run.
+    seed
+        The source of the games, the noise and the strategies' choices.
+    family
+        ``family(n, seed=rng)`` returns a pair of `StochasticGame`, or one game for both ends.
+    noise
+        Replaces the games' own noise, as in `StochasticGame`.
+    n_jobs, out, progress
+        As in `cgt.sweeps.run_sweep`: the number of processes, a folder from which an interrupted
+        call resumes, and whether to show a bar. A folder with other settings is refused.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each ``strategy``, ``w``, ``pair`` and ``step``, with its ``instant_regret``,
+        ``cumulative_regret`` and ``mae``. `summarize` reduces it.
+
+    Examples
+    --------
+    >>> import rscg
+    >>> frame = experiment({"alone": rscg.Singletons()}, w=[0, 1], pairs=5, steps=10)
+    >>> frame.shape
+    (100, 7)
+    """
+    mixtures = [number("w", x, 0, 1) + 0.0 for x in (w if np.iterable(w) else [w])]  # type: ignore[union-attr]
+    if not mixtures or len(set(mixtures)) < len(mixtures):
+        raise cgt.GameError(f"w must list one or more distinct mixtures, not {mixtures}")
+    _require_names(strategies)
+    for name, count in (("pairs", pairs), ("n", n), ("steps", steps)):
+        require_count(name, count)
+    shape = len(strategies), len(mixtures), int(pairs), int(steps)
+    if np.prod(shape, dtype=object) > _MOST_ROWS or pairs * 2 ** min(n, 20) > _MOST_ROWS:
+        raise cgt.TooLargeError(
+            f"an experiment holds at most {_MOST_ROWS:,} rows, and as many worths in its pairs: "
+            "ask for fewer pairs, agents, steps, mixtures or strategies"
+        )
+    require_noise(noise)
+    entropy = int(generator(seed).integers(2**63))
+    ends, noise = _draw_pairs(family, n, pairs, entropy, noise)
+
+    height = max(1, _WORTHS_IN_LOCKSTEP >> n)
+    batches = [
+        _Batch(strategy, noise, ends[k : k + height], x, steps, (entropy, k, *x.as_integer_ratio()))
+        for strategy in strategies.values()
+        for x in mixtures
+        for k in range(0, pairs, height)
+    ]
+    settings = {"n": n, "pairs": pairs, "steps": steps, "w": mixtures, "names": list(strategies)}
+    if out is not None:
+        settings |= {"strategies": describe(strategies), "noise": describe(noise)}
+        settings["the games' digest"] = hashlib.sha256(ends.data).hexdigest()
+    results = cgt.sweeps.run_sweep(
+        _play_batch,
+        batches,
+        seed=seed if isinstance(seed, int) else entropy,
+        n_jobs=n_jobs,
+        out=out,
+        settings=settings,
+        progress=progress,
+    )
+    regret, mae = (np.concatenate([r[name] for r in results]) for name in ("regret", "mae"))
+    strategy, mixture, pair, step = np.indices(shape).reshape(4, -1)
+    return pd.DataFrame(
+        {
+            "strategy": pd.Categorical.from_codes(strategy, pd.Index(list(strategies))),
+            "w": np.array(mixtures)[mixture],
+            "pair": pair,
+            "step": step,
+            "instant_regret": regret.ravel(),
+            "cumulative_regret": regret.cumsum(axis=1).ravel(),
+            "mae": mae.ravel(),
+        }
+    )
+
+
+def _require_names(strategies: Mapping[str, Strategy]) -> None:
+    named = isinstance(strategies, Mapping) and all(isinstance(name, str) for name in strategies)
+    if not named or not strategies:
+        raise cgt.GameError("strategies must map names to strategies, as {'mine': strategy}")
+    for strategy in strategies.values():
+        require_strategy(strategy)
+
+
+def _draw_pairs(
+    family: Family, n: int, pairs: int, entropy: int, noise: Noise | None
+) -> tuple[Floats, Noise | None]:
+    rng = np.random.default_rng(entropy)
+    ends, noises = [], []
+    for _ in range(pairs):
+        drawn = family(n, seed=rng)
+        first, second = drawn if isinstance(drawn, tuple) and len(drawn) == 2 else (drawn, drawn)
+        ends.append([moments_of(first), moments_of(second, first)])
+        if first.n != n:
+            raise cgt.GameError(f"family returned a game of {first.n} agents: pass n={first.n}")
+        noises += [first.noise, second.noise]
+    if noise is None and any(other is not noises[0] for other in noises):
+        raise cgt.GameError("the family's games have different noise functions: pass one as noise=")
+    return np.array(ends), noise or noises[0]
+
+
+def _play_batch(batch: _Batch, _: np.random.Generator) -> dict[str, Floats]:
+    # The sweep's generator depends on the batch's place in the list, which other strategies move.
+    rng = np.random.default_rng(batch.seed)
+    means, variances = blend(batch.ends[:, 0], batch.ends[:, 1], batch.w).swapaxes(0, 1)
+    strategy = copy.deepcopy(batch.strategy)
+    played = simulate(means, variances, batch.noise, strategy, batch.steps, rng)
+    regret, mae = np.stack([(step.regret, step.mae) for step in played], axis=-1)
+    return {"regret": regret, "mae": mae}

@@ -1,0 +1,191 @@
+"""The λ-core of one game with an interest (the paper's definitions 9 to 11)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import cgt
+
+from .checks import Floats, Ints, number
+from .coalitions import coalition_sums, table_of
+from .least_lambda import (
+    OPERATORS,
+    Aggregation,
+    Split,
+    decide,
+    fractions_of,
+    least_payoffs,
+    own_interests,
+    require_aggregation,
+)
+
+
+@dataclass(frozen=True, repr=False)
+class LambdaCoreSolution(cgt.Result):
+    """A solution in the least λ-core.
+
+    Attributes
+    ----------
+    structure
+        The coalitions that form.
+    allocation
+        The payoffs: each coalition shares its mean.
+    epsilon
+        The least λ, which is never negative.
+    method
+        What produced it.
+
+    Examples
+    --------
+    >>> means = cgt.Game.from_dict({"A": 1, "B": 1, ("A", "B"): 2})
+    >>> least_lambda_core(means, 0 * means).allocation["A"]
+    1.0
+    """
+
+    structure: tuple[frozenset[Any], ...]
+    allocation: cgt.Allocation
+    epsilon: float
+    method: str
+
+
+def least_lambda_core(
+    means: cgt.Game,
+    interest: cgt.Game,
+    *,
+    aggregation: Aggregation = "addition",
+    split: Split | None = None,
+    solver: Any = None,
+    seed: int | np.random.Generator | None = None,
+) -> LambdaCoreSolution:
+    """Find the structure and payoffs of least λ, exactly, among all structures.
+
+    A solution is in the λ-core if every coalition C has
+    ``x(C) ⊕ collective_interest(C) >= means(C) ⊕ interest(C) - λ``. Each block shares its own
+    mean. Payoffs are non-negative, except that a negative mean is shared equally.
+
+    Parameters
+    ----------
+    means, interest
+        Two games on the same players.
+    aggregation
+        The operator ⊕: ``"addition"`` (up to 16 agents), ``"product"`` or ``"maximum"`` (up to 8).
+    split
+        How members divide their coalition's interest; equally by default. It gets a boolean
+        matrix with a row for each coalition, and returns weights that broadcast to it.
+    solver
+        A ``pulp.LpSolver`` to solve the linear programs.
+    seed
+        Equal λ go to the larger total of mean and interest. Remaining ties are broken at random
+        with a seed, and in a fixed way without one.
+
+    Examples
+    --------
+    Together A and B expect less than apart, but they have more to learn:
+
+    >>> means = cgt.Game.from_dict({"A": 2, "B": 2, ("A", "B"): 3})
+    >>> interest = cgt.Game.from_dict({"A": 0, "B": 0, ("A", "B"): 2})
+    >>> solution = least_lambda_core(means, interest)
+    >>> [sorted(block) for block in solution.structure], solution.epsilon
+    ([['A', 'B']], 0.0)
+    """
+    tables = table_of("means", means)[None], table_of("interest", interest, like=means)[None]
+    found = decide(*tables, seed=seed, aggregation=aggregation, split=split, solver=solver)
+    method = f"search over structures, with {aggregation}"
+    return LambdaCoreSolution(
+        cgt.structure_of(means, found.blocks[0]),
+        cgt.Allocation(means.players, found.payoffs[0], method),
+        float(found.epsilon[0]),
+        method,
+    )
+
+
+def individual_interest(
+    interest: cgt.Game, structure: Any, *, split: Split | None = None
+) -> cgt.Allocation:
+    """Return each agent's part of the interest of its own coalition (definition 9).
+
+    Examples
+    --------
+    >>> interest = cgt.Game.from_function(lambda coalition: 6, "ABC")
+    >>> individual_interest(interest, [["A", "B"], ["C"]]).to_dict()
+    {'A': 3.0, 'B': 3.0, 'C': 6.0}
+    """
+    table = table_of("interest", interest)
+    fractions, blocks = fractions_of(split, interest.n), _blocks_of(interest, structure)
+    parts = own_interests(table[None], fractions, blocks[None])[0]
+    return cgt.Allocation(interest.players, parts, "individual interest")
+
+
+def collective_interest(
+    interest: cgt.Game, structure: Any, coalition: Any, *, split: Split | None = None
+) -> float:
+    """Sum the individual interests of any coalition's members in a structure (definition 10).
+
+    Examples
+    --------
+    >>> interest = cgt.Game.from_function(lambda coalition: 6, "ABC")
+    >>> collective_interest(interest, [["A", "B"], ["C"]], ["B", "C"])
+    9.0
+    """
+    parts = individual_interest(interest, structure, split=split)
+    return float(parts.values[interest.encode(coalition)].sum())
+
+
+def in_lambda_core(
+    means: cgt.Game,
+    interest: cgt.Game,
+    structure: Any,
+    allocation: Any,
+    epsilon: float = 0.0,
+    *,
+    aggregation: Aggregation = "addition",
+    split: Split | None = None,
+    tol: float = 1e-9,
+) -> cgt.Verdict:
+    """Test whether a structure and its payoffs are in the λ-core for λ = `epsilon`.
+
+    The conditions are those of `least_lambda_core`. The witness is a block that does not share
+    its mean as it should, or the coalition that objects most. `tol` is relative to the largest
+    payoff or individual interest.
+
+    Examples
+    --------
+    >>> means = cgt.Game.from_dict({"A": 2, "B": 2, ("A", "B"): 3})
+    >>> interest = cgt.Game.from_dict({"A": 0, "B": 0, ("A", "B"): 2})
+    >>> in_lambda_core(means, interest, ["A", "B"], [2, 2])
+    Verdict(False: {A, B} objects by 1, which is more than λ = 0)
+    """
+    worths, interests = table_of("means", means), table_of("interest", interest, like=means)
+    require_aggregation(aggregation)
+    epsilon, tol = number("epsilon", epsilon), number("tol", tol, 0)
+    x, blocks = means.align(allocation), _blocks_of(means, structure)
+    parts = own_interests(interests[None], fractions_of(split, means.n), blocks[None])[0]
+    paid, combine = coalition_sums(x), OPERATORS[aggregation]
+
+    largest, keenest = np.abs(x).max(), np.abs(parts).max()
+    slack = tol * (largest + (keenest if aggregation == "addition" else 0))
+    floors = least_payoffs(worths)
+    for player, payoff, block in zip(means.players, x, blocks, strict=True):
+        if abs(paid[block] - worths[block]) > slack:
+            return _refuted(means, block, f"shares {paid[block]:g}, not its mean {worths[block]:g}")
+        if payoff < floors[block] - slack:
+            return _refuted(means, block, f"pays {player} less than {floors[block]:g}")
+
+    excess: Floats = combine(worths, interests) - combine(paid, coalition_sums(parts))
+    worst = 1 + int(excess[1:].argmax())
+    if excess[worst] > epsilon + tol * (combine(largest, keenest) + abs(epsilon)):
+        reason = f"objects by {excess[worst]:.10g}, which is more than λ = {epsilon:.10g}"
+        return _refuted(means, worst, reason)
+    return cgt.Verdict(True)
+
+
+def _blocks_of(game: cgt.Game, structure: Any) -> Ints:
+    rows = cgt.parse_partition(game, structure, what="the structure")
+    return (rows @ (1 << np.arange(game.n))) @ rows
+
+
+def _refuted(game: cgt.Game, mask: int, reason: str) -> cgt.Verdict:
+    coalition = game.decode(mask)
+    shown = ", ".join(str(player) for player in game.players if player in coalition)
+    return cgt.Verdict(False, coalition, f"{{{shown}}} {reason}")

@@ -1,0 +1,201 @@
+"""A Bayesian regression of worths on a coalition's members, refitted at every step.
+
+A worth is the sum of shared effects (a constant, a slope times the size, an effect of that size,
+one of each member, one of each pair of members) and a part of the coalition's own. Each kind of
+effect is normal, with a variance that is fitted by marginal likelihood.
+"""
+
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+from numba import njit
+
+from .checks import Floats, Ints
+from .coalitions import members
+from .statistics import Statistics
+
+Design = tuple[Ints, Ints, Floats]  # compressed rows: where each starts, its columns, their loads
+
+# The variances are drawn toward these, in units of the observations' mean square. In order: the
+# five shared effects; then the own part's, which is a constant plus a multiple of the squared line.
+_PRIOR = np.array([0.2, 0.1, 0.001, 0.001, 0.0005, 0.02, 0.12])
+_PRIOR_WEIGHT = np.array([2.0, 2, 2, 2, 2, 3, 3])  # in observations
+_OWN, _OWN_GROWING = 5, 6
+_NOISE, _NOISE_WEIGHT = 0.35, 0.5
+_POOLING = 1.2  # observations' worth of pooled noise variance behind each coalition's own
+_PROPORTIONAL = 0.3  # the line's centre, from flat (0) to proportional to the size (1)
+_MOST_ROUNDS = 10
+
+
+def posterior(stats: Statistics) -> tuple[Floats, Floats, Floats]:
+    """Return each coalition's posterior mean, and the own and shared parts of its variance."""
+    design, kinds = _features(stats.n)
+    answer = np.zeros((3, *stats.means.shape))
+    _fit_all(stats.counts, stats.means, stats.variances, design, kinds, _MOST_ROUNDS, answer)
+    return answer[0], answer[1], answer[2]
+
+
+@cache
+def _features(n: int) -> tuple[Design, Ints]:
+    """Return the design matrix, and the kind of effect of each column."""
+    rows = members(n)
+    sizes = rows.sum(axis=1, keepdims=True)
+    first, second = np.array(list(combinations(range(n), 2)), dtype=np.int64).reshape(-1, 2).T
+    of_size = sizes * (sizes == np.arange(1, n + 1))
+    parts = sizes > 0, sizes, of_size, rows, rows[:, first] & rows[:, second]
+    matrix = np.hstack(parts).astype(np.float64)
+    row, columns = np.nonzero(matrix)
+    starts = np.searchsorted(row, np.arange(len(rows) + 1))
+    kinds = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
+    return (starts, columns.copy(), matrix[row, columns]), kinds
+
+
+@njit(cache=True, nogil=True)
+def _fit_all(
+    counts: Ints,
+    means: Floats,
+    variances: Floats,
+    design: Design,
+    kinds: Ints,
+    most_rounds: int,
+    answer: Floats,
+) -> None:
+    for game in range(len(counts)):
+        seen = np.flatnonzero(counts[game])
+        unit, noise = _unit_and_noise(seen, counts[game], means[game], variances[game])
+        rounds = min(2 + len(seen) // 20, most_rounds)  # more data move further from the prior
+        weights, covariance, spread = _fit(seen, means[game], noise, unit, design, kinds, rounds)
+        for s in range(1, len(noise)):
+            trend, doubt = _predict(s, design, weights, covariance)
+            growing = _squared_line(_size(s, design), weights, covariance) / unit
+            own = spread[_OWN] + spread[_OWN_GROWING] * growing
+            trust = own / (own + noise[s])
+            answer[0, game, s] = trend + trust * (means[game, s] - trend)
+            answer[1, game, s] = (1 - trust) * own
+            answer[2, game, s] = (1 - trust) ** 2 * max(doubt, 0.0)
+
+
+@njit(cache=True, nogil=True)
+def _unit_and_noise(
+    seen: Ints, counts: Ints, means: Floats, variances: Floats
+) -> tuple[float, Floats]:
+    """Return the observations' mean square, and the variance of each sample mean."""
+    unit = squares = repeats = 0.0
+    for s in seen:
+        unit += (means[s] ** 2 + variances[s]) / len(seen)
+        # A coalition that formed often says no more about the others' noise than a few do.
+        squares += counts[s] * variances[s] / (counts[s] + 2)
+        repeats += (counts[s] - 1) / (counts[s] + 2)
+    unit = unit if unit > 1e-280 else 1.0
+    pooled = (squares + _NOISE_WEIGHT * _NOISE * unit) / (repeats + _NOISE_WEIGHT)
+    noise = np.full(len(counts), np.inf)
+    for s in seen:
+        variance = (counts[s] * variances[s] + _POOLING * pooled) / (counts[s] - 1 + _POOLING)
+        noise[s] = variance / counts[s]
+    return unit, noise
+
+
+@njit(cache=True, nogil=True)
+def _fit(
+    seen: Ints, means: Floats, noise: Floats, unit: float, design: Design, kinds: Ints, rounds: int
+) -> tuple[Floats, Floats, Floats]:
+    """Return the shared effects' posterior mean and covariance, and the fitted variances."""
+    starts, columns, loads = design
+    width, spread = len(kinds), _PRIOR * unit
+    centre, pull, covariance = np.zeros(width), np.empty(width), np.zeros((width, width))
+    total = heads = 0.0
+    for s in seen:
+        total, heads = total + means[s], heads + _size(s, design)
+    if heads:
+        centre[0], centre[1] = (
+            (1 - _PROPORTIONAL) * total / len(seen),
+            _PROPORTIONAL * total / heads,
+        )
+    weights, growing, precision = centre.copy(), np.empty(len(means)), np.empty(len(means))
+
+    for round_ in range(rounds + 1):
+        for s in seen:
+            growing[s] = _squared_line(_size(s, design), weights, covariance) / unit
+            precision[s] = 1 / (spread[_OWN] + spread[_OWN_GROWING] * growing[s] + noise[s])
+        covariance.fill(0.0)
+        for a in range(width):
+            covariance[a, a], pull[a] = 1 / spread[kinds[a]], centre[a] / spread[kinds[a]]
+        for s in seen:
+            for i in range(starts[s], starts[s + 1]):
+                pull[columns[i]] += precision[s] * loads[i] * means[s]
+                for j in range(starts[s], i + 1):
+                    covariance[columns[i], columns[j]] += precision[s] * loads[i] * loads[j]
+        _invert(covariance)
+        weights.fill(0.0)
+        for b in range(width):
+            for a in range(width):
+                weights[a] += covariance[b, a] * pull[b]
+        if round_ == rounds:
+            break
+
+        # MacKay's fixed point: a variance is the squared size of its effects, over how many of
+        # them the data determine.
+        fitted, determined = _PRIOR_WEIGHT * _PRIOR * unit, _PRIOR_WEIGHT.copy()
+        for a in range(width):
+            fitted[kinds[a]] += (weights[a] - centre[a]) ** 2
+            determined[kinds[a]] += 1 - covariance[a, a] / spread[kinds[a]]
+        for s in seen:
+            trend, doubt = _predict(s, design, weights, covariance)
+            for kind, load in ((_OWN, 1.0), (_OWN_GROWING, growing[s])):
+                share = spread[kind] * precision[s]
+                fitted[kind] += load * (share * (means[s] - trend)) ** 2
+                determined[kind] += load * share * (1 - doubt * precision[s])
+        spread = fitted / determined
+    return weights, covariance, spread
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _size(s: int, design: Design) -> float:
+    return design[2][design[0][s] + 1]
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _squared_line(size: float, weights: Floats, covariance: Floats) -> float:
+    """Return the expected square of the constant plus the slope times `size`."""
+    doubt = covariance[0, 0] + size * (2 * covariance[0, 1] + size * covariance[1, 1])
+    return (weights[0] + size * weights[1]) ** 2 + doubt
+
+
+@njit(cache=True, nogil=True)
+def _predict(s: int, design: Design, weights: Floats, covariance: Floats) -> tuple[float, float]:
+    """Return the mean and the variance of the shared effects in coalition `s`."""
+    starts, columns, loads = design
+    mean = variance = 0.0
+    for i in range(starts[s], starts[s + 1]):
+        a, below = columns[i], 0.0
+        for j in range(starts[s], i):
+            below += covariance[a, columns[j]] * loads[j]
+        mean += weights[a] * loads[i]
+        variance += loads[i] * (2 * below + covariance[a, a] * loads[i])
+    return mean, variance
+
+
+@njit(cache=True, nogil=True)
+def _invert(matrix: Floats) -> None:
+    """Invert a positive definite matrix, given by its lower triangle, in place.
+
+    LAPACK's rounding depends on its number of threads, and so on the number of workers.
+    """
+    width = len(matrix)
+    for a in range(width):
+        for b in range(a):
+            matrix[b, a] = matrix[a, b]
+    row = np.empty(width)
+    for k in range(width):
+        scale = 1 / matrix[k, k]
+        matrix[k, k] = 1
+        for b in range(width):
+            row[b] = matrix[k, b] * scale
+        for a in range(width):
+            factor = matrix[a, k]
+            matrix[a, k] = 0
+            for b in range(width):
+                matrix[a, b] -= factor * row[b]
+        for b in range(width):
+            matrix[k, b] = row[b]

@@ -1,0 +1,161 @@
+"""The paper's two strategies, and two baselines."""
+
+import math
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+import cgt
+
+from .checks import Floats, Ints, number
+from .decisions import Decision, equal_shares
+from .interests import UCBV
+from .least_lambda import Aggregation, Split, decide, require_aggregation
+from .statistics import Statistics
+
+
+def _with_prior(stats: Statistics, mean: float, variance: float) -> Statistics:
+    if mean == variance == 0:
+        return stats
+    unseen = (stats.counts == 0) & (stats.sizes > 0)
+    return replace(
+        stats,
+        means=np.where(unseen, mean, stats.means),
+        variances=np.where(unseen, variance, stats.variances),
+    )
+
+
+@dataclass(frozen=True)
+class LambdaCore:
+    """Form a solution of the least λ-core of the sample means, at every step.
+
+    Attributes
+    ----------
+    interest
+        Takes a `Statistics` and returns one number for each coalition. `UCBV` by default.
+    aggregation, split
+        As in `least_lambda_core`.
+    initial_mean, initial_variance
+        The estimates of a coalition that has never formed.
+
+    Examples
+    --------
+    >>> import rscg
+    >>> ndcs, _ = rscg.random_pair(n=4, seed=0)
+    >>> strategy = LambdaCore(lambda stats: 0.5 / (stats.counts + 1))
+    >>> len(rscg.play(ndcs, strategy, steps=20, seed=0).structures)
+    20
+    """
+
+    interest: Callable[[Statistics], Any] = field(default_factory=UCBV)
+    _: KW_ONLY
+    aggregation: Aggregation = "addition"
+    split: Split | None = None
+    initial_mean: float = 0.0
+    initial_variance: float = 0.0
+
+    def __post_init__(self) -> None:
+        if isinstance(self.interest, type) or not callable(self.interest):
+            raise cgt.GameError(
+                "interest must be a function of the statistics, such as rscg.UCBV(), "
+                f"not {self.interest!r}"
+            )
+        require_aggregation(self.aggregation)
+        for name, low in (("initial_mean", -math.inf), ("initial_variance", 0)):
+            object.__setattr__(self, name, number(name, getattr(self, name), low))
+
+    def __call__(self, stats: Statistics, rng: np.random.Generator) -> Decision:
+        """Decide one step."""
+        stats = _with_prior(stats, self.initial_mean, self.initial_variance)
+        interest = self.interest(stats)
+        return decide(
+            stats.means, interest, seed=rng, aggregation=self.aggregation, split=self.split
+        )
+
+
+@dataclass(frozen=True)
+class EpsilonGreedy:
+    """Form a uniformly random structure with probability `epsilon`, else the structure least core.
+
+    Attributes
+    ----------
+    epsilon
+        The probability of exploring.
+    initial_mean
+        The estimate of a coalition that has never formed.
+
+    Examples
+    --------
+    >>> import rscg
+    >>> ndcs, _ = rscg.random_pair(n=4, seed=0)
+    >>> len(set(rscg.play(ndcs, EpsilonGreedy(1.0), steps=200, seed=0).structures))
+    15
+    """
+
+    epsilon: float = 0.05
+    _: KW_ONLY
+    initial_mean: float = 0.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "epsilon", number("epsilon", self.epsilon, 0, 1))
+        object.__setattr__(self, "initial_mean", number("initial_mean", self.initial_mean))
+
+    def __call__(self, stats: Statistics, rng: np.random.Generator) -> Decision:
+        """Decide one step."""
+        means = _with_prior(stats, self.initial_mean, 0).means
+        decision = decide(means, 0, seed=rng)
+        explores = rng.random(stats.games) < self.epsilon
+        if explores.any():
+            explored = equal_shares(_random_labels(explores.sum(), stats.n, rng), means[explores])
+            for whole, part in zip(decision, explored, strict=True):
+                whole[explores] = part
+        return decision
+
+
+@dataclass(frozen=True)
+class Singletons:
+    """Never cooperate.
+
+    Examples
+    --------
+    >>> import rscg
+    >>> ndcs, _ = rscg.random_pair(n=2, seed=0)
+    >>> rscg.play(ndcs, Singletons(), steps=1).structures
+    ((frozenset({0}), frozenset({1})),)
+    """
+
+    def __call__(self, stats: Statistics, rng: np.random.Generator) -> Ints:
+        """Decide one step."""
+        return np.arange(stats.n)
+
+
+@dataclass(frozen=True)
+class RandomStructure:
+    """Form a uniformly random structure at every step.
+
+    Examples
+    --------
+    >>> import rscg
+    >>> ndcs, _ = rscg.random_pair(n=3, seed=0)
+    >>> len(set(rscg.play(ndcs, RandomStructure(), steps=50, seed=0).structures))
+    5
+    """
+
+    def __call__(self, stats: Statistics, rng: np.random.Generator) -> Ints:
+        """Decide one step."""
+        return _random_labels(stats.games, stats.n, rng)
+
+
+def _random_labels(games: int, n: int, rng: np.random.Generator) -> Ints:
+    """Throw the agents into k urns: with odds k**n / k! on k, every partition is as likely."""
+    urns = 1 + np.searchsorted(_urn_distribution(n), rng.random(games))
+    return rng.integers(urns[:, None], size=(games, n))
+
+
+@cache
+def _urn_distribution(n: int) -> Floats:
+    odds = np.cumsum([k**n / math.factorial(k) for k in range(1, 60)])
+    return odds / odds[-1]

@@ -1,0 +1,163 @@
+import functools
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+
+import cgt
+import rscg
+from rscg import cli, experiments
+
+STRATEGIES = {"greedy": rscg.EpsilonGreedy(), "bayesian": rscg.BayesianLambdaCore()}
+SMALL = {"w": [0, 0.5], "pairs": 6, "n": 4, "steps": 10}
+
+
+def test_results_do_not_depend_on_the_workers(monkeypatch):
+    monkeypatch.setattr(experiments, "_WORTHS_IN_LOCKSTEP", 64)
+    alone = rscg.experiment(STRATEGIES, **SMALL)
+    assert alone.equals(rscg.experiment(STRATEGIES, n_jobs=2, **SMALL))
+    assert not alone.equals(rscg.experiment(STRATEGIES, seed=1, **SMALL))
+
+
+def test_a_strategys_rows_do_not_depend_on_its_company():
+    both = rscg.experiment(STRATEGIES, **SMALL).query("strategy == 'bayesian' and w == 0.5")
+    one = rscg.experiment({"bayesian": STRATEGIES["bayesian"]}, **SMALL | {"w": 0.5})
+    assert both.mae.tolist() == one.mae.tolist()
+
+
+def test_lockstep_play_equals_one_game_at_a_time():
+    pairs = [rscg.random_pair(4, seed=seed) for seed in range(6)]
+    supply, strategy = iter(pairs), rscg.BayesianLambdaCore()
+
+    def exact(rng, means, variances):
+        return means
+
+    frame = rscg.experiment(
+        {"mine": strategy}, family=lambda n, seed: next(supply), noise=exact, **SMALL | {"steps": 3}
+    )
+    for (w, pair), rows in frame.groupby(["w", "pair"]):
+        mixed = rscg.mix(*pairs[pair], w)
+        game = rscg.StochasticGame(mixed.means, mixed.variances, noise=exact)
+        run = rscg.play(game, strategy, steps=3, seed=0)
+        assert rows.cumulative_regret.tolist() == pytest.approx(run.cumulative_regret)
+        assert rows.mae.tolist() == pytest.approx(run.mae)
+
+
+def test_an_interrupted_experiment_resumes(tmp_path, monkeypatch):
+    play_batch, played = experiments._play_batch, []
+
+    def interrupted_once(batch, rng):
+        played.append(batch.w)
+        if len(played) == 3:
+            raise KeyboardInterrupt
+        return play_batch(batch, rng)
+
+    expected = rscg.experiment(STRATEGIES, **SMALL)
+    monkeypatch.setattr(experiments, "_play_batch", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        rscg.experiment(STRATEGIES, out=tmp_path, **SMALL)
+    assert rscg.experiment(STRATEGIES, out=tmp_path, **SMALL).equals(expected)
+    assert len(played) == 3 + 2
+
+
+def scaled(c):
+    return rscg.LambdaCore(lambda stats: c / (stats.counts + 1))
+
+
+def split_at(stats, rng, k):
+    return np.arange(stats.n) < k
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (rscg.EpsilonGreedy(0.1), rscg.EpsilonGreedy(0.2)),
+        (rscg.LambdaCore(rscg.UCBV()), rscg.LambdaCore(rscg.UCB1())),
+        (scaled(1), scaled(2)),
+        (lambda stats, rng: np.arange(4) // 2, lambda stats, rng: np.arange(4) % 2),
+        (functools.partial(split_at, k=1), functools.partial(split_at, k=2)),
+    ],
+)
+def test_resuming_with_another_strategy_is_refused(first, second, tmp_path):
+    frame = rscg.experiment({"mine": first}, out=tmp_path, **SMALL)
+    with pytest.raises(cgt.GameError, match="another sweep"):
+        rscg.experiment({"mine": second}, out=tmp_path, **SMALL)
+    assert rscg.experiment({"mine": first}, out=tmp_path, **SMALL).equals(frame)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"w": [0, 1]},
+        {"pairs": 5},
+        {"n": 3},
+        {"steps": 11},
+        {"seed": 1},
+        {"noise": lambda rng, means, variances: means},
+        {"family": lambda n, seed: rscg.random_pair(n, seed=seed)[::-1]},
+    ],
+)
+def test_resuming_with_other_settings_is_refused(change, tmp_path):
+    rscg.experiment({"alone": rscg.Singletons()}, out=tmp_path, **SMALL)
+    with pytest.raises(cgt.GameError, match="another sweep"):
+        rscg.experiment({"alone": rscg.Singletons()}, out=tmp_path, **SMALL | change)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"w": [2]}, {"w": []}, {"w": [0, 0]}, {"pairs": 0}, {"n": 17}, {"steps": 10**9}, {"seed": -1}],
+)
+def test_bad_settings_are_refused_before_anything_is_written(change, tmp_path):
+    with pytest.raises(cgt.GameError):
+        rscg.experiment(STRATEGIES, out=tmp_path / "out", **SMALL | change)
+    assert not (tmp_path / "out").exists()
+
+
+def test_epsilon_greedy_comes_near_the_papers_regret():
+    frame = rscg.experiment({"greedy": rscg.EpsilonGreedy(0.05)}, w=[0, 1])
+    assert rscg.summarize(frame).regret.tolist() == pytest.approx([45.91, 99.37], rel=0.2)
+
+
+def test_summaries_and_figures_show_the_frames_numbers():
+    frame = rscg.experiment({"$a_$": rscg.Singletons(), "_b": rscg.RandomStructure()}, **SMALL)
+    runs = frame.query("strategy == '_b' and w == 0.5").pivot(index="pair", columns="step")
+    final, summary = runs.instant_regret.sum(axis=1), rscg.summarize(frame)
+    assert summary.iloc[3, 2:].tolist() == pytest.approx(
+        [final.mean(), final.std() / 6**0.5, runs.mae[0].mean(), runs.mae[9].mean()]
+    )
+    figures = [
+        rscg.plot.mae(frame),
+        rscg.plot.cumulative_regret(frame, w=[0.5]),
+        rscg.plot.relative_efficiency(frame, baseline="$a_$"),
+    ]
+    assert figures[0].axes[1].lines[1].get_ydata() == pytest.approx(runs.mae.mean())
+    assert figures[1].axes[0].lines[1].get_ydata()[-1] == pytest.approx(final.mean())
+    assert figures[2].axes[0].lines[0].get_ydata()[1] == pytest.approx(
+        1 - final.mean() / summary.regret[1]
+    )
+    for figure in figures:
+        figure.draw_without_rendering()
+        assert {text.get_text() for text in figure.legends[0].get_texts()} == {"$a_$", "_b"}
+        plt.close(figure)
+    with pytest.raises(cgt.GameError, match="baseline"):
+        rscg.relative_efficiency(frame)
+    with pytest.raises(cgt.GameError, match="played"):
+        rscg.plot.mae(frame, w=[0.3])
+
+
+def test_the_command_writes_its_tables_and_figures_and_keeps_other_files(tmp_path, capsys):
+    assert cli.main(["reproduce", "--quick", "--out", str(tmp_path / "new")]) == 0
+    summary = pd.read_csv(tmp_path / "new" / "summary.csv")
+    assert list(summary) == ["strategy", "w", "regret", "regret_se", "mae_start", "mae_end"]
+    assert summary.groupby("strategy").regret.mean().idxmin() == "bayesian"
+    assert len(pd.read_csv(tmp_path / "new" / "steps.csv")) == 100 * len(summary) == 3600
+    assert len(list((tmp_path / "new").glob("figure[123].png"))) == 3
+    assert "lambda-core-tuned" in capsys.readouterr().out
+
+    (tmp_path / "summary.csv").write_text("mine")
+    for out, message in ((tmp_path / "new", "another sweep"), (tmp_path, "another folder")):
+        assert cli.main(["reproduce", "--quick", "--seed", "1", "--out", str(out)]) == 1
+        (line,) = capsys.readouterr().err.splitlines()
+        assert message in line
+    assert (tmp_path / "summary.csv").read_text() == "mine"

@@ -1,0 +1,125 @@
+import json
+
+import numpy as np
+import pytest
+
+import cgt
+import rscg
+
+GAME = rscg.mix(*rscg.random_pair("ABCD", seed=2), w=0.5)
+
+
+def advance(online, steps, seed):
+    rng, record = np.random.default_rng(seed), []
+    for _ in range(steps):
+        proposal = online.propose()
+        record.append((proposal.step, proposal.structure, proposal.allocation, proposal.epsilon))
+        for block in proposal.structure:
+            online.observe(block, GAME.sample(block, seed=rng))
+    return record
+
+
+def fading(stats):
+    return 1 / (stats.step + 1) / (stats.counts + 1)
+
+
+@pytest.mark.parametrize(
+    "strategy",
+    [
+        rscg.BayesianLambdaCore(1.0),
+        rscg.LambdaCore(rscg.UCBV(c=0.1), initial_mean=0.2),
+        rscg.EpsilonGreedy(0.5),
+        rscg.RandomStructure(),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("moment", ["between steps", "after proposing", "within a step"])
+def test_a_reloaded_run_continues_exactly(strategy, moment, tmp_path):
+    online = rscg.OnlineRun("ABCD", strategy)
+    online.observe(["A", "D"], 0.1 + 0.2)
+    advance(online, 6, seed=0)
+    if moment != "between steps":
+        first = online.propose().structure[0]
+    if moment == "within a step":
+        online.observe(first, 0.7)
+    online.save(tmp_path / "run.json")
+    loaded = rscg.OnlineRun.load(tmp_path / "run.json")
+    assert (loaded.strategy, repr(loaded)) == (strategy, repr(online))
+    assert advance(loaded, 10, seed=1) == advance(online, 10, seed=1)
+    assert loaded.to_pandas().equals(online.to_pandas())
+
+
+def test_your_own_strategy_must_be_passed_again(tmp_path):
+    online, path = rscg.OnlineRun("ABCD", rscg.LambdaCore(fading), seed=0), tmp_path / "run.json"
+    advance(online, 5, seed=0)
+    online.save(path)
+    with pytest.raises(cgt.GameError, match="strategy="):
+        rscg.OnlineRun.load(path)
+    loaded = rscg.OnlineRun.load(path, strategy=rscg.LambdaCore(fading))
+    assert advance(loaded, 5, seed=1) == advance(online, 5, seed=1)
+
+
+def test_a_proposal_stands_until_something_is_observed():
+    online = rscg.OnlineRun(8, rscg.RandomStructure(), seed=0)
+    first = online.propose()
+    assert online.propose() is first
+    online.observe(0, 1)
+    assert (first.step, online.propose().step, online.propose().estimates(0)) == (0, 1, 1)
+
+
+def test_a_refused_observation_leaves_the_run_as_it_was():
+    online, twin = (rscg.OnlineRun("ABCD", rscg.BayesianLambdaCore(), seed=0) for _ in range(2))
+    assert advance(online, 3, seed=0) == advance(twin, 3, seed=0)
+    for coalition, value, message in (
+        ("A", np.nan, "finite"),
+        ("A", np.inf, "finite"),
+        ("A", 1e200, "below"),
+        ("A", "7", "finite number"),
+        ("A", None, "finite number"),
+        (["A", "Z"], 1, "unknown player 'Z'"),
+        (["A", "A"], 1, "twice"),
+        ([], 1, "empty coalition"),
+    ):
+        with pytest.raises(cgt.GameError, match=message):
+            online.observe(coalition, value)
+    assert advance(online, 5, seed=1) == advance(twin, 5, seed=1)
+
+
+def test_too_many_agents_are_refused():
+    with pytest.raises(cgt.TooLargeError, match="at most 16"):
+        rscg.OnlineRun(64, rscg.Singletons())
+
+
+def test_a_failed_save_keeps_the_old_file(tmp_path):
+    path = tmp_path / "run.json"
+    path.write_text("old")
+    with pytest.raises(cgt.GameError, match="cannot be saved"):
+        rscg.OnlineRun([(1, 2), (3, 4)], rscg.Singletons()).save(path)
+    assert path.read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"version": 2}, "version 2"),
+        ({"observations": [[0, 99, 1.0]]}, "99"),
+        ({"observations": [[0, 1, float("nan")]]}, "finite"),
+        ({"entropy": -1}, "-1"),
+        ({"strategy": {"type": "os.system"}}, "strategy="),
+        ({"strategy": {"type": "rscg.EpsilonGreedy", "epsilon": 7}}, "epsilon"),
+    ],
+)
+def test_a_damaged_file_is_refused(change, message, tmp_path):
+    path = tmp_path / "run.json"
+    rscg.OnlineRun("AB", rscg.Singletons()).save(path)
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(cgt.GameError, match=message):
+        rscg.OnlineRun.load(path)
+
+
+@pytest.mark.parametrize("text", ["", "[]", "{}", None])
+def test_another_kind_of_file_is_refused(text, tmp_path):
+    if text is not None:
+        (tmp_path / "run.json").write_text(text)
+    with pytest.raises(cgt.GameError, match="cannot load"):
+        rscg.OnlineRun.load(tmp_path / "run.json")

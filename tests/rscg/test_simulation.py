@@ -1,0 +1,139 @@
+import math
+import pickle
+
+import numpy as np
+import pytest
+import scipy.stats
+
+import cgt
+import rscg
+from tests.partitions import all_partitions
+
+GAME = rscg.mix(*rscg.random_pair("ABCD", seed=5), w=0.4)
+STRATEGIES = [
+    rscg.LambdaCore(),
+    rscg.LambdaCore(rscg.UCB1(), initial_mean=0.5),
+    rscg.LambdaCore(aggregation="product"),
+    rscg.LambdaCore(aggregation="maximum"),
+    rscg.EpsilonGreedy(0.3),
+    rscg.BayesianLambdaCore(),
+    rscg.Singletons(),
+    rscg.RandomStructure(),
+]
+
+
+def seen_before(run, step):
+    seen = {}
+    for observations in run.observations[:step]:
+        for coalition, value in observations.items():
+            seen.setdefault(coalition, []).append(value)
+    return seen
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES, ids=repr)
+def test_a_run_is_seeded_and_its_regret_follows_the_definition(strategy):
+    run, means = rscg.play(GAME, strategy, steps=12, seed=1), GAME.means.to_vector(order="bitmask")
+    best = max(means[p].sum() for p in all_partitions(15))
+    regret = [best - sum(map(GAME.means, structure)) for structure in run.structures]
+    assert run.instant_regret == pytest.approx(regret)
+    assert run.cumulative_regret == pytest.approx(np.cumsum(regret))
+    assert all(sorted(p for block in s for p in block) == list("ABCD") for s in run.structures)
+    assert run.to_pandas().equals(rscg.play(GAME, strategy, steps=12, seed=1).to_pandas())
+    assert run.observations != rscg.play(GAME, strategy, steps=12, seed=2).observations
+    assert pickle.loads(pickle.dumps(run)).to_json() == run.to_json()
+
+
+def test_every_step_is_in_the_lambda_core_of_the_papers_estimates_and_interest():
+    run = rscg.play(GAME, rscg.LambdaCore(rscg.UCBV(c=0.1, zeta=1.5, b=2)), steps=25, seed=0)
+    coalitions = [GAME.means.decode(mask) for mask in range(1, 16)]
+    for step in range(25):
+        seen = seen_before(run, step)
+        eta = 1.5 * math.log(sum(map(len, seen.values())) + 1)
+        means, interest = {}, {}
+        for coalition in coalitions:
+            values, k = seen.get(coalition, [0]), len(seen.get(coalition, [])) + 1
+            means[coalition] = np.mean(values)
+            interest[coalition] = math.sqrt(2 * np.var(values) * eta / k) + 0.1 * 3 * 2 * eta / k
+        games = [cgt.Game.from_dict(table, players="ABCD") for table in (means, interest)]
+        assert rscg.in_lambda_core(
+            *games, run.structures[step], run.payoffs[step], run.epsilon[step]
+        )
+        assert run.epsilon[step] == pytest.approx(rscg.least_lambda_core(*games).epsilon, abs=1e-9)
+        errors = [abs(means[coalition] - GAME.means(coalition)) for coalition in coalitions]
+        assert run.mae[step] == pytest.approx(sum(errors) / 16)
+
+
+def test_an_interest_sees_the_raw_observations_and_cannot_change_them():
+    third_moments = []
+
+    def interest(stats):
+        third_moments.append(stats.moment(3)[0])
+        with pytest.raises(ValueError, match="read-only"):
+            stats.means[0, 1] = 1
+        return 1 / (stats.counts + 1)
+
+    run = rscg.play(GAME, rscg.LambdaCore(interest), steps=40, seed=0)
+    for coalition, values in seen_before(run, 39).items():
+        mask = GAME.means.encode(coalition) @ [1, 2, 4, 8]
+        assert third_moments[-1][mask] == pytest.approx(scipy.stats.moment(values, 3))
+
+
+def test_random_structures_are_uniform():
+    run = rscg.play(GAME, rscg.RandomStructure(), steps=1500, seed=0)
+    counts = run.to_pandas().structure.value_counts()
+    assert len(counts) == 15
+    assert scipy.stats.chisquare(counts).pvalue > 0.01
+
+
+def test_epsilon_greedy_explores_as_often_as_asked():
+    sizes = np.bitwise_count(np.arange(16))
+    means = cgt.Game.from_vector(sizes**4, order="bitmask")
+    run = rscg.play(
+        rscg.StochasticGame(means, 0 * means), rscg.EpsilonGreedy(0.3), steps=600, seed=0
+    )
+    assert np.mean(run.instant_regret[200:] > 0) == pytest.approx(0.3 * 14 / 15, abs=0.06)
+
+
+def test_a_strategy_with_state_starts_afresh():
+    class Rotating:
+        calls = 0
+
+        def __call__(self, stats, rng):
+            self.calls += 1
+            return np.arange(stats.n) < self.calls
+
+    strategy = Rotating()
+    runs = [rscg.play(GAME, strategy, steps=2) for _ in range(2)]
+    assert runs[0].structures[1] == runs[1].structures[1] == (frozenset("AB"), frozenset("CD"))
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES, ids=repr)
+def test_one_agent_has_no_regret(strategy):
+    assert not rscg.play(rscg.random_pair(1, seed=0)[0], strategy, steps=3).instant_regret.any()
+
+
+def test_bad_strategies_are_refused():
+    def overlapping(stats, rng):
+        return rscg.decide(stats.means, 0)._replace(blocks=np.array([[3, 6, 6, 8]]))
+
+    for strategy, message in (
+        (rscg.Singletons, r"Singletons\(\)"),
+        ("greedy", "a function of"),
+        (lambda stats, rng: [0, 1], "shape"),
+        (lambda stats, rng: None, "integers"),
+        (overlapping, "partition"),
+        (rscg.LambdaCore(lambda stats: stats.counts * np.nan), "interest must be finite"),
+        (rscg.LambdaCore(lambda stats: np.ones(3)), "interest must be numbers of shape"),
+    ):
+        with pytest.raises(cgt.GameError, match=message):
+            rscg.play(GAME, strategy)
+    for call in (
+        lambda: rscg.play(GAME, rscg.Singletons(), steps=0),
+        lambda: rscg.EpsilonGreedy(1.5),
+        lambda: rscg.UCBV(c=-1),
+        lambda: rscg.LambdaCore(rscg.UCBV),
+        lambda: rscg.LambdaCore(initial_variance=-1),
+        lambda: rscg.BayesianLambdaCore(np.inf),
+    ):
+        with pytest.raises(cgt.GameError):
+            call()
