@@ -41,7 +41,9 @@ class Separator:
                     break
             violated = found.worths - found.coefficients @ x - found.weights * epsilon > margin
             if violated.any():
-                return np.unique(found.matrix[violated], axis=0)
+                return np.array(
+                    list({row.tobytes(): row for row in found.matrix[violated]}.values())
+                )
         return found.matrix[:0]
 
     def _unsettled(self, rows: Rows) -> Rows:

@@ -28,8 +28,10 @@ class AirportGame(Family):
             np.maximum(table[: 1 << i], cost, out=table[1 << i : 2 << i])
         return table
 
-    def closed_form(self, concept: str, *, exact: bool = False) -> Array | None:
+    def closed_form(self, concept: str, *, exact: bool = False) -> Any:
         """Give the Shapley, Banzhaf and tau values, the nucleolus and the prenucleolus."""
+        if concept == "is_concave":
+            return True
         if concept not in _SHARES:
             return None
         costs = self._amounts.values(exact)

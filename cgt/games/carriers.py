@@ -30,8 +30,10 @@ class UnanimityGame(Game):
         """Give 1 to every coalition that includes the carrier."""
         return subset_sums(self._carrier.astype(np.int8)) == self._carrier.sum()
 
-    def closed_form(self, concept: str, *, exact: bool = False) -> Array | None:
+    def closed_form(self, concept: str, *, exact: bool = False) -> Any:
         """Give the Shapley and Banzhaf values, the nucleolus and the prenucleolus."""
+        if concept == "is_convex":
+            return True
         size = int(self._carrier.sum())
         if concept not in ("shapley_value", "banzhaf_value", "nucleolus", "prenucleolus"):
             return None

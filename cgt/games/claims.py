@@ -88,11 +88,13 @@ class BankruptcyGame(Family):
             )
         return Allocation(self.players, _RULES[rule](estate, claims), rule.replace("_", " "))
 
-    def closed_form(self, concept: str, *, exact: bool = False) -> Array | None:
+    def closed_form(self, concept: str, *, exact: bool = False) -> Any:
         """Give the nucleolus, prenucleolus and tau value, and the Shapley and Banzhaf values.
 
         The last two need decimal data with an estate of few enough units, and give floats.
         """
+        if concept == "is_convex":
+            return True
         if concept in ("nucleolus", "prenucleolus"):
             return self.divide("talmud", exact=exact).values
         if concept == "tau_value":

@@ -29,10 +29,14 @@ def as_players(players: int | Iterable[Player]) -> tuple[Player, ...]:
     if isinstance(players, Integral):
         if int(players) > MAX_PLAYERS:
             raise GameError(f"a game has at most {MAX_PLAYERS:,} players, not {players}")
-        players = range(int(players))
+        if int(players) > 0:
+            return tuple(range(int(players)))
+        players = ()
     try:
         listed = in_order(players)  # type: ignore[arg-type]
-        labels = tuple(p.item() if isinstance(p, np.generic) else p for p in listed)
+        if any(issubclass(kind, np.generic) for kind in set(map(type, listed))):
+            listed = [p.item() if isinstance(p, np.generic) else p for p in listed]
+        labels = tuple(listed)
         repeated = len(set(labels)) < len(labels)
     except TypeError:
         raise GameError(f"players must be a count or hashable labels, not {players!r}") from None
@@ -64,7 +68,9 @@ def labelled(
         labels = as_players([label for label, _ in numbers.items()] if players is None else players)
         return labels, aligned(numbers, labels)
     listed = _listed(numbers)
-    labels = as_players(len(listed) if players is None else players)
+    if players is None:
+        return as_players(len(listed)), listed
+    labels = as_players(players)
     return labels, aligned(listed, labels)
 
 
@@ -89,9 +95,15 @@ def _listed(numbers: Any) -> list[Any]:
     if isinstance(numbers, str | Set) or not np.iterable(numbers):
         raise GameError(f"expected a sequence, mapping or Series of numbers, not {numbers!r}")
     listed = list(numbers)
-    if any(np.iterable(number) and not isinstance(number, str) for number in listed):
+    if not are_single(listed):
         raise GameError("expected one number a player, not nested sequences")
     return listed
+
+
+def are_single(numbers: list[Any]) -> bool:
+    """Say whether every entry is one number, or text, and not itself a collection."""
+    one_of_each = dict(zip(map(type, numbers), numbers, strict=True)).values()
+    return not any(np.iterable(number) and not isinstance(number, str) for number in one_of_each)
 
 
 def unknown_player(label: Any, players: Sequence[Player]) -> GameError:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from itertools import compress
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -18,11 +19,10 @@ from .coalitions import (
     aligned,
     as_players,
     masks_in_order,
-    rows_of,
     show_coalition,
     unknown_player,
 )
-from .errors import GameError, require_choice
+from .errors import GameError, TooLargeError, require_choice
 from .numbers import Number, as_floats, as_fractions
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from .table import TableGame
 
 Kind = Literal["profit", "cost"]
+
+MAX_UNASKED_PLAYERS = 26
 
 _TOO_LARGE = (
     "cgt.estimate_shapley, estimate_banzhaf and estimate_least_core work by sampling; "
@@ -179,11 +181,17 @@ class Game:
         """Return all 2**n worths in bitmask order, if that beats evaluating them in batches."""
         return None
 
+    @property
+    def fills_table_fast(self) -> bool:
+        """Whether the game offers `evaluate_all`."""
+        return type(self).evaluate_all is not Game.evaluate_all
+
     def closed_form(self, concept: str, *, exact: bool = False) -> Any:
         """Return the payoffs that a concept gives in this game, or None if there is no shortcut.
 
         `concept` is the name of the public function, such as ``"shapley_value"``. With `exact`,
-        return fractions or None.
+        return fractions or None. A game that is always convex, concave or simple answers True to
+        ``"is_convex"``, ``"is_concave"`` or ``"is_simple"``.
         """
         return None
 
@@ -249,7 +257,8 @@ class Game:
         """Evaluate every coalition once, and return the game as a stored table.
 
         For a slow function, `n_jobs` spreads the work over processes, and `checkpoint` names a
-        folder from which an interrupted call resumes.
+        folder from which an interrupted call resumes. Without either, a game of more than 26
+        players is refused, so that no concept starts hours of work unasked.
 
         Examples
         --------
@@ -259,6 +268,12 @@ class Game:
         from .tabulation import tabulate
 
         require_table(self.n, bytes_each=16, advice=_TOO_LARGE)
+        most = MAX_UNASKED_PLAYERS + 2 * self.fills_table_fast
+        if self.n > most and n_jobs is None and checkpoint is None:
+            raise TooLargeError(
+                f"evaluating all coalitions of {self.n} players would take long. {_TOO_LARGE} "
+                f"To go past {most} players all the same, pass game.tabulate(n_jobs=1)."
+            )
         return tabulate(self, n_jobs, checkpoint)
 
     def to_vector(self, *, order: Order, exact: bool = False) -> Array:
@@ -306,8 +321,10 @@ class Game:
         >>> Game(3).decode(5)
         frozenset({0, 2})
         """
-        row = coalition if np.ndim(coalition) else rows_of(coalition, self.n)
-        return frozenset(self._players[i] for i in np.flatnonzero(row))
+        if isinstance(coalition, int | np.integer):
+            mask = int(coalition)
+            return frozenset([player for i, player in enumerate(self._players) if mask >> i & 1])
+        return frozenset(compress(self._players, np.asarray(coalition).tolist()))
 
     def align(self, x: Any, *, exact: bool = False) -> Array:
         """Turn an allocation, mapping, Series or sequence into an array in player order.
@@ -317,7 +334,8 @@ class Game:
         >>> Game("AB").align({"B": 2, "A": 1})
         array([1., 2.])
         """
-        numbers = aligned(x, self._players)
+        in_order = getattr(x, "players", None) == self._players and hasattr(x, "values")
+        numbers = x.values if in_order else aligned(x, self._players)
         floats = as_floats(numbers, lambda i: f"the number for player {self._players[i]!r}")
         return as_fractions(numbers) if exact else floats
 
@@ -354,9 +372,16 @@ def members_of(coalition: Any, players: Mapping[Player, int]) -> Iterable[Any]:
     """Return a coalition's members, reading a bare label as a coalition of one."""
     if isinstance(coalition, str | bytes) or not np.iterable(coalition):
         return (coalition,)
-    if isinstance(coalition, tuple | frozenset) and any(coalition == p for p in players):
+    if isinstance(coalition, tuple | frozenset) and _is_label(coalition, players):
         return (coalition,)
     return coalition
+
+
+def _is_label(candidate: Any, players: Mapping[Player, int]) -> bool:
+    try:
+        return candidate in players
+    except TypeError:  # a tuple of lists
+        return False
 
 
 def require_game(game: object) -> None:

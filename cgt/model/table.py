@@ -9,6 +9,7 @@ from .arrays import Array, Bools, Floats, read_only, require_table
 from .coalitions import (
     Order,
     Player,
+    are_single,
     as_players,
     in_order,
     masks_in_order,
@@ -136,7 +137,7 @@ def table_from_dict(
     numbers = [worth for _, worth in worths.items()]
     if default is not None:
         as_float(default, "default")
-    if any(np.iterable(number) and not isinstance(number, str) for number in numbers):
+    if not are_single(numbers):
         raise GameError("each coalition's worth must be one number")
     floats, exact = split_exact([*numbers, default or 0, 0], lambda k: game._worth_name(masks[k]))
 
@@ -161,7 +162,9 @@ def table_from_dict(
 
 
 def _players_in(keys: list[Any]) -> list[Player]:
-    labels: dict[Any, None] = dict.fromkeys(label for key in keys for label in in_order(members_of(key, {})))
+    labels: dict[Any, None] = dict.fromkeys(
+        label for key in keys for label in in_order(members_of(key, {}))
+    )
     in_groups = {label for key in keys if not isinstance(key, str) for label in members_of(key, {})}
     letters = {label for label in labels if isinstance(label, str) and len(label) == 1}
     for label in labels:

@@ -7,7 +7,7 @@ from numba import njit
 from numba.extending import register_jitable
 
 from ..model.arrays import Array
-from ..model.game import Game
+from ..model.game import Game, require_game
 from ..model.result import Verdict
 from ..transforms.derived import compiled_unless
 from .bracket import Bracket, growing_brackets
@@ -68,6 +68,9 @@ def is_convex(game: Game, *, tol: float = 0, exact: bool = False) -> Verdict:
     >>> is_convex(Game.from_vector([0, 0, 0, 1, 1, 1, 1], order="size"))
     Verdict(False: v({0, 2}) + v({1, 2}) = 2 is more than v({0, 1, 2}) + v({2}) = 1)
     """
+    require_game(game)
+    if game.closed_form("is_convex"):
+        return Verdict(True)
     return supermodularity(growing_brackets(game, tol, exact), "more")
 
 
@@ -82,6 +85,9 @@ def is_concave(game: Game, *, tol: float = 0, exact: bool = False) -> Verdict:
     >>> is_concave(Game.from_function(max, [1, 2, 3], kind="cost"))
     Verdict(True)
     """
+    require_game(game)
+    if game.closed_form("is_concave"):
+        return Verdict(True)
     return supermodularity(map(Bracket.negated, growing_brackets(game, tol, exact)), "less")
 
 

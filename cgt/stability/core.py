@@ -117,10 +117,15 @@ class Core(Result):
 
     def bounds(self) -> Bounds:
         """Return each player's range in the set."""
-        method = self.point().method
-        types = types_of(self.game)
-        first = first_of_each(self.game, types)
-        ranges = np.array([[self._extreme(i, side) for side in (-1, 1)] for i in first])
+        game, types = self.game, types_of(self.game)
+        first = first_of_each(game, types)
+        if self.epsilon == 0 and game.closed_form("is_convex" if game.sign > 0 else "is_concave"):
+            # Each marginal vector is in the core, with any player first or last.
+            alone, method = first[:, None] == np.arange(game.n), "closed form"
+            ranges = np.column_stack([game.worths(alone), game(game.players) - game.worths(~alone)])
+        else:
+            method = self.point().method
+            ranges = np.array([[self._extreme(i, side) for side in (-1, 1)] for i in first])
         ranges = np.sort(ranges if types is None else ranges[types], axis=1)
         lower, upper = (Allocation(self.game.players, column, method) for column in ranges.T)
         return Bounds(lower, upper, method)
@@ -136,7 +141,7 @@ class Core(Result):
         program = stated.program
         objective = Rows(-side * np.eye(1, program.n, position if types is None else 0), [0.0])
         program.rows = objective if program.rows is None else objective + program.rows
-        solution = solve(program, solver=stated.solver(self.solver))
+        solution = solve(program, solver=self.solver)
         return float(stated.allocation(solution.x, "").values[position])
 
     def vertices(self) -> Floats:

@@ -26,8 +26,8 @@ def table_or_oracle(game: Game, *, settled: bool = False) -> Game:
     """Return the game itself if its oracle is the better way in, or else its table."""
     if isinstance(game, TableGame):
         return game
-    fills_fast = type(game).evaluate_all is not Game.evaluate_all
-    if game.n > max(TABLE_BEATS_ORACLE + 8 * fills_fast, 1) and has_oracle(game, settled=settled):
+    small = max(TABLE_BEATS_ORACLE + 8 * game.fills_table_fast, 1)
+    if game.n > small and has_oracle(game, settled=settled):
         return game
     return game.tabulate()
 
@@ -162,6 +162,7 @@ def tolerance_at(game: Game, x: Floats, tol: float | None) -> float:
         if as_float(tol, "tol") < 0:
             raise GameError(f"tol must not be negative, and is {tol}")
         return max(float(tol), rounding / 5)
-    sizes = np.abs(np.concatenate([x, x - singleton_worths(game, np.arange(game.n))]))
-    sizes = sizes[sizes > 1e-9 * np.median(sizes) + rounding]
-    return rounding + (1e-9 * game.n * float(sizes.min()) if len(sizes) else 0.0)
+    gains = x - singleton_worths(game, np.arange(game.n))
+    sizes = sorted(map(abs, x.tolist() + gains.tolist()))
+    negligible = 1e-9 * sizes[game.n - 1] + rounding
+    return rounding + 1e-9 * game.n * next((size for size in sizes if size > negligible), 0.0)

@@ -88,6 +88,7 @@ def test_an_airport_of_100_players_needs_no_table():
     game = cgt.games.airport(np.random.default_rng(0).integers(1, 1000, 100))
     stable, nucleolus = cgt.core(game), cgt.nucleolus(game)
     assert nucleolus in stable and cgt.shapley_value(game) in stable
+    assert np.all(np.asarray(stable.bounds().lower) <= np.asarray(nucleolus))
     result = cgt.least_core(game)
     check_certificate(game, result)
     assert nucleolus in cgt.core(game, epsilon=result.epsilon)
@@ -100,6 +101,29 @@ def test_an_airport_of_100_players_needs_no_table():
 def test_a_large_black_box_is_refused_at_once(concept):
     with pytest.raises(cgt.TooLargeError, match="estimate_shapley"):
         concept(cgt.Game.from_function(lambda _: 1 / 0, 40))
+
+
+@pytest.mark.parametrize(
+    "game",
+    [
+        cgt.games.airport([3, 1, 8, 3, 5]),
+        cgt.games.bankruptcy(11, [3, 1, 8, 3, 5]),
+        cgt.games.unanimity([1, 3], range(5)),
+    ],
+)
+def test_a_convex_family_knows_its_core_bounds(game):
+    question = cgt.is_convex if game.kind == "profit" else cgt.is_concave
+    assert question(game) and question(game.tabulate())
+    with oracles_only():
+        known = cgt.core(game).bounds()
+    assert known.method == "closed form"
+    assert np.allclose(known.to_pandas(), cgt.core(game.tabulate()).bounds().to_pandas())
+
+
+@pytest.mark.parametrize("n", [27, 30])
+def test_hours_of_tabulating_do_not_start_unasked(n):
+    with pytest.raises(cgt.TooLargeError, match="estimate_shapley"):
+        cgt.shapley_value(cgt.Game.from_function(len, n))
 
 
 def test_a_large_optimal_face_takes_few_questions():
