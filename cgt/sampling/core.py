@@ -16,7 +16,7 @@ from ..model.game import Game, require_game
 from ..model.result import Result
 from .design import of_sizes, require_budget, unseen
 
-MAX_PLAYERS = 500
+MAX_PLAYERS = 200
 _SEARCH_ROUNDS = 10
 _ROUNDING = 1e-11
 

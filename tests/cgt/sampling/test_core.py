@@ -86,5 +86,5 @@ def test_impossible_requests_are_refused():
         cgt.estimate_least_core(flat, budget=39)
     with pytest.raises(cgt.UndefinedError, match="imputations"):
         cgt.estimate_least_core(flat, budget=99, over="imputations")
-    with pytest.raises(cgt.TooLargeError, match="500 players"):
-        cgt.estimate_least_core(cgt.Game.from_function(len, 501))
+    with pytest.raises(cgt.TooLargeError, match="200 players"):
+        cgt.estimate_least_core(cgt.Game.from_function(len, 201))
