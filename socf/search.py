@@ -36,9 +36,9 @@ class ActionTable:
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        self.numbers = np.empty(0, np.int64)
-        self.counts = np.empty((0, problem.n_types), np.int8)
-        self.values = np.empty(0)
+        self.numbers: np.ndarray = np.empty(0, np.int64)
+        self.counts: np.ndarray = np.empty((0, problem.n_types), np.int8)
+        self.values: np.ndarray = np.empty(0)
 
     def get(self, action: Action, default: float = 0.0) -> float:
         """Return the action's value, or `default` if it has none."""

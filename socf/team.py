@@ -53,11 +53,12 @@ class Team:
             return self.learner.share(view, proposal) > 0
         task = proposal.task if rule == "task" else None
         # The few best usually settle it, which spares an agent of vast capacity a vast search.
-        n = min(view.capacity, 16)
+        n, similarity = min(view.capacity, 16), self.protocol.similarity
         while True:
             options = self._rank(view, n, task)
             for option in options:
-                if jaccard(option.action.counts, proposal.counts) >= self.protocol.similarity:
+                counts = option.action.counts
+                if counts == proposal.counts or jaccard(counts, proposal.counts) >= similarity:
                     return True
             if n == view.capacity or len(options) < n:
                 return False

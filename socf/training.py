@@ -88,7 +88,8 @@ def train(
     method = f"{_name(learner)} with {'private ' * private}{_name(belief)}, updated by {update}" + (
         ", thesis preset" if preset else ""
     )
-    learner, belief = registry.build(learner, Learner), registry.build(belief, Belief)
+    learner = registry.build(learner, Learner)  # type: ignore[type-abstract]
+    belief = registry.build(belief, Belief)
     if private and not isinstance(belief, Oracle | NoBelief):
         belief = PrivateBeliefs(belief)
 

@@ -108,8 +108,8 @@ class LeastMeanSquares(Belief):
     Examples
     --------
     >>> import socf
-    >>> run = socf.train(socf.setup_a(), "random", socf.LeastMeanSquares(rate=0.1), episodes=5)
-    >>> bool(run.doc_errors[-1] < run.doc_errors[0])
+    >>> run = socf.train(socf.setup_a(), "q", socf.LeastMeanSquares(rate=0.2), episodes=20)
+    >>> bool(run.doc_correlations[-1] > 0.6)
     True
     """
 

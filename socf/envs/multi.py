@@ -26,6 +26,9 @@ class BargainingEnv(AECEnv):
         "render_modes": ["ansi"],
         "is_parallelizable": False,
     }
+    _task: int  # the proposal on the table; -1 until a task is picked
+    _counts: np.ndarray
+    _responders: list[int]
 
     def __init__(self, scenario: Scenario, protocol: Protocol | None = None) -> None:
         super().__init__()
@@ -130,7 +133,7 @@ class BargainingEnv(AECEnv):
         self._task = -1
         self._counts = np.zeros(self.scenario.n_types, int)
         self._counts[self.scenario.types[self.episode.proposer]] = 1
-        self._responders: list[int] = []
+        self._responders = []
 
     def _select(self) -> None:
         self.infos[self.agent_selection] = {"action_mask": self._idle_mask}

@@ -28,6 +28,10 @@ class _Ensemble(nn.Module):
         self.inner_bias = nn.Parameter(torch.empty(heads, 1, width).uniform_(-limit, limit))
         self.outer = nn.Parameter(torch.zeros(heads, width, outputs))
         self.outer_bias = nn.Parameter(torch.zeros(heads, 1, outputs))
+        self._views: list[np.ndarray] | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        return super().__getstate__() | {"_views": None}  # a copy must view its own weights
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
         """Map rows x inputs to heads x rows x outputs."""
@@ -37,9 +41,9 @@ class _Ensemble(nn.Module):
 
     def read(self, rows: np.ndarray) -> np.ndarray:
         """Do as `forward` does on views of the weights, far faster when no gradient is needed."""
-        inner, inner_bias, outer, outer_bias = (
-            weights.detach().numpy() for weights in self._parameters.values() if weights is not None
-        )
+        if self._views is None:
+            self._views = [weights.detach().numpy() for weights in self.parameters()]
+        inner, inner_bias, outer, outer_bias = self._views
         return np.maximum(rows @ inner + inner_bias, 0) @ outer + outer_bias
 
 

@@ -93,8 +93,8 @@ class FlatDQN(DeepLearner):
         if not (len(tasks) and len(coalitions)):
             return []
         if task is None:
-            values = self._q_values(view, slice(None)).reshape(len(staffed), -1)
-            values = values.take(tasks, axis=1).take(coalitions, axis=0).ravel()
+            grid = self._q_values(view, slice(None)).reshape(-1, self.problem.n_tasks)
+            values = grid.take(tasks, axis=1).take(coalitions, axis=0).ravel()
         else:
             values = self._q_values(view, slice(task, None, self.problem.n_tasks))[coalitions]
         best = np.argpartition(-values, min(n, len(values)) - 1)[:n]

@@ -37,7 +37,7 @@ class Replay:
     def sample(self, size: int, rng: np.random.Generator) -> State:
         """Draw transitions uniformly, with replacement."""
         rows = rng.integers(len(self), size=size)
-        return {name: column[rows] for name, column in self._columns.items()}
+        return {name: column.take(rows, axis=0) for name, column in self._columns.items()}
 
 
 @dataclass(eq=False, kw_only=True)
