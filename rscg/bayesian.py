@@ -17,8 +17,7 @@ class BayesianLambdaCore:
 
     A Bayesian regression explains worths by a coalition's size, members and pairs of members, so
     an observation also informs coalitions that never formed. Its unit comes from the
-    observations, and it needs no horizon. To learn the unit and the effect of size, the agents
-    first work alone, and then in pairs.
+    observations, and it needs no horizon. With nothing observed yet, everyone works alone.
 
     Attributes
     ----------
@@ -42,8 +41,10 @@ class BayesianLambdaCore:
 
     def __call__(self, stats: Statistics, rng: np.random.Generator) -> Decision:
         """Decide one step."""
+        if not stats.total.any():
+            return equal_shares(np.tile(np.arange(stats.n), (stats.games, 1)), stats.means)
         means, own, shared = posterior(stats)
-        if not stats.counts[:, stats.sizes > 1].any():
-            size = 2 if stats.total.any() else 1
-            return equal_shares(np.tile(np.arange(stats.n) // size, (stats.games, 1)), means)
-        return decide(means, self.optimism * np.sqrt(own + 2 * shared), seed=rng)
+        # Working alone says nothing about size, so that doubt weighs more until it is put to test.
+        untested = ~stats.counts[:, stats.sizes > 1].any(axis=1, keepdims=True)
+        weight = 2 + untested * np.maximum(stats.total / stats.n - 3, 0)
+        return decide(means, self.optimism * np.sqrt(own + weight * shared), seed=rng)

@@ -24,7 +24,7 @@ _PRIOR_WEIGHT = np.array([2.0, 2, 2, 2, 2, 3, 3])  # in observations
 _OWN, _OWN_GROWING = 5, 6
 _NOISE, _NOISE_WEIGHT = 0.35, 0.5
 _POOLING = 1.2  # observations' worth of pooled noise variance behind each coalition's own
-_PROPORTIONAL = 0.3  # the line's centre, from flat (0) to proportional to the size (1)
+_PROPORTIONAL = 0.4  # the line's centre, from flat (0) to proportional to the size (1)
 _MOST_ROUNDS = 10
 
 
