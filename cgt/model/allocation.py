@@ -16,7 +16,7 @@ from .coalitions import Player, unknown_player
 from .errors import GameError
 from .game import Game
 from .numbers import as_fractions
-from .text import plain, show_number, text_table
+from .text import html_table, plain, text_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -144,7 +144,7 @@ class Allocation:
         return f"{text_table(self.players, {'': self.values})}\nmethod: {self.method}"
 
     def _repr_html_(self) -> str:
-        table = self.to_pandas().map(show_number).to_frame("value").to_html(max_rows=60)
+        table = html_table(self.to_pandas().to_frame("value"))
         return f"{table}<p>method: {escape(self.method)}</p>"
 
 

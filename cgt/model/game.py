@@ -85,7 +85,7 @@ class Game:
 
     @property
     def sign(self) -> int:
-        """1 in a profit game and -1 in a cost game: the excess is ``sign * (v(S) - x(S))``."""
+        """1 in a profit game and -1 in a cost game. The excess is ``sign * (v(S) - x(S))``."""
         return 1 if self._kind == "profit" else -1
 
     @staticmethod

@@ -8,7 +8,7 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 from .allocation import Allocation
-from .text import plain, public_fields, show, show_number, text_table
+from .text import html_table, plain, public_fields, show, text_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,7 +68,7 @@ class Result:
             for name, value in lines.items()
             if value is not None
         )
-        table = Result.to_pandas(self).map(show_number).to_html(max_rows=60) if columns else ""
+        table = html_table(Result.to_pandas(self)) if columns else ""
         return f"<table><caption>{type(self).__name__}</caption>{rows}</table>{table}"
 
 

@@ -59,6 +59,11 @@ def text_table(labels: Sequence[Any], columns: Mapping[str, Any]) -> str:
     )
 
 
+def html_table(frame: Any) -> str:
+    """Lay out a data frame of numbers as HTML, in which its labels stay text."""
+    return frame.map(show_number).to_html(max_rows=_MOST_ROWS, index_names=False, border=0)
+
+
 def plain(value: Any) -> Any:
     """Turn a result into the lists, dicts, numbers and text that JSON holds.
 

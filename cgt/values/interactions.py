@@ -15,7 +15,7 @@ from ..transforms.coalition_map import CoalitionMap
 def shapley_interactions(game: Game, *, max_size: int = 2, exact: bool = False) -> CoalitionMap:
     """Return the Shapley interaction index of every coalition of up to `max_size` players.
 
-    The index of S is the sum of d(T) / (|T| - |S| + 1) over the supersets T of S, where d holds
+    The index of S is the sum of ``d(T) / (|T| - |S| + 1)`` over the supersets T of S, where d is
     the Harsanyi dividends. For one player it is the Shapley value. For a pair it is the average
     of v(T + i + j) - v(T + i) - v(T + j) + v(T): positive for complements, negative for
     substitutes.

@@ -150,7 +150,7 @@ class WeightedVotingGame(SimpleGame):
 
     @property
     def weights(self) -> Array:
-        """The weights in player order: integers if all are whole, and otherwise floats."""
+        """The weights in player order, as integers if all are whole, and otherwise floats."""
         if self._denominator == 1:
             return _integer_array(self._numerators)
         return read_only(np.array([w / self._denominator for w in self._numerators]))
