@@ -50,13 +50,13 @@ def simulate(
     log = Observations(games, n)
     for step in range(steps):
         decision = ask(strategy, log.statistics(step), rng)
+        mae = np.abs(decision.estimates - means).mean(axis=1)
         formed = distinct_blocks(decision.blocks)
         expected, values, real = means[rows, formed], np.zeros(formed.shape), formed > 0
         values[real] = draw(noise, rng, expected[real], variances[rows, formed][real])
         log.add(formed, values)
         regret = best - expected.sum(axis=1)
         regret[regret <= rounding] = 0
-        mae = np.abs(decision.estimates - means).mean(axis=1)
         yield Step(formed, values, decision.payoffs, decision.epsilon, regret, mae)
 
 

@@ -1,4 +1,4 @@
-"""Families of stochastic games on which no default was tuned."""
+"""Families of stochastic games, unlike those on which the defaults were chosen."""
 
 import numpy as np
 

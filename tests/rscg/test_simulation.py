@@ -37,6 +37,8 @@ def test_a_run_is_seeded_and_its_regret_follows_the_definition(strategy):
     regret = [best - sum(map(GAME.means, structure)) for structure in run.structures]
     assert run.instant_regret == pytest.approx(regret)
     assert run.cumulative_regret == pytest.approx(np.cumsum(regret))
+    prior = getattr(strategy, "initial_mean", 0)
+    assert run.mae[0] == pytest.approx(np.abs(means[1:] - prior).sum() / 16)
     assert all(sorted(p for block in s for p in block) == list("ABCD") for s in run.structures)
     assert run.to_pandas().equals(rscg.play(GAME, strategy, steps=12, seed=1).to_pandas())
     assert run.observations != rscg.play(GAME, strategy, steps=12, seed=2).observations
