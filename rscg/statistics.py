@@ -1,8 +1,10 @@
 """What the agents have observed, and what they estimate from it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .checks import Bools, Floats, Ints
 from .coalitions import members
@@ -107,9 +109,18 @@ class Observations:
 
     def statistics(self, step: int) -> Statistics:
         """Return a read-only view of the record."""
-        log = self._observed[:, : self._length], self._values[:, : self._length]
-        views = [a.view() for a in (self._counts, self._means, self._variances, self._total, *log)]
-        for view in views:
-            view.setflags(write=False)
-        counts, means, variances, total, observed, values = views
-        return Statistics(counts, means, variances, step, total, observed, values)
+        return Statistics(
+            _locked(self._counts),
+            _locked(self._means),
+            _locked(self._variances),
+            step,
+            _locked(self._total),
+            _locked(self._observed[:, : self._length]),
+            _locked(self._values[:, : self._length]),
+        )
+
+
+def _locked(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.setflags(write=False)
+    return view

@@ -28,7 +28,7 @@ def superadditive_cover_table(worths: Floats) -> Floats:
             f"{MAX_COVER_PLAYERS} players, not {n}"
         )
     require_table(n, bytes_each=16)
-    worths = np.require(worths, np.float64, "CW")
+    worths = np.require(worths, np.float64, ["C", "W"])
     cover = np.zeros(len(worths))
     done = 1
     while done < len(cover):

@@ -14,7 +14,7 @@ Three kinds of bound rule out a branch:
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -211,17 +211,17 @@ def record(
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _is_relaxing(state: Array) -> bool:
+def _is_relaxing(state: Any) -> bool:
     return state.programs == 1 and state.epsilon > 0
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _limit(state: Array, welfare: float) -> float:
+def _limit(state: Any, welfare: float) -> float:
     return state.epsilon + (state.tie if welfare > state.welfare + state.tie else -state.tie)
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _welfare_bound(state: Array, welfare: float) -> float:
+def _welfare_bound(state: Any, welfare: float) -> float:
     lost = max(state.top - welfare, 0.0)
     return max(lost / state.top_blocks, state.least + state.slope * lost)
 

@@ -132,6 +132,19 @@ def test_bounds_are_read_by_label_and_left_unchanged():
     assert bounds.tolist() == [3.5, 0]
 
 
+def test_a_game_on_which_the_compiled_search_fails_is_searched_again(monkeypatch):
+    tables = np.array([family("ndcs", 6, seed) for seed in range(3)])
+    expected, search = cgt.engine.least_core_structures(tables), structure_search._search_compiled
+
+    def failing_at_first(*arguments):
+        return (0, True, True) if arguments[-3] == 0 else search(*arguments)
+
+    monkeypatch.setattr(structure_search, "_search_compiled", failing_at_first)
+    found = cgt.engine.least_core_structures(tables)
+    assert found.blocks.tolist() == expected.blocks.tolist()
+    assert found.epsilon == pytest.approx(expected.epsilon)
+
+
 def test_ties_are_broken_evenly_with_a_seed():
     found = cgt.engine.least_core_structures(np.zeros((3000, 16)), seed=0)
     counts = np.unique(found.blocks, axis=0, return_counts=True)[1]
