@@ -54,6 +54,7 @@ class Tree(NamedTuple):
     needs: Floats  # each cut's bound, after the blocks above each depth
     scratch: Floats
     partitions: Floats  # the number of partitions of each set
+    twins: Ints  # for each set, the next later player of each member's kind
 
 
 def new_tree(n: int) -> Tree:
@@ -75,6 +76,7 @@ def new_tree(n: int) -> Tree:
         np.zeros((n + 1, cuts)),
         np.empty((2, size)),
         _bell_numbers(n)[np.bitwise_count(np.arange(size // 2))],
+        np.empty(size, np.int64),
     )
 
 
@@ -121,8 +123,30 @@ def start(
     # Worths far below the rest never bind, so they do not count toward the size of a tie.
     state.tie = tolerance * (largest + abs(top) or 1e-280)
     tree.caps[0] = 0
+    _find_twins(tree.twins, worths, floors, ceilings, seed == 0 and len(floors) == 1)
     tree.levels[0, _REST], tree.levels[0, _BEGIN] = everyone, 0
     _expand(tree, 0)
+
+
+@njit(cache=True, nogil=True)
+def _find_twins(twins: Ints, worths: Floats, floors: Floats, ceilings: Floats, look: bool) -> None:
+    """Link each player to the next one that can take its place, so that no mirror is searched."""
+    twins[0] = 0
+    for i in range(len(ceilings)):
+        twin = 0
+        for j in range(i + 1, len(ceilings) if look else 0):
+            alike = ceilings[i] == ceilings[j] and _floor_of(floors, 0, i) == _floor_of(
+                floors, 0, j
+            )
+            mask, both = 1 << i, 1 << i | 1 << j
+            while alike and mask < len(worths):
+                alike = worths[mask] == worths[mask ^ both] or mask & both != 1 << i
+                mask += 1
+            if alike:
+                twin = 1 << j
+                break
+        for mask in range(1 << i):
+            twins[mask | 1 << i] = twins[mask] | twin
 
 
 @njit(cache=True, nogil=True)
@@ -252,13 +276,14 @@ def _expand(tree: Tree, depth: int) -> None:
         tree.levels[depth, _BEGIN],
         tree.welfare[depth],
     )
-    last = len(cover)
+    last, twins = len(cover), tree.twins
     while last > unplaced:
         last >>= 1
     others = rest = unplaced - last
     while True:
         hope = above + usable[unplaced - rest] + cover[rest]
-        if hope > -np.inf and _welfare_bound(state, hope) <= _limit(state, hope):
+        in_order = not twins[unplaced - rest] & rest  # a block takes the last players of a kind
+        if in_order and hope > -np.inf and _welfare_bound(state, hope) <= _limit(state, hope):
             children[end] = unplaced - rest
             end += 1
         state.work += 1

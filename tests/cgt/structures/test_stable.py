@@ -71,6 +71,17 @@ def test_the_solvers_agree_on_larger_games(name, monkeypatch):
     assert ours.method != theirs.method
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_leaving_out_mirror_images_loses_nothing(seed):
+    rng = np.random.default_rng(seed)
+    votes = (members(8) @ rng.integers(1, 4, 8)).astype(int)
+    worths = (rng.random(votes[-1] + 1)[votes] * votes)[None]
+    lower = rng.choice([0, 0.2], 8) if seed % 2 else -np.inf
+    # Only a search without a seed treats interchangeable players as one.
+    short, full = (cgt.engine.least_core_structures(worths, lower=lower, seed=s) for s in (None, 0))
+    assert short.epsilon == pytest.approx(full.epsilon, abs=1e-9)
+
+
 def test_the_structure_of_most_welfare_is_not_always_the_most_stable():
     differing = [
         game
