@@ -1,7 +1,7 @@
 """socf: whole training runs against their targets, the search, and the other public functions."""
 
 import multiprocessing
-import resource
+import re
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -28,7 +28,8 @@ def _train_alone(setup, learner, belief, episodes):
     socf.train(socf.setup_a(), learner, belief, episodes=1)  # imports, and loads compiled code
     scenario, start = SETUPS[setup](0, COST), time.process_time()
     socf.train(scenario, learner, belief, episodes=episodes, progress=False)
-    peak_kib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    # Linux. getrusage would count the peak of the parent process too.
+    peak_kib = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
     return time.process_time() - start, peak_kib * 1024 / 1e9
 
 
