@@ -4,7 +4,8 @@ import statistics
 import time
 from dataclasses import dataclass
 
-SECONDS_A_SIDE = 0.3
+TURNS = 3
+SECONDS_A_TURN = 0.04
 MOST_CALLS = 200
 
 
@@ -31,14 +32,14 @@ class Row:
 def measure(call):
     """Return the median seconds of a call, and its answer.
 
-    A call under a second is repeated, and its first run, which may load compiled code, is dropped.
+    A quick call is repeated, and its first run, which may load compiled code, is dropped.
     """
     times = []
-    while sum(times[1:]) < SECONDS_A_SIDE and len(times) <= MOST_CALLS:
+    while sum(times[1:]) < SECONDS_A_TURN and len(times) <= MOST_CALLS:
         start = time.perf_counter()
         answer = call()
         times.append(time.perf_counter() - start)
-        if times[0] > 1:
+        if times[0] > 5 * SECONDS_A_TURN:
             return times[0], answer
     return statistics.median(times[1:]), answer
 
@@ -52,9 +53,12 @@ def compare(
     number of seconds, `within`. Run a slow job once on a tiny input first, so that it is compiled.
     """
     seconds, our_answer = measure(ours)
-    baseline_seconds = None
-    if theirs is not None:
-        baseline_seconds, their_answer = measure(theirs)
-        if agree is not None and not agree(our_answer, their_answer):
-            raise AssertionError(f"{job}, {case}: {our_answer} but {baseline} has {their_answer}")
+    baseline_seconds, their_answer = measure(theirs) if theirs else (None, None)
+    if theirs and agree and not agree(our_answer, their_answer):
+        raise AssertionError(f"{job}, {case}: {our_answer} but {baseline} has {their_answer}")
+    for _ in range(TURNS - 1):  # the sides take turns, so that a busy moment slows neither alone
+        if seconds < 1:
+            seconds = min(seconds, measure(ours)[0])
+        if theirs and baseline_seconds < 1:
+            baseline_seconds = min(baseline_seconds, measure(theirs)[0])
     return Row(job, case, seconds, baseline, baseline_seconds, times_faster, within)

@@ -35,6 +35,18 @@ def seed_pool(table: Table, grand: bool, pool: Floats, count: int) -> int:
 
 
 @njit(cache=True, nogil=True)
+def seed_bounds(lower: Floats, pool: Floats, count: int) -> int:
+    """Add a hard row for each finite lower bound."""
+    n = len(lower)
+    for player in range(n):
+        for i in range(n + 1):
+            pool[i, count] = i == player
+        pool[n + 1, count] = lower[player]
+        count += lower[player] > -np.inf
+    return count
+
+
+@njit(cache=True, nogil=True)
 def magnitudes(pool: Floats, count: int, fixed: Floats) -> tuple[float, float]:
     """Return the largest right-hand side and the largest weight, or 1 for either if it is 0."""
     worth = weight = 0.0

@@ -34,10 +34,11 @@ class ExactStages:
         self._weights = np.asarray(table.weights).astype(np.float64)
         rounded = replace(table, worths=self._worths, sign=1, weights=self._weights, allowance=0)
         self._rounded = Stages(replace(program, table=rounded), solver)
-        listed = program.listed_rows()
-        self._listed = _integer_rows(
-            np.empty((0, self._n + 2)) if listed is None else listed.matrix
-        )
+        listed = program.rows or Rows(np.empty((0, self._n)), np.empty(0))
+        if program.lower is not None:
+            bounded = program.lower > -np.inf
+            listed += Rows(np.eye(self._n, dtype=np.int64)[bounded], program.lower[bounded], 0)
+        self._listed = _integer_rows(listed.matrix)
         self._fixed = _integer_rows(Rows(program.equalities, program.totals, 0).matrix)
         self._span = Span(np.ones((0 if table.grand else 1, self._n)))
 
@@ -46,11 +47,15 @@ class ExactStages:
         """Whether the settled rows determine x."""
         return self._rounded.is_point
 
-    def settle(self, rows: Array, totals: Array) -> None:
-        """Impose ``rows @ x == totals``, and from now on ignore the rows in their span."""
-        settled = Rows(rows, totals, 0).matrix
-        self._rounded.settle(rows, totals)
-        self._fixed = np.vstack([self._fixed, _integer_rows(settled)])
+    def settle(self, solution: Solution | None = None) -> None:
+        """Do what `Stages.settle` does, in fractions and in floats."""
+        if solution is not None:
+            rows = solution.binding.coefficients
+            settled = Rows(rows, rows @ solution.x, 0).matrix
+            self._fixed = np.vstack([self._fixed, _integer_rows(settled)])
+            binding = Rows.of(settled.astype(np.float64))
+            solution = replace(solution, x=solution.x.astype(np.float64), binding=binding)
+        self._rounded.settle(solution)
         self._span = Span(self._fixed[:, :-2])
         self._listed = self._listed[~self._span.contains(self._listed[:, :-2])]
 

@@ -153,14 +153,6 @@ class ExcessProgram:
         """The length of x."""
         return int(self.equalities.shape[1])
 
-    def listed_rows(self) -> Rows | None:
-        """Return `rows` together with the lower bounds, as hard rows."""
-        if self.lower is None:
-            return self.rows
-        bounded = self.lower > -np.inf
-        bounds = Rows(np.eye(self.n, dtype=np.int64)[bounded], self.lower[bounded], 0)
-        return bounds if self.rows is None else bounds + self.rows
-
 
 @dataclass(slots=True)
 class Solution:

@@ -68,13 +68,12 @@ def solve_lexicographic(
     array([50., 75., 75.])
     """
     stages = _stages(program, solver, exact)
-    stages.settle(program.equalities, program.totals)
+    stages.settle()
     if stages.is_point:
         return [stages.solve(0.0)]
     solutions = []
     while not stages.is_point:
         solution = stages.solve()
-        rows = solution.binding.coefficients
-        stages.settle(rows, rows @ solution.x)  # worth - epsilon would lose digits to an outlier
+        stages.settle(solution)
         solutions.append(solution)
     return solutions

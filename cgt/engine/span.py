@@ -14,8 +14,8 @@ _DEPENDENT = 1e-9
 
 
 @njit(cache=True, nogil=True)
-def extend_span(free: Floats, fixed: Floats, rank: int, rows: Floats, totals: Floats) -> int:
-    """Fix the sums of `rows` at `totals`, keep the independent ones, and return the rank.
+def _extend_span(free: Floats, fixed: Floats, rank: int, rows: Floats, x: Floats) -> int:
+    """Keep the rows that are independent of those before, and return the new rank.
 
     ``fixed[:rank]`` holds coefficients and a total; ``free[rank:]`` the directions orthogonal to
     them.
@@ -34,13 +34,15 @@ def extend_span(free: Floats, fixed: Floats, rank: int, rows: Floats, totals: Fl
             for i in range(n):
                 remaining[chosen, i] = remaining[0, i]
                 fixed[rank, i] = row[i]
-            fixed[rank, n] = totals[j]
+            fixed[rank, n] = 0.0 if len(x) else row[-1]
+            for i in range(len(x)):
+                fixed[rank, n] += row[i] * x[i]
             rank += 1
     return rank
 
 
 @njit(cache=True, nogil=True)
-def drop_settled(pool: Floats, pinned: int, count: int, free: Floats) -> tuple[int, int]:
+def _drop_settled(pool: Floats, pinned: int, count: int, free: Floats) -> tuple[int, int]:
     """Remove the pool's rows that no free direction moves. Return the new pinned and count."""
     kept = kept_pinned = 0
     for j in range(count):
@@ -55,6 +57,26 @@ def drop_settled(pool: Floats, pinned: int, count: int, free: Floats) -> tuple[i
                 kept_pinned += j < pinned
                 break
     return kept_pinned, kept
+
+
+@njit(cache=True, nogil=True)
+def settle_rows(
+    free: Floats,
+    fixed: Floats,
+    rank: int,
+    rows: Floats,
+    x: Floats,
+    pool: Floats,
+    pinned: int,
+    count: int,
+) -> tuple[int, int, int]:
+    """Fix the sums that `rows` have at `x`, or at their last entries if `x` is empty.
+
+    Returns the new rank, and the pool's pinned and count without the rows in the span.
+    """
+    rank = _extend_span(free, fixed, rank, rows, x)
+    pinned, count = _drop_settled(pool, pinned, count, free[rank:])
+    return rank, pinned, count
 
 
 class Span:

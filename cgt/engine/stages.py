@@ -1,22 +1,24 @@
 """The excess program in floating point: row generation on either solver, stage after stage."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from ..model.arrays import Array, Floats, read_only
+from ..model.arrays import Floats, read_only
 from ..model.errors import SolverError
-from .compiled import evict, magnitudes, seed_pool, solve_compiled
+from .compiled import evict, magnitudes, seed_bounds, seed_pool, solve_compiled
 from .program import CoalitionTable, ExcessProgram, Rows, Solution
 from .scan import Table, new_memory, new_sums, scan
 from .separation import Separator
 from .simplex import OPTIMAL, price
-from .span import Span, drop_settled, extend_span
+from .span import Span, settle_rows
 
 COMPILED = "compiled dual simplex"
 
 _NOTHING = np.empty(0)
-_NO_TABLE = (read_only(np.empty(0)), read_only(np.ones(1)), 1.0, 0.0)
+_UNIT = read_only(np.ones(1))
+_NO_TABLE = (read_only(np.empty(0)), _UNIT, 1.0, 0.0)
 _DEPTH = 100.0  # of the artificial floor under epsilon, relative to the worths
 _MOST_LOWERINGS = 12
 _ROUNDING = 1e-14
@@ -31,19 +33,21 @@ class Stages:
     def __init__(self, program: ExcessProgram, solver: Any) -> None:
         n = self._n = program.n
         self._program, self._solver = program, solver
-        self._free, self._fixed = np.eye(n), np.empty((n, n + 1))
+        self._free, self._fixed = _identity(n).copy(), np.empty((n, n + 1))
         self._given = np.empty((len(program.totals), n + 1))
         self._given[:, :n], self._given[:, n] = program.equalities, program.totals
-        self._homogeneous, self._noise = not program.totals.any(), 0.0
+        self._homogeneous, self._noise = not any(program.totals.tolist()), 0.0
         self._rank = -1  # until the first call of settle, every row counts
         self._span: Span | None = None
         self._point = np.zeros(n + 1)
 
-        listed = program.listed_rows()
-        self._pinned = self._count = 0 if listed is None else len(listed)
-        self._pool = np.empty((n + 2, self._count + 8 * n + 8))
-        if listed is not None:
-            self._pool[:, : self._count] = listed.matrix.T
+        self._count = 0 if program.rows is None else len(program.rows)
+        self._pool = np.empty((n + 2, self._count + 9 * n + 8))
+        if program.rows is not None:
+            self._pool[:, : self._count] = program.rows.matrix.T
+        if program.lower is not None:
+            self._count = seed_bounds(program.lower.astype(np.float64), self._pool, self._count)
+        self._pinned = self._count
         self._table, self._memory = _NO_TABLE, _NOTHING
         if program.table is not None:
             self._table, self._memory = _kernel_table(program.table), new_memory(n)
@@ -54,16 +58,21 @@ class Stages:
         """Whether the settled rows determine x."""
         return self._rank == self._n
 
-    def settle(self, rows: Array, totals: Array) -> None:
-        """Impose ``rows @ x == totals``, and from now on ignore the rows in their span."""
-        rows, totals = np.array(rows, np.float64, order="C"), np.array(totals, np.float64)
-        if self._rank >= 0 and self._program.generator is not None:
-            self._span = Span(np.vstack([self._fixed[: self._rank, :-1], rows]))
-        self._rank = extend_span(self._free, self._fixed, max(self._rank, 0), rows, totals)
-        self._given = self._fixed[: self._rank]
-        self._pinned, self._count = drop_settled(
-            self._pool, self._pinned, self._count, self._free[self._rank :]
+    def settle(self, solution: Solution | None = None) -> None:
+        """Keep a solution's binding rows at their sums, and ignore their span from now on.
+
+        The first call has no solution, and settles the program's equalities.
+        """
+        if solution is None:
+            self._rank, rows, x = 0, self._given, _NOTHING
+        else:  # the sums come from x, because worth - epsilon would lose digits to an outlier
+            rows, x = solution.binding.matrix, solution.x
+            if self._program.generator is not None:
+                self._span = Span(np.vstack([self._given[:, :-1], rows[:, :-2]]))
+        self._rank, self._pinned, self._count = settle_rows(
+            self._free, self._fixed, self._rank, rows, x, self._pool, self._pinned, self._count
         )
+        self._given = self._fixed[: self._rank]
 
     def solve(self, floor: float | None = None) -> Solution:
         """Minimise epsilon, no further than `floor`."""
@@ -189,8 +198,15 @@ class Stages:
         self._count += len(rows)
 
 
+@lru_cache(maxsize=32)
+def _identity(n: int) -> Floats:
+    return np.eye(n)
+
+
 def _kernel_table(table: CoalitionTable) -> Table:
     # Read-only views throughout, because numba compiles writable arrays separately.
     worths = read_only(np.ascontiguousarray(table.worths, dtype=np.float64).view())
-    weights = read_only(np.ascontiguousarray(table.weights, dtype=np.float64).view())
+    weights = _UNIT
+    if not isinstance(table.weights, int) or table.weights != 1:
+        weights = read_only(np.ascontiguousarray(table.weights, dtype=np.float64).view())
     return worths, weights, float(table.sign), float(table.allowance)

@@ -1,13 +1,14 @@
 """A game as an excess program. Here, and only here, the sign of a cost game is turned."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
 
 from ..engine.program import CoalitionTable, ExcessProgram, Rows
 from ..model.allocation import Allocation
-from ..model.arrays import Array, Floats, Ints
+from ..model.arrays import Array, Floats, Ints, read_only
 from ..model.coalitions import coalition_sizes
 from ..model.errors import GameError, UndefinedError, require_choice
 from ..model.game import Game
@@ -69,8 +70,9 @@ class GameProgram:
     def allocation(self, x: Array, method: str) -> Allocation:
         """Return the payoffs, or cost shares, at a point of the program."""
         if x.dtype != object:
-            sizes = np.abs(x)
-            x = np.where(sizes > 4e-16 * sizes.sum(), x, 0.0)
+            payoffs = x.tolist()
+            rounding = 4e-16 * sum(map(abs, payoffs))
+            x = np.array([payoff if abs(payoff) > rounding else 0.0 for payoff in payoffs])
             if self.program.lower is not None:
                 x = np.maximum(x, self.program.lower)
         shares = x if self.types is None else x[self.types]
@@ -101,21 +103,21 @@ def game_program(
     """
     require_choice("over", over, ("preimputations", "imputations", "nonnegative"))
     per_capita = isinstance(weights, str)
-    first = first_of_each(game, types)
     if isinstance(game, TableGame):
         worths = game.stored(exact)
         if per_capita:
             weights = coalition_sizes(game.n).astype(worths.dtype)
+        everyone, singleton_masks = _constants(game.n)
         table = CoalitionTable(worths, game.sign, weights, allowance)
-        program = ExcessProgram(np.ones((1, game.n)), game.sign * worths[-1:], table=table)
-        alone = worths[1 << first] if over == "imputations" else None
+        program = ExcessProgram(everyone, game.sign * worths[-1:], table=table)
+        alone = worths.take(singleton_masks) if over == "imputations" else None
     else:
         source = OracleRows(game, types, None if per_capita else weights, allowance)
-        singletons = first[:, None] == np.arange(game.n)
-        everyone = source.rows(np.ones((1, game.n), dtype=np.bool_))
+        singletons = first_of_each(game, types)[:, None] == np.arange(game.n)
+        everyone = source.rows(np.ones((1, game.n), dtype=np.bool_)).coefficients
         seeds = source.rows(np.vstack([singletons, ~singletons]))
         totals = game.sign * np.array([game(game.players)])
-        program = ExcessProgram(everyone.coefficients, totals, rows=seeds, generator=source)
+        program = ExcessProgram(everyone, totals, rows=seeds, generator=source)
         program.unit_weights = weights == 1
         alone = game.worths(singletons) if over == "imputations" else None
 
@@ -127,17 +129,23 @@ def game_program(
                 "all the players together have a negative worth, so no non-negative allocation "
                 'is efficient: use over="preimputations"'
             )
-        zeros = np.zeros(len(first), dtype=program.totals.dtype)
-        bounds = Rows(game.sign * np.eye(len(first), dtype=np.int64), zeros, 0)
+        zeros = np.zeros(program.n, dtype=program.totals.dtype)
+        bounds = Rows(game.sign * np.eye(program.n, dtype=np.int64), zeros, 0)
         program.rows = bounds if program.rows is None else bounds + program.rows
     return GameProgram(game, program, types)
+
+
+@cache
+def _constants(n: int) -> tuple[Floats, Ints]:
+    """Return the row of all players and the singletons' bitmasks, which small games reuse."""
+    return read_only(np.ones((1, n))), read_only(1 << np.arange(n))
 
 
 def _rational_bounds(game: Game, program: ExcessProgram, alone: Array) -> Array:
     """Return the imputations' lower bounds, or raise if there is no imputation."""
     exact = alone.dtype == object
     counts = program.equalities[0].astype(np.int64) if exact else program.equalities[0]
-    claimed, total = counts @ alone, program.totals[0]
+    claimed, total = counts.dot(alone), program.totals[0]
     if claimed <= total:
         return alone
     if not exact and claimed - total <= ROUNDING * (size := counts @ np.abs(alone)):
