@@ -35,7 +35,7 @@ def beside_coopgame(job, family, n, ours, theirs, agree=same_point, times_faster
         job,
         f"{family}, {n} players",
         lambda: ours(game),
-        "coopgame",
+        "coopgame-py",
         lambda: theirs(peer),
         agree=agree,
         times_faster=times_faster,

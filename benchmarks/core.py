@@ -32,15 +32,16 @@ def beside_coopgame(job, family, n, times_faster=None):
     if family == "random":  # so that it has imputations
         worths[-1] = max(worths[-1], n)
     ours, theirs = JOBS[job]
-    return compare(
-        job,
-        f"{family}, {n} players",
-        partial(ours, cgt.Game.from_vector(worths, order="bitmask")),
-        "coopgame-py",
-        partial(theirs, coopgame.Game(list(worths[1:]))),
-        agree=lambda a, b: np.allclose(a, b, rtol=1e-5, atol=1e-5),
-        times_faster=times_faster,
-    )
+    case = f"{family}, {n} players"
+    ours = partial(ours, cgt.Game.from_vector(worths, order="bitmask"))
+    theirs = partial(theirs, coopgame.Game(list(worths[1:])))
+    agree = partial(np.allclose, rtol=1e-5, atol=1e-5)
+    try:
+        return compare(
+            job, case, ours, "coopgame-py", theirs, agree=agree, times_faster=times_faster
+        )
+    except RuntimeError:
+        return compare(job, f"{case}; coopgame-py fails", ours)
 
 
 def python(code):

@@ -28,7 +28,14 @@ def default_solver() -> Any:
 
 
 def linear_expression(coefficients: Array, variables: Sequence[Any]) -> Any:
-    """Return ``coefficients @ variables`` as a PuLP expression."""
+    """Return ``coefficients @ variables`` as a PuLP expression.
+
+    Examples
+    --------
+    >>> problem = pulp.LpProblem("example")
+    >>> print(linear_expression(np.array([2, 0]), [problem.add_variable(name) for name in "xy"]))
+    2*x
+    """
     build = getattr(pulp.LpAffineExpression, "from_list", pulp.LpAffineExpression)  # 4, or 3
     return build([(v, c) for v, c in zip(variables, coefficients.tolist(), strict=True) if c])
 

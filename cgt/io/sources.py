@@ -158,8 +158,8 @@ def workbook_table(path: Path, wanted: Wanted, sheet: str | int | None) -> Table
     if len(best) != 1:
         raise GameError(f"choose one of the sheets {best} with sheet=" if best else "it is empty")
     grid, start = grids[best[0]], starts[best[0]]
-    filled = ~np.frompyfunc(is_empty, 1, 1)(grid).astype(bool)
-    grid = np.where(filled, grid, "")
+    grid = np.frompyfunc(_as_typed, 1, 1)(grid)
+    filled = grid != ""
     rows, columns = np.nonzero(filled)
     if start and (start.heading_row is not None or len(set(rows)) > 1):
         return table_from(list(grid.T), start)
@@ -169,6 +169,13 @@ def workbook_table(path: Path, wanted: Wanted, sheet: str | int | None) -> Table
     return Table(
         [text_of(cells[0])] * first or None, [cells[first:]], places[first:] + 1, False, word
     )
+
+
+def _as_typed(cell: Any) -> Any:
+    """Undo pandas' turning 1e23 into the integer 99999999999999991611392, and clear blanks."""
+    if isinstance(cell, int) and abs(cell) > 2**53:
+        return float(cell)
+    return "" if is_empty(cell) else cell
 
 
 def matlab_table(path: Path, variable: str | None) -> Table:

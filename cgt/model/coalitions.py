@@ -92,6 +92,8 @@ def aligned(numbers: Any, players: Sequence[Player]) -> list[Any]:
 
 
 def _listed(numbers: Any) -> list[Any]:
+    if isinstance(numbers, np.ndarray) and numbers.ndim == 1 and numbers.dtype in (float, int):
+        return numbers.tolist()
     if isinstance(numbers, str | Set) or not np.iterable(numbers):
         raise GameError(f"expected a sequence, mapping or Series of numbers, not {numbers!r}")
     listed = list(numbers)

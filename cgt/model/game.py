@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 Kind = Literal["profit", "cost"]
 
 MAX_UNASKED_PLAYERS = 26
+_BOOLEANS = (bool, np.bool_)
 
 _TOO_LARGE = (
     "cgt.estimate_shapley, estimate_banzhaf and estimate_least_core work by sampling; "
@@ -302,7 +303,7 @@ class Game:
         """
         row = np.zeros(self.n, dtype=np.bool_)
         for member in members_of(coalition, self._positions):
-            if isinstance(member, bool | np.bool_):  # a 0/1 row would pass for players 0 and 1
+            if type(member) in _BOOLEANS:  # a 0/1 row would pass for players 0 and 1
                 raise GameError("a coalition lists labels; game.worths takes boolean rows")
             try:
                 position = self._positions[member]
@@ -370,9 +371,9 @@ class Game:
 
 def members_of(coalition: Any, players: Mapping[Player, int]) -> Iterable[Any]:
     """Return a coalition's members, reading a bare label as a coalition of one."""
-    if isinstance(coalition, str | bytes) or not np.iterable(coalition):
+    if isinstance(coalition, (str, bytes)) or not np.iterable(coalition):
         return (coalition,)
-    if isinstance(coalition, tuple | frozenset) and _is_label(coalition, players):
+    if isinstance(coalition, (tuple, frozenset)) and _is_label(coalition, players):
         return (coalition,)
     return coalition
 

@@ -88,7 +88,9 @@ def as_floats(numbers: Any, what: str | Callable[[int], str]) -> Floats:
         floats = array.astype(np.float64, order="C")
     else:
         floats = np.array([_float_or_nan(number) for number in array.flat]).reshape(array.shape)
-    if floats.size and not -LARGEST < floats.min() <= floats.max() < LARGEST:
+    # The squares' sum clears nearly every input in one quick pass.
+    suspect = not np.vdot(floats, floats) < LARGEST**2
+    if suspect and not -LARGEST < floats.min() <= floats.max() < LARGEST:
         position = int(np.argmin(np.abs(floats) < LARGEST))
         name = what(position) if callable(what) else f"entry {position} of {what}"
         raise GameError(

@@ -45,13 +45,13 @@ def parse_partition(game: Game, partition: Any, *, what: str = "the partition") 
         raise GameError(f"{what} must list blocks, as [['A', 'B'], ['C']], not {partition!r}")
     blocks = _grouped(game, partition, what) if hasattr(partition, "items") else partition
     rows = np.array([game.encode(block) for block in blocks], dtype=np.bool_).reshape(-1, game.n)
-    if not rows.any(axis=1).all():
+    if not all(map(np.count_nonzero, rows)):
         raise GameError(f"{what} has an empty block: leave it out")
-    times = rows.sum(axis=0)
-    for fault, players in (("repeats", times > 1), ("leaves out", times == 0)):
-        if players.any():
-            shown = show_coalition(game.decode(players))
-            raise GameError(f"{what} {fault} {shown}: put every player in one block")
+    times = np.add.reduce(rows, dtype=np.int64)
+    if set(times.tolist()) != {1}:
+        fault, players = ("repeats", times > 1) if times.max() > 1 else ("leaves out", times == 0)
+        shown = show_coalition(game.decode(players))
+        raise GameError(f"{what} {fault} {shown}: put every player in one block")
     return rows[np.argsort(rows.argmax(axis=1))] if isinstance(partition, set | frozenset) else rows
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import cache
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -26,8 +28,7 @@ def weighted_difference(worths: Array, inside: Sequence[Any], outside: Sequence[
     array([ 7., 13.])
     """
     if worths.dtype != object:
-        weights = np.array([inside, outside], dtype=np.float64)
-        return _weighted_difference(worths, weights[0], weights[1])
+        return _weighted_difference(worths, np.array(inside, float), np.array(outside, float))
     n = len(inside) - 1
     numerators, denominator = common_denominator(worths)
     (gain, loss), scale = common_denominator(as_fractions(np.array([inside, outside], object)))
@@ -41,9 +42,21 @@ def weighted_difference(worths: Array, inside: Sequence[Any], outside: Sequence[
     return totals
 
 
+@cache
+def shapley_weights(n: int, exact: bool) -> tuple[Any, ...]:
+    """Return the chance, for each size, that a player arrives just after a given coalition."""
+    weights = (Fraction(1, n * comb(n - 1, size)) for size in range(n))
+    return tuple(weights if exact else map(float, weights))
+
+
+def banzhaf_weights(n: int, exact: bool) -> tuple[Any, ...]:
+    """Return the chance of each coalition of the others when all are equally likely."""
+    return ((Fraction(1, 2) if exact else 0.5) ** (n - 1),) * n
+
+
 def semivalue_payoffs(worths: Array, weights: Sequence[Any]) -> Array:
     """Sum each player's marginal contributions, ``weights[s]`` for joining s others."""
-    return weighted_difference(worths, [0, *weights], [*weights, 0])
+    return weighted_difference(worths, [0.0, *weights], [*weights, 0.0])
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"})

@@ -13,7 +13,7 @@ from ..model.errors import GameError, require_choice
 from ..model.game import Game, require_game
 from ..model.numbers import as_floats, as_fractions
 from ..model.text import show_number
-from .marginals import semivalue_payoffs, weighted_difference
+from .marginals import semivalue_payoffs, shapley_weights, weighted_difference
 
 _METHOD = "sum over all coalitions"
 
@@ -88,13 +88,6 @@ def _solidarity_weights(n: int, exact: bool) -> tuple[list[Any], list[Any]]:
     outside = [Fraction(completes[s + 1], s + 1) for s in range(n + 1)]
     inside = [completes[s] - (n - s) * outside[s] for s in range(n + 1)]
     return (inside, outside) if exact else (list(map(float, inside)), list(map(float, outside)))
-
-
-@cache
-def shapley_weights(n: int, exact: bool) -> tuple[Any, ...]:
-    """Return the chance, for each size, that a player arrives just after a given coalition."""
-    weights = (Fraction(1, n * comb(n - 1, size)) for size in range(n))
-    return tuple(weights if exact else map(float, weights))
 
 
 def shapley_of_table(worths: Array) -> Array:

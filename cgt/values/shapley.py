@@ -1,15 +1,14 @@
 """The Shapley and Banzhaf values."""
 
-from collections.abc import Callable
-from fractions import Fraction
-from math import comb
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from ..model.allocation import Allocation, offered_allocation
 from ..model.errors import UndefinedError
 from ..model.game import Game, require_game
-from .marginals import semivalue_payoffs
+from .marginals import banzhaf_weights, semivalue_payoffs, shapley_weights
 
 
 def shapley_value(game: Game, *, exact: bool = False) -> Allocation:
@@ -28,7 +27,7 @@ def shapley_value(game: Game, *, exact: bool = False) -> Allocation:
     3  29/12
     method: sum over all coalitions
     """
-    return _semivalue(game, "shapley_value", lambda n, s: n * comb(n - 1, s), exact)
+    return _semivalue(game, "shapley_value", shapley_weights, exact)
 
 
 def banzhaf_value(game: Game, *, normalize: bool = False, exact: bool = False) -> Allocation:
@@ -49,7 +48,7 @@ def banzhaf_value(game: Game, *, normalize: bool = False, exact: bool = False) -
     raw = offered_allocation(game, "banzhaf_value", exact=exact)
     if raw is None:
         game = game.tabulate()
-        raw = _semivalue(game, "banzhaf_value", lambda n, s: 2 ** (n - 1), exact)
+        raw = _semivalue(game, "banzhaf_value", banzhaf_weights, exact)
     if not normalize:
         return raw
     total = game.worths(np.ones((1, game.n), dtype=np.bool_), exact=exact)[0]
@@ -59,12 +58,11 @@ def banzhaf_value(game: Game, *, normalize: bool = False, exact: bool = False) -
 
 
 def _semivalue(
-    game: Game, concept: str, one_in: Callable[[int, int], int], exact: bool
+    game: Game, concept: str, weights_of: Callable[[int, bool], Sequence[Any]], exact: bool
 ) -> Allocation:
     require_game(game)
     offered = offered_allocation(game, concept, exact=exact)
     if offered is not None:
         return offered
-    worths, n = game.tabulate().stored(exact), game.n
-    weights = [Fraction(1, one_in(n, s)) if exact else 1 / one_in(n, s) for s in range(n)]
-    return Allocation(game.players, semivalue_payoffs(worths, weights), "sum over all coalitions")
+    payoffs = semivalue_payoffs(game.tabulate().stored(exact), weights_of(game.n, exact))
+    return Allocation(game.players, payoffs, "sum over all coalitions")

@@ -1,7 +1,6 @@
 """Values for players who are already organised in groups."""
 
 from collections.abc import Callable, Iterator, Sequence
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,8 @@ from ..model.game import Game, require_game
 from ..model.table import TableGame
 from ..structures.partitions import parse_partition
 from ..transforms.restriction import worths_among
-from .marginals import semivalue_payoffs
-from .semivalues import shapley_of_table, shapley_weights
+from .marginals import banzhaf_weights, semivalue_payoffs, shapley_weights
+from .semivalues import shapley_of_table
 
 _BATCH_CELLS = 2**22
 
@@ -48,7 +47,7 @@ def banzhaf_owen_value(game: Game, unions: Any, *, exact: bool = False) -> Alloc
     >>> list(banzhaf_owen_value(unanimity, [["A", "B"], ["C"]]))
     [0.25, 0.25, 0.5]
     """
-    return _two_level_value(game, unions, _banzhaf_weights, exact)
+    return _two_level_value(game, unions, banzhaf_weights, exact)
 
 
 def aumann_dreze_value(game: Game, structure: Any, *, exact: bool = False) -> Allocation:
@@ -65,7 +64,7 @@ def aumann_dreze_value(game: Game, structure: Any, *, exact: bool = False) -> Al
     """
     require_game(game)
     blocks = parse_partition(game, structure, what="the structure")
-    require_table(int(blocks.sum(axis=1).max()))
+    require_table(_largest(blocks))
     payoffs = np.zeros(game.n, dtype=object if exact else float)
     for block in blocks:
         if isinstance(game, TableGame) and not exact:
@@ -76,8 +75,8 @@ def aumann_dreze_value(game: Game, structure: Any, *, exact: bool = False) -> Al
     return Allocation(game.players, payoffs, "Shapley value within each block")
 
 
-def _banzhaf_weights(n: int, exact: bool) -> Sequence[Any]:
-    return [(Fraction(1, 2) if exact else 0.5) ** (n - 1)] * n
+def _largest(blocks: Bools) -> int:
+    return int(max(map(np.count_nonzero, blocks)))
 
 
 def _two_level_value(
@@ -86,7 +85,7 @@ def _two_level_value(
     require_game(game)
     rows = parse_partition(game, unions, what="the list of unions")
     require_table(
-        len(rows) - 1 + int(rows.sum(axis=1).max()),
+        len(rows) - 1 + _largest(rows),
         bytes_each=200 if exact else 32,
         advice="Here the players are the members of the largest union, and the other unions.",
     )

@@ -79,6 +79,7 @@ worths = (
     kind=st.sampled_from(["profit", "cost"]),
 )
 @example(players=[2, 1, 0], values=[0.1 + 0.2] * 7, kind="cost")
+@example(players=[0], values=[1e23] * 7, kind="profit")
 def test_round_trip(tmp_path_factory, suffix, players, values, kind):
     vector = values[: 2 ** len(players) - 1]
     game = cgt.Game.from_vector(vector, order="size", players=players, kind=kind)
