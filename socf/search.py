@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from cgt.engine import interruptible
+
 from .actions import Action, coalition_number, multiset_counts
 from .cells import (
     descending,
@@ -182,6 +184,7 @@ def _fill(
             subset_sums(row)
 
 
+@interruptible
 @njit(cache=True, nogil=True)
 def _best(
     n: int, query: tuple, tables: tuple, rules: tuple, listed: tuple

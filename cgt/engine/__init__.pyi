@@ -1,3 +1,4 @@
+from .interrupts import interruptible as interruptible
 from .lp import default_solver as default_solver
 from .lp import linear_expression as linear_expression
 from .lp import solve_problem as solve_problem

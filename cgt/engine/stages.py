@@ -8,6 +8,7 @@ import numpy as np
 from ..model.arrays import Floats, read_only
 from ..model.errors import SolverError
 from .compiled import evict, magnitudes, seed_bounds, seed_pool, solve_compiled
+from .interrupts import interruptible
 from .program import CoalitionTable, ExcessProgram, Rows, Solution
 from .scan import Table, new_memory, new_sums, scan
 from .separation import Separator
@@ -16,6 +17,7 @@ from .span import Span, settle_rows
 
 COMPILED = "compiled dual simplex"
 
+_solve_compiled = interruptible(solve_compiled)
 _NOTHING = np.empty(0)
 _UNIT = read_only(np.ones(1))
 _NO_TABLE = (read_only(np.empty(0)), _UNIT, 1.0, 0.0)
@@ -128,7 +130,7 @@ class Stages:
         """Return the compiled solver's answer, or None if it has none that passes its check."""
         if self._program.generator is not None:
             self._reserve(0)  # generated rows are kept, so a scan needs room beside them
-        status, self._count, point, binding, duals = solve_compiled(
+        status, self._count, point, binding, duals = _solve_compiled(
             self._table,
             self._table_directions(),
             self._memory,

@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
+from ..engine.interrupts import interruptible
 from ..model.allocation import Allocation
 from ..model.arrays import Array, Bools, Floats, Ints
 from ..model.errors import GameError
@@ -157,6 +158,7 @@ def flow(
     return FlowGame(graph, source, sink, capacity, owner, players)
 
 
+@interruptible
 @njit(cache=True, nogil=True)
 def _largest_flows(
     coalitions: Bools, ends: Ints, owners: Ints, capacities: Array, directed: bool, size: int

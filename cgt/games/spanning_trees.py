@@ -6,6 +6,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from ..engine.interrupts import interruptible
 from ..model.allocation import Allocation
 from ..model.arrays import Array, Bools, Floats, require_memory
 from ..model.coalitions import Player
@@ -49,7 +50,7 @@ class SpanningTreeGame(Family):
             raise GameError(f"{len(nodes)} nodes make {len(nodes) - 1} players, not {self.n}")
 
     def _worths(self, coalitions: Bools, amounts: Array) -> Array:
-        kernel = suited(tree_costs, amounts)
+        kernel = suited(interruptible(tree_costs), amounts)
         return in_slices(lambda rows: kernel(amounts, rows)[0], coalitions, self.n**2)
 
     def bird_allocation(self, *, exact: bool = False) -> Allocation:
@@ -61,7 +62,9 @@ class SpanningTreeGame(Family):
         [5.0, 2.0]
         """
         costs = self._numerators(exact)[0]
-        links = suited(tree_costs, costs)(costs, np.ones((1, self.n), dtype=np.bool_))[1]
+        links = suited(interruptible(tree_costs), costs)(
+            costs, np.ones((1, self.n), dtype=np.bool_)
+        )[1]
         return self._allocation(links[1:], "Bird's rule", exact)
 
     def largest_excess(self, x: Floats, settled: Any = None) -> Bools:

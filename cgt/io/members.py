@@ -45,7 +45,7 @@ def listed_members(
         raise GameError("a coalition holds a NUL character")
     if not text.strip("\0"):
         raise GameError("the column of coalitions is empty")
-    last = text.rpartition("\0")[2].strip()
+    last = text[text.rfind("\0") + 1 :].strip()
     if TOTAL.fullmatch(last) and text.count(last) == 1 and last not in (players or ()):
         raise GameError(
             f"{table.where(-1)} is a total, {quoted(last)}: remove it, or list its members"
@@ -91,7 +91,7 @@ def _split(table: Table, text: str, sign: str, players: Players) -> Members:
     if len(sign.encode()) != 1:
         text, sign = text.replace(sign, "\1"), "\1"  # replacing "" parts all the characters
     data = text.encode(errors="surrogatepass") + b"\0"
-    codes = np.empty(data.count(sign.encode()) + len(table), dtype=np.int16)
+    codes = np.empty(len(data), dtype=np.int16)  # more than enough, and quicker than counting
     ends = np.empty(len(table), dtype=np.int64)
     spans = np.empty((_MOST_SPELLINGS, 2), dtype=np.int64)
     count = _number_pieces(np.frombuffer(data, np.uint8), ord(sign), codes, ends, spans)
@@ -100,7 +100,7 @@ def _split(table: Table, text: str, sign: str, players: Players) -> Members:
     pieces = [data[start:stop].decode(errors="surrogatepass") for start, stop in spans[:count]]
     names = {k: name for k, piece in enumerate(pieces) if (name := member_name(piece)) is not None}
     labels = dict(zip(names, labels_for(names.values(), players), strict=True))
-    return _members(table, labels, count, codes, ends, players)
+    return _members(table, labels, count, codes[: ends[-1]], ends, players)
 
 
 @numba.njit(cache=True, nogil=True)
@@ -171,7 +171,7 @@ def _members(
             position = np.searchsorted(ends, np.argmax(codes == code), side="right")
             raise UnknownPlayerError(f"{table.where(position)}: {unknown_player(label, found)}")
         bits[code] = 1 << found.index(label)
-    starts, listed = np.concatenate([[0], ends[:-1]]), bits[codes]
+    starts, listed = np.concatenate([[0], ends[:-1]]), bits.take(codes)
     masks = np.bitwise_or.reduceat(listed, starts).astype(np.int64)
     if np.count_nonzero(listed) != np.bitwise_count(masks).sum():
         sizes = np.add.reduceat(listed != 0, starts, dtype=np.int64)

@@ -52,6 +52,9 @@ def decimal_mark(table: Table, column: int, decimal: str | None) -> str:
 def read_numbers(table: Table, column: int, decimal: str | None) -> tuple[Floats, Array | None]:
     """Return a column as floats and, if those may have lost digits, as exact cells."""
     cells = np.asarray(table.columns[column])
+    if decimal is None and not table.semicolons and cells.dtype == object:
+        with suppress(TypeError, ValueError):  # it raises on a comma, the only cause for doubt
+            return _plain_numbers(cells, ".")
     mark = decimal_mark(table, column, decimal)
     if cells.dtype != object:
         return split_exact(cells, lambda k: f"the number in {table.where(k)}")

@@ -1,6 +1,6 @@
 """Games stored as a table of all their worths."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from typing import Any, Self
 
 import numpy as np
@@ -96,8 +96,8 @@ def table_from_vector(
     require_choice("order", order, ("bitmask", "size", "dictionary"))
     if isinstance(values, Mapping):
         raise GameError("from_vector takes a sequence of worths; use Game.from_dict for a mapping")
-    if hasattr(values, "size") and np.ndim(values) == 1:
-        require_table(len(values).bit_length() - 1)
+    if isinstance(values, Sized) and getattr(values, "ndim", 1) == 1:
+        require_table(max(len(values) - 1, 1).bit_length())
     floats, exact = split_exact(values, "the vector")
     if floats.ndim != 1:
         raise GameError(f"the worths must be a flat vector, not of shape {floats.shape}")

@@ -3,6 +3,7 @@
 import numba
 import numpy as np
 
+from ..engine.interrupts import interruptible
 from ..model.coalitions import mask_batches, rows_of
 from ..model.errors import TooLargeError
 from .deviations import Arbitration, DeviationSearch, Move
@@ -110,6 +111,7 @@ class RepeatableSearch(DeviationSearch):
         )
 
 
+@interruptible
 @numba.njit(cache=True, nogil=True)
 def _best_withdrawal(
     members: np.ndarray,

@@ -3,6 +3,7 @@
 import numpy as np
 from numba import njit
 
+from ..engine.interrupts import interruptible
 from ..model.arrays import Floats, Ints
 
 _LOW_PLAYERS = 12
@@ -10,6 +11,7 @@ _LOWEST = np.iinfo(np.int64).min
 SURPLUS_ROUNDING = 2e-12  # relative to a surplus: twice what the keys below give up
 
 
+@interruptible
 @njit(cache=True, nogil=True)
 def largest_surpluses(worths: Floats, x: Floats, sign: int) -> tuple[Floats, Ints]:
     """Return s[i, j], the largest excess of a coalition with i and without j, and its bitmask.

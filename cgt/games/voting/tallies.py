@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import roots_legendre
 from tqdm import tqdm
 
+from ...engine.interrupts import interruptible
 from ...model.arrays import Array, Bools, Floats, Ints, require_memory
 from ...model.errors import TooLargeError
 
@@ -111,6 +112,7 @@ class _Tally:
         )
 
 
+@interruptible
 @numba.njit(cache=True, nogil=True)
 def _add_voters(
     old: Floats, new: Floats, low: int, high: int, voters: Ints, p: float, length: int, floor: float

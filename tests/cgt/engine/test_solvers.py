@@ -1,3 +1,4 @@
+import signal
 from unittest import mock
 
 import numpy as np
@@ -49,8 +50,8 @@ def test_infeasible_and_unbounded_programs_say_so(solver):
 
 
 def test_pulp_takes_over_when_the_compiled_answer_fails():
-    game, honest = game_of("convex", 6, 0), stages.solve_compiled
-    with mock.patch.object(stages, "solve_compiled", lambda *a: (simplex.FAILED, *honest(*a)[1:])):
+    game, honest = game_of("convex", 6, 0), stages._solve_compiled
+    with mock.patch.object(stages, "_solve_compiled", lambda *a: (simplex.FAILED, *honest(*a)[1:])):
         x = cgt.nucleolus(game)
     assert x.method == "PuLP (HiGHS)" and list(x) == pytest.approx(list(cgt.nucleolus(game)))
 
@@ -94,3 +95,18 @@ def test_span_agrees_with_rank(seed, k):
     expected = [np.linalg.matrix_rank([*rows, row]) == rank for row in candidates]
     assert list(Span(rows).contains(candidates)) == expected
     assert list(Span(rows / 2).contains(candidates / 4)) == expected
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
+def test_ctrl_c_inside_the_compiled_solver_is_a_keyboard_interrupt():
+    game = game_of("convex", 21, 0)
+    cgt.prenucleolus(game)
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        for _ in range(5):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, 0.005)
+                for _ in range(1000):
+                    cgt.prenucleolus(game)
+    finally:
+        signal.signal(signal.SIGALRM, before)

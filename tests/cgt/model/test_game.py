@@ -70,6 +70,7 @@ def test_worths_stay_exact():
         (lambda: Game.from_vector([1, None, 3], order="size"), "None"),
         (lambda: Game.from_vector([1, 2j, 3], order="size"), "not a finite number"),
         (lambda: Game.from_vector([1, 2, 3, 4, 5], order="size"), "has 5"),
+        (lambda: Game.from_vector(range(2**34), order="size"), "at most 30"),
         (lambda: Game.from_vector([], order="size"), "has 0"),
         (lambda: Game.from_vector([[1, 2], [3, 4]], order="size"), "flat"),
         (lambda: Game.from_vector([1, 2, 3, 4], order="size"), "empty coalition.*subtract"),
