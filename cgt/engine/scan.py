@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 
 from ..model.arrays import Floats
-from .vectors import VECTORISE, larger
+from .kernels import VECTORISE, larger
 
 Table = tuple[Floats, Floats, float, float]  # worths, weights (one, or one each), sign, allowance
 

@@ -16,7 +16,7 @@ import numpy as np
 from numba import njit
 
 from ..model.arrays import Floats, Ints
-from .vectors import VECTORISE, larger
+from .kernels import VECTORISE, larger
 
 OPTIMAL, CUT_OFF, INFEASIBLE, FAILED = 0, 1, 2, 3
 FREE, EQUALITY, INEQUALITY = 0, 1, 2

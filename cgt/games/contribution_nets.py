@@ -11,11 +11,12 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
+from ..engine.kernels import compiled_unless
 from ..model.arrays import Array, Bools, Floats, Ints
 from ..model.coalitions import Player, in_order, unknown_player
 from ..model.errors import GameError
 from ..model.game import Kind, members_of
-from .family import Amounts, Family, in_slices, suited
+from .family import Amounts, Family, in_slices
 from .integer_program import WorthProgram
 
 
@@ -57,7 +58,7 @@ class ContributionNet(Family):
         return positions
 
     def _worths(self, coalitions: Bools, amounts: Array) -> Array:
-        kernel = suited(_sum_rules, amounts)
+        kernel = compiled_unless(amounts.dtype == object, _sum_rules)
         rules = (self._starts, self._named, self._present, amounts)
         return in_slices(lambda rows: kernel(rows, *rules), coalitions, len(self._named))
 

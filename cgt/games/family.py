@@ -113,11 +113,6 @@ def one_each(
     return labels, Amounts(listed, lambda i: f"the {noun} of player {labels[i]!r}")
 
 
-def suited(kernel: Any, amounts: Array) -> Any:
-    """Return a compiled kernel for floats, and its Python source for exact numbers."""
-    return getattr(kernel, "py_func", kernel) if amounts.dtype == object else kernel
-
-
 def in_slices(job: Callable[[Bools], Array], coalitions: Bools, work_each: int) -> Array:
     """Run a kernel on a few coalitions at a time, so that Ctrl-C is heard."""
     height = max(10**8 // max(work_each, 1), 1)

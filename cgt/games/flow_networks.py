@@ -9,10 +9,11 @@ from numba import njit
 from scipy import sparse
 
 from ..engine.interrupts import interruptible
+from ..engine.kernels import compiled_unless
 from ..model.allocation import Allocation
 from ..model.arrays import Array, Bools, Floats, Ints
 from ..model.errors import GameError
-from .family import Amounts, Family, in_slices, suited
+from .family import Amounts, Family, in_slices
 from .graphs import edge_name, require_graph, weighted_edges
 from .integer_program import WorthProgram
 
@@ -57,7 +58,7 @@ class FlowGame(Family):
 
     def _flows(self, coalitions: Bools, capacities: Array) -> tuple[Array, Bools]:
         network = (self._ends, self._owners, capacities, self._directed, len(self._nodes))
-        return suited(_largest_flows, capacities)(coalitions, *network)
+        return compiled_unless(capacities.dtype == object, _largest_flows)(coalitions, *network)
 
     def _worths(self, coalitions: Bools, amounts: Array) -> Array:
         work = len(self._ends) ** 2 * len(self._nodes)

@@ -1,6 +1,5 @@
 """The largest excess by integer programming, for games whose worths are linear programs."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +7,7 @@ import highspy
 import numpy as np
 from scipy import sparse
 
+from ..engine.interrupts import run_highs
 from ..model.arrays import Bools, Floats
 from ..model.errors import SolverError
 from ..model.game import Game
@@ -59,7 +59,7 @@ class WorthProgram:
             _require_unsettled(model, np.asarray(settled.directions, dtype=np.float64))
         found = np.zeros((0, n), dtype=np.bool_)
         for _ in range(_MOST_RETRIES):
-            _solve(model)
+            run_highs(model)
             status = model.getModelStatus()
             if status == highspy.HighsModelStatus.kInfeasible and (len(found) or not marks.any()):
                 return found
@@ -81,7 +81,6 @@ class WorthProgram:
 
     def _model(self, objective: Floats, n: int) -> Any:
         model = highspy.Highs()
-        model.HandleUserInterrupt = True
         for option, value in _OPTIONS.items():
             model.setOptionValue(option, value)
         _add_columns(model, objective[:n], integer=True)
@@ -91,16 +90,6 @@ class WorthProgram:
         _add_rows(model, sparse.hstack(parts), self.limits)
         _add_rows(model, np.array([[1.0], [-1.0]]) * np.ones(n), np.array([n - 1.0, -1.0]))
         return model
-
-
-def _solve(model: Any) -> None:
-    """Solve in another thread, so that this one hears Ctrl-C and can call the solver off."""
-    with ThreadPoolExecutor(1) as worker:
-        try:
-            worker.submit(model.run).result()
-        except BaseException:
-            model.cancelSolve()
-            raise
 
 
 def _require_unsettled(model: Any, directions: Floats) -> None:

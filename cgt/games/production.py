@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from ..engine.kernels import compiled_unless
 from ..model.allocation import Allocation
 from ..model.arrays import Array, Bools, Floats
 from ..model.coalitions import Player
 from ..model.errors import GameError, SolverError
 from ..model.game import Game
-from .family import Amounts, in_slices, suited
+from .family import Amounts, in_slices
 from .integer_program import WorthProgram
 
 _CANCELLED = 1e-12  # a difference this small beside its terms is rounding, and counts as zero
@@ -60,7 +61,10 @@ class LinearProductionGame(Game):
         start = np.block([[needs, np.eye(len(needs), dtype=np.int64), 0 * needs[:, :1]]])
         start = np.vstack([start, np.concatenate([-prices, np.zeros(len(needs) + 1, np.int64)])])
         start = start + 0 * needs.sum()  # in an exact tableau, even the ones are fractions
-        kernel, tolerance = suited(_best_plans, start), 0 if exact else _CANCELLED
+        kernel, tolerance = (
+            compiled_unless(start.dtype == object, _best_plans),
+            0 if exact else _CANCELLED,
+        )
         work = 4 * start.size * len(start)
         plans = in_slices(lambda rows: kernel(start, rows @ held, tolerance), coalitions, work)
         if (plans < 0).any():

@@ -7,12 +7,13 @@ import networkx as nx
 import numpy as np
 
 from ..engine.interrupts import interruptible
+from ..engine.kernels import compiled_unless
 from ..model.allocation import Allocation
 from ..model.arrays import Array, Bools, Floats, require_memory
 from ..model.coalitions import Player
 from ..model.errors import GameError
 from ..model.numbers import as_fraction
-from .family import Amounts, Family, in_slices, suited
+from .family import Amounts, Family, in_slices
 from .graphs import edge_name, require_graph, weighted_edges
 from .objections import marks_outside
 from .tree_search import dearest_coalitions, tree_costs
@@ -50,7 +51,7 @@ class SpanningTreeGame(Family):
             raise GameError(f"{len(nodes)} nodes make {len(nodes) - 1} players, not {self.n}")
 
     def _worths(self, coalitions: Bools, amounts: Array) -> Array:
-        kernel = suited(interruptible(tree_costs), amounts)
+        kernel = compiled_unless(amounts.dtype == object, interruptible(tree_costs))
         return in_slices(lambda rows: kernel(amounts, rows)[0], coalitions, self.n**2)
 
     def bird_allocation(self, *, exact: bool = False) -> Allocation:
@@ -62,7 +63,7 @@ class SpanningTreeGame(Family):
         [5.0, 2.0]
         """
         costs = self._numerators(exact)[0]
-        links = suited(interruptible(tree_costs), costs)(
+        links = compiled_unless(costs.dtype == object, interruptible(tree_costs))(
             costs, np.ones((1, self.n), dtype=np.bool_)
         )[1]
         return self._allocation(links[1:], "Bird's rule", exact)

@@ -1,15 +1,14 @@
 """Choosing partial coalitions within the agents' resources, each task at most once."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from threading import Event
 from typing import Any
 
 import highspy
 import numpy as np
 
+from ..engine.interrupts import run_highs
 from ..model.errors import SolverError
 
 NO_TASK = -1
@@ -105,14 +104,7 @@ class _Program:
             count, np.arange(count, dtype=np.int32), np.ones(count, dtype=np.uint8)
         )
         self.highs.setOptionValue("mip_rel_gap", 0.0)
-        # In another thread, so that this one hears Ctrl-C and can tell HiGHS to stop.
-        stop = Event()
-        self.highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(stop.is_set()))
-        with ThreadPoolExecutor(1) as pool:
-            try:
-                pool.submit(self.highs.run).result()
-            finally:
-                stop.set()
+        run_highs(self.highs)
         return self._solution()
 
     def solve(self) -> Any:

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 from numba import njit
 
+from ..engine.kernels import compiled_unless
 from ..model.arrays import Array
 from ..model.coalitions import subset_sums
 from ..model.errors import TooLargeError
 from ..model.game import Game
 from ..model.result import Verdict
 from ..model.text import show_number
-from ..transforms.derived import compiled_unless
 from ..transforms.extremes import extremes_of
 from .bracket import Bracket, as_tolerance, bracket_of, growing_brackets
 from .marginals import supermodularity

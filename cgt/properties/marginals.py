@@ -6,10 +6,10 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
+from ..engine.kernels import compiled_unless
 from ..model.arrays import Array
 from ..model.game import Game, require_game
 from ..model.result import Verdict
-from ..transforms.derived import compiled_unless
 from .bracket import Bracket, growing_brackets
 
 

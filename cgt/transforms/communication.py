@@ -7,12 +7,13 @@ import networkx as nx
 import numpy as np
 from numba import njit
 
+from ..engine.kernels import compiled_unless
 from ..model.arrays import Array, Ints, require_table
 from ..model.coalitions import unknown_player
 from ..model.errors import GameError
 from ..model.game import Game, require_game
 from ..model.table import TableGame
-from .derived import compiled_unless, derived_table
+from .derived import derived_table
 
 Link = tuple[int, int]
 

@@ -16,11 +16,6 @@ def rounding_error(n: int) -> float:
     return (n + 2) * 2.0**-53
 
 
-def compiled_unless(exact: bool, kernel: Any) -> Any:
-    """Return a numba kernel, or for arrays of fractions the Python that it is compiled from."""
-    return kernel.py_func if exact else kernel
-
-
 class DerivedGame(Game):
     """A game whose worths are computed from those of `source`, as floats or as fractions."""
 

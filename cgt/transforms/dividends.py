@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from ..engine.kernels import compiled_unless
 from ..model.arrays import Array, read_only, require_table
 from ..model.coalitions import Order, Player, masks_in_order
 from ..model.errors import GameError
@@ -14,7 +15,7 @@ from ..model.game import Game, Kind, require_game
 from ..model.numbers import common_denominator
 from ..model.table import TableGame
 from .coalition_map import CoalitionMap
-from .derived import compiled_unless, derived_table
+from .derived import derived_table
 
 _CACHED_BITS = 16  # a block of this many players stays in the processor's cache
 

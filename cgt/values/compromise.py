@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from ..engine.kernels import compiled_unless
 from ..model.allocation import Allocation, offered_allocation
 from ..model.arrays import Array
 from ..model.errors import UndefinedError
 from ..model.game import Game, require_game
 from ..model.text import show_number
-from ..transforms.derived import compiled_unless
 from ..transforms.extremes import Extremes, extremes_of
 
 

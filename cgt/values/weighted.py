@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from ..engine.kernels import compiled_unless
 from ..model.allocation import Allocation
 from ..model.arrays import Array, require_table
 from ..model.errors import GameError
 from ..model.game import Game, require_game
-from ..transforms.derived import compiled_unless
 
 _COALITIONS_A_CALL = 2**22  # so that Ctrl-C is heard
 _WIDEST_RATIO = 1e150

@@ -1,4 +1,4 @@
-"""What numba needs in order to turn a loop into vector instructions."""
+"""What the numba kernels share: vector instructions, and running on fractions."""
 
 from typing import Any
 
@@ -20,3 +20,8 @@ def larger(_context: Any, _first: Any, _second: Any) -> Any:
         return builder.call(maxnum, arguments, fastmath=("nnan", "nsz"))
 
     return float64(float64, float64), generate
+
+
+def compiled_unless(exact: bool, kernel: Any) -> Any:
+    """Return a numba kernel, or for arrays of fractions the Python that it is compiled from."""
+    return kernel.py_func if exact else kernel
