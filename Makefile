@@ -4,13 +4,18 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 .PHONY: demo test lint docs bench soak
 
-# Each stamp records an installation. The base one has no torch, so the demo starts quickly.
+# Each stamp records an installation. The base one has no torch, so the demo's first answers
+# come quickly.
 .venv/base: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(PIP) --editable .
 	touch $@
 
-.venv/dev: .venv/base requirements-dev.txt
+.venv/rl: .venv/base
+	$(PIP) --editable '.[rl]'
+	touch $@
+
+.venv/dev: .venv/rl requirements-dev.txt
 	$(PIP) --editable '.[all]' --requirement requirements-dev.txt
 	touch $@
 
@@ -23,6 +28,7 @@ demo: .venv/base .venv/kernels
 	$(BIN)/cgt solve examples/skane.csv
 	rm -rf build/demo
 	$(BIN)/rscg reproduce --quick --out build/demo/rscg
+	$(MAKE) --silent .venv/rl
 	$(BIN)/socf reproduce --quick --out build/demo/socf
 
 test: lint .venv/kernels

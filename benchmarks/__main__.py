@@ -21,7 +21,7 @@ def figure(number):
 
 
 def line(row):
-    goals = [f"{row.times_faster:.3g}×"] if row.times_faster else []
+    goals = [f"{figure(row.times_faster)}×"] if row.times_faster else []
     goals += [duration(row.within)] if row.within else []
     target = ", ".join(goals) + ("" if row.met else " **missed**")
     theirs = (

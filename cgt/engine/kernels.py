@@ -6,7 +6,8 @@ from llvmlite import ir
 from numba import float64
 from numba.extending import intrinsic
 
-VECTORISE = {"reassoc", "contract", "nsz", "nnan"}  # but infinities keep their meaning
+# No reordering or fusing: it varies between fresh and cached code, and a last digit decides ties.
+VECTORISE = {"nsz", "nnan"}
 
 
 @intrinsic
