@@ -17,7 +17,7 @@ from .span import Span, settle_rows
 
 COMPILED = "compiled dual simplex"
 
-_solve_compiled = interruptible(solve_compiled)
+_kernel = interruptible(solve_compiled)
 _NOTHING = np.empty(0)
 _UNIT = read_only(np.ones(1))
 _NO_TABLE = (read_only(np.empty(0)), _UNIT, 1.0, 0.0)
@@ -130,7 +130,7 @@ class Stages:
         """Return the compiled solver's answer, or None if it has none that passes its check."""
         if self._program.generator is not None:
             self._reserve(0)  # generated rows are kept, so a scan needs room beside them
-        status, self._count, point, binding, duals = _solve_compiled(
+        status, self._count, point, binding, duals = _kernel(
             self._table,
             self._table_directions(),
             self._memory,

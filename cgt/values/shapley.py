@@ -1,6 +1,6 @@
 """The Shapley and Banzhaf values."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from ..model.allocation import Allocation, offered_allocation
 from ..model.errors import UndefinedError
 from ..model.game import Game, require_game
+from ..model.table import TableGame
 from .marginals import banzhaf_weights, semivalue_payoffs, shapley_weights
 
 
@@ -27,7 +28,11 @@ def shapley_value(game: Game, *, exact: bool = False) -> Allocation:
     3  29/12
     method: sum over all coalitions
     """
-    return _semivalue(game, "shapley_value", shapley_weights, exact)
+    require_game(game)
+    offered = offered_allocation(game, "shapley_value", exact=exact)
+    if offered is not None:
+        return offered
+    return _over_table(game.tabulate(), shapley_weights(game.n, exact), exact)
 
 
 def banzhaf_value(game: Game, *, normalize: bool = False, exact: bool = False) -> Allocation:
@@ -48,7 +53,7 @@ def banzhaf_value(game: Game, *, normalize: bool = False, exact: bool = False) -
     raw = offered_allocation(game, "banzhaf_value", exact=exact)
     if raw is None:
         game = game.tabulate()
-        raw = _semivalue(game, "banzhaf_value", banzhaf_weights, exact)
+        raw = _over_table(game, banzhaf_weights(game.n, exact), exact)
     if not normalize:
         return raw
     total = game.worths(np.ones((1, game.n), dtype=np.bool_), exact=exact)[0]
@@ -57,12 +62,6 @@ def banzhaf_value(game: Game, *, normalize: bool = False, exact: bool = False) -
     return Allocation(game.players, raw.values / raw.sum() * total, raw.method)
 
 
-def _semivalue(
-    game: Game, concept: str, weights_of: Callable[[int, bool], Sequence[Any]], exact: bool
-) -> Allocation:
-    require_game(game)
-    offered = offered_allocation(game, concept, exact=exact)
-    if offered is not None:
-        return offered
-    payoffs = semivalue_payoffs(game.tabulate().stored(exact), weights_of(game.n, exact))
-    return Allocation(game.players, payoffs, "sum over all coalitions")
+def _over_table(table: TableGame, weights: Sequence[Any], exact: bool) -> Allocation:
+    payoffs = semivalue_payoffs(table.stored(exact), weights)
+    return Allocation(table.players, payoffs, "sum over all coalitions")
