@@ -1,9 +1,11 @@
 import errno
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -170,3 +172,14 @@ def test_the_bar_follows_the_option(capsys, progress):
 
 def test_no_tasks_give_no_results():
     assert run_sweep(draw, []) == []
+
+
+@pytest.mark.parametrize("lost", [[], [1]])
+def test_a_version_1_folder_opens_whole_and_resumes(lost, tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "data/sweep-v1", tmp_path / "sweep")
+    for index in lost:
+        (folder / f"job-{index:06d}.npz").unlink()
+    ran, settings = [], {"steps": 10, "w": [0, 1]}
+    results = run_sweep(recording(ran), range(3), settings=settings, seed=5, out=folder)
+    assert ran == lost
+    np.testing.assert_equal(results, run_sweep(draw, range(3), seed=5))
