@@ -1,14 +1,18 @@
+import dataclasses
 import errno
+import functools
 import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
+from fractions import Fraction
 from pathlib import Path
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 
 import cgt
@@ -102,6 +106,95 @@ def test_another_sweep_is_refused_and_the_first_kept(tmp_path, change, message):
     assert ran == []
 
 
+@dataclasses.dataclass
+class Case:
+    size: int
+
+
+class Slotted:
+    __slots__ = ("me", "size")
+
+    def __init__(self, size):
+        self.size, self.me = size, self
+
+
+def counting(k):
+    return cgt.Game.from_function(lambda members: k * len(members), "AB")
+
+
+TASKS = {
+    "dataclass": Case,
+    "slots": Slotted,
+    "fraction": lambda k: Fraction(1, k),
+    "set": lambda k: {"a", "b", "c", k},
+    "tuple keys": lambda k: {("A", "B"): k},
+    "range": range,
+    "path": lambda k: Path(f"{k}.csv"),
+    "series": lambda k: pd.Series({"A": k}),
+    "frame": lambda k: pd.DataFrame({k: ["text"], "x": [1.5]}),
+    "closure": lambda k: lambda: k,
+    "partial": lambda k: functools.partial(max, k),
+    "concept": lambda k: [cgt.nucleolus, cgt.shapley_value][k - 2],
+    "table": lambda k: cgt.Game.from_vector([1, 1, k], order="bitmask"),
+    "family": lambda k: cgt.games.weighted_voting([2, 1, 1], k),
+    "function game": counting,
+    "transformed game": lambda k: k * counting(1),
+    "allocation": lambda k: cgt.shapley_value(counting(k)),
+}
+
+
+@pytest.mark.parametrize("make", TASKS.values(), ids=TASKS)
+def test_tasks_are_told_apart_by_their_contents(make, tmp_path):
+    def job(task, rng):
+        return {"x": np.asarray(cgt.prenucleolus(task)) if isinstance(task, cgt.Game) else 0}
+
+    used = make(2)
+    run_sweep(job, [used], out=tmp_path)
+    with pytest.raises(cgt.GameError, match="the tasks differ"):
+        run_sweep(job, [make(3)], out=tmp_path)
+    for same in (used, make(2)):
+        run_sweep(None, [same], out=tmp_path)
+
+
+SWEEP_OF_OBJECTS = """
+import dataclasses, logging, sys
+import numba, numpy as np
+import cgt, socf
+from cgt.sweeps import run_sweep
+
+log, rng = logging.getLogger("mine"), np.random.default_rng()
+
+@numba.njit
+def kernel(x):
+    return x + 1
+
+@dataclasses.dataclass
+class Case:
+    players: frozenset
+
+    def __call__(self, player):
+        log.info(rng.random())
+        return kernel(player in {"Ann", "Bo", "Cy"})
+
+game = cgt.Game.from_function(len, "ABC")
+tasks = [Case(frozenset("ABCDEF")), game, cgt.nucleolus, socf.setup_a(), np.sqrt]
+run_sweep(lambda task, rng: print("ran") or {}, tasks, out=sys.argv[1])
+"""
+
+
+def test_another_process_recognises_the_tasks(tmp_path):
+    def runs(script, hash_seed):
+        env = os.environ | {"PYTHONHASHSEED": hash_seed}
+        command = [sys.executable, "-c", script, tmp_path]
+        return subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
+
+    assert runs(SWEEP_OF_OBJECTS, "1").stdout.count("ran") == 5
+    again = runs(SWEEP_OF_OBJECTS, "2")
+    assert (again.returncode, again.stdout) == (0, ""), again.stderr
+    for old, new in (("x + 1", "x + 2"), ("setup_a()", "setup_a(seed=1)")):
+        assert "the tasks differ" in runs(SWEEP_OF_OBJECTS.replace(old, new), "1").stderr
+
+
 def test_a_newer_format_is_refused(tmp_path):
     run_sweep(draw, [0], out=tmp_path)
     manifest = tmp_path / "manifest.json"
@@ -154,6 +247,8 @@ def test_a_failing_job_names_its_task_and_keeps_the_earlier_ones(tmp_path):
     [
         ({"job": lambda task, rng: 1.0}, "dict of arrays"),
         ({"job": lambda task, rng: {"x": object()}}, "without pickle"),
+        ({"job": lambda task, rng: {"x": [[1], [1, 2]]}}, "unequal lengths"),
+        ({"tasks": functools.reduce(lambda inner, _: [inner], range(5000), [])}, "too deeply"),
         ({"seed": -1}, "seed"),
         ({"n_jobs": 0}, "n_jobs"),
         ({"settings": {"f": print}}, "settings cannot be stored"),
@@ -183,3 +278,11 @@ def test_a_version_1_folder_opens_whole_and_resumes(lost, tmp_path):
     results = run_sweep(recording(ran), range(3), settings=settings, seed=5, out=folder)
     assert ran == lost
     np.testing.assert_equal(results, run_sweep(draw, range(3), seed=5))
+
+
+def test_a_version_1_folder_with_task_contents_opens_whole(tmp_path):
+    stored = Path(__file__).parents[1] / "data/sweep-v1-contents"
+    kinds = "dataclass", "fraction", "set", "tuple keys", "series", "concept", "table"
+    tasks = [np.arange(3.0), *(TASKS[kind](2) for kind in kinds)]
+    (result,) = run_sweep(None, [tasks], out=shutil.copytree(stored, tmp_path / "sweep"))
+    assert result["x"] == 1
