@@ -1,6 +1,8 @@
 """Checks of arguments, and the package's size limit."""
 
+import inspect
 import math
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
 
@@ -32,6 +34,23 @@ def require_count(name: str, value: Any) -> None:
         raise cgt.GameError(f"{name} must be a positive integer, not {value!r}")
 
 
+def takes(function: Any, count: int) -> bool:
+    """Tell whether `function` can be called with `count` arguments, as far as can be known.
+
+    Examples
+    --------
+    >>> takes(lambda stats: 0, 1), takes(lambda stats: 0, 2), takes("text", 1)
+    (True, False, False)
+    """
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(*range(count))
+    except TypeError:
+        return False
+    except ValueError:  # compiled, with no signature
+        pass
+    return True
+
+
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """Return a finite number from ``[low, high]`` as a float.
 
@@ -41,6 +60,7 @@ def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf
     Traceback (most recent call last):
     cgt.model.errors.GameError: w must be a finite number in [0, 1], not 1.5
     """
+    value = float(value) if isinstance(value, Decimal | np.bool_) else value
     bounds = "" if low == -math.inf else f" in [{low:g}, {high:g}]"
     if not isinstance(value, Real) or not low <= value <= high or abs(value) == math.inf:  # type: ignore[operator]
         raise cgt.GameError(f"{name} must be a finite number{bounds}, not {value!r}")

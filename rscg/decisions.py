@@ -7,7 +7,7 @@ import numpy as np
 
 import cgt
 
-from .checks import Floats, Ints, finite_array
+from .checks import Floats, Ints, finite_array, takes
 from .coalitions import blocks_of_labels, coalition_sums
 from .statistics import Statistics
 
@@ -56,8 +56,9 @@ def require_strategy(strategy: object) -> None:
     """Refuse what cannot be called as a strategy."""
     if isinstance(strategy, type):
         raise cgt.GameError(f"pass an instance of the strategy, {strategy.__name__}(), not a class")
-    if not callable(strategy):
-        raise cgt.GameError(f"a strategy is a function of (stats, rng), not {strategy!r}")
+    if not takes(strategy, 2):
+        hint = ": wrap an interest as rscg.LambdaCore(interest)" if takes(strategy, 1) else ""
+        raise cgt.GameError(f"a strategy is a function of (stats, rng), not {strategy!r}{hint}")
 
 
 def ask(strategy: Strategy, stats: Statistics, rng: np.random.Generator) -> Decision:

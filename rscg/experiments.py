@@ -4,7 +4,7 @@ import copy
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -27,9 +27,11 @@ Family = Callable[..., Any]
 
 @dataclass(frozen=True)
 class _Batch:
+    """One job. A sweep folder holds a digest of this class's name and of the compared fields."""
+
     strategy: Strategy
     noise: Noise | None
-    ends: Floats  # pair, end of the mixture, mean or variance, coalition
+    ends: Floats = field(compare=False)  # pair, end of the mixture, mean or variance, coalition
     w: float
     steps: int
     seed: tuple[int, ...]
@@ -42,9 +44,9 @@ def experiment(
     pairs: int = 200,
     n: int = 6,
     steps: int = 100,
-    seed: int | np.random.Generator = 0,
     family: Family = random_pair,
     noise: Noise | None = None,
+    seed: int | np.random.Generator = 0,
     n_jobs: int | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: bool | None = None,
@@ -62,12 +64,12 @@ def experiment(
         The mixtures of each pair of games.
     pairs, n, steps
         The number of pairs, of agents, and of steps in a run.
-    seed
-        The source of the games, the noise and the strategies' choices.
     family
         ``family(n, seed=rng)`` returns a pair of `StochasticGame`, or one game for both ends.
     noise
         Replaces the games' own noise, as in `StochasticGame`.
+    seed
+        The source of the games, the noise and the strategies' choices.
     n_jobs, out, progress
         As in `cgt.sweeps.run_sweep`: the number of processes, a folder from which an interrupted
         call resumes, and whether to show a bar. A folder with other settings is refused.
@@ -97,6 +99,8 @@ def experiment(
             f"an experiment holds at most {_MOST_ROWS:,} rows, and as many worths in its pairs: "
             "ask for fewer pairs, agents, steps, mixtures or strategies"
         )
+    if not callable(family):
+        raise cgt.GameError(f"family must be a function (n, seed=) -> games, not {family!r}")
     require_noise(noise)
     entropy = int(generator(seed).integers(2**63))
     ends, noise = _draw_pairs(family, n, pairs, entropy, noise)
@@ -115,10 +119,10 @@ def experiment(
     results = cgt.sweeps.run_sweep(
         _play_batch,
         batches,
+        settings=settings,
         seed=seed if isinstance(seed, int) else entropy,
         n_jobs=n_jobs,
         out=out,
-        settings=settings,
         progress=progress,
     )
     regret, mae = (np.concatenate([r[name] for r in results]) for name in ("regret", "mae"))
@@ -156,7 +160,7 @@ def _draw_pairs(
         if first.n != n:
             raise cgt.GameError(f"family returned a game of {first.n} agents: pass n={first.n}")
         noises += [first.noise, second.noise]
-    if noise is None and any(other is not noises[0] for other in noises):
+    if noise is None and any(other != noises[0] for other in noises):
         raise cgt.GameError("the family's games have different noise functions: pass one as noise=")
     return np.array(ends), noise or noises[0]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 import cgt
 
-from .checks import Floats, finite_array, generator, number, require_agents
+from .checks import Floats, finite_array, generator, number, require_agents, takes
 from .coalitions import as_game, table_of
 
 Noise = Callable[[np.random.Generator, Floats, Floats], Any]
@@ -22,8 +22,8 @@ def draw(noise: Noise | None, rng: np.random.Generator, means: Floats, variances
 
 
 def require_noise(noise: object) -> None:
-    """Refuse a `noise` argument that cannot be called."""
-    if noise is not None and not callable(noise):
+    """Refuse a `noise` argument that cannot be called as one."""
+    if noise is not None and not takes(noise, 3):
         raise cgt.GameError(
             f"noise must be a function (rng, means, variances) -> draws, not {noise!r}"
         )
@@ -56,6 +56,7 @@ class StochasticGame:
         means = table_of("means", self.means)
         variances = table_of("variances", self.variances, like=self.means)
         finite_array("means", means, means.shape)
+        finite_array("variances", variances, variances.shape)
         if variances.min() < 0:
             coalition = set(self.means.decode(int(variances.argmin())))
             raise cgt.GameError(
@@ -137,7 +138,7 @@ def mix(first: StochasticGame, second: StochasticGame, w: float) -> StochasticGa
     True
     """
     tables = blend(moments_of(first), moments_of(second, first), number("w", w, 0, 1))
-    if first.noise is not second.noise:
+    if first.noise != second.noise:
         raise cgt.GameError("the two games have different noise functions: give both the same")
     means, variances = (as_game(table, first.players) for table in tables)
     return StochasticGame(means, variances, noise=first.noise)

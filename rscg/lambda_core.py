@@ -55,8 +55,8 @@ def least_lambda_core(
     *,
     aggregation: Aggregation = "addition",
     split: Split | None = None,
-    solver: Any = None,
     seed: int | np.random.Generator | None = None,
+    solver: Any = None,
 ) -> LambdaCoreSolution:
     """Find the structure and payoffs of least λ, exactly, among all structures.
 
@@ -73,11 +73,11 @@ def least_lambda_core(
     split
         How members divide their coalition's interest; equally by default. It gets a boolean
         matrix with a row for each coalition, and returns weights that broadcast to it.
-    solver
-        A ``pulp.LpSolver`` to solve the linear programs.
     seed
         Equal λ go to the larger total of mean and interest. Remaining ties are broken at random
         with a seed, and in a fixed way without one.
+    solver
+        A ``pulp.LpSolver`` to solve the linear programs.
 
     Examples
     --------
@@ -90,7 +90,7 @@ def least_lambda_core(
     ([['A', 'B']], 0.0)
     """
     tables = table_of("means", means)[None], table_of("interest", interest, like=means)[None]
-    found = decide(*tables, seed=seed, aggregation=aggregation, split=split, solver=solver)
+    found = decide(*tables, aggregation=aggregation, split=split, seed=seed, solver=solver)
     method = f"search over structures, with {aggregation}"
     return LambdaCoreSolution(
         cgt.structure_of(means, found.blocks[0]),
@@ -137,8 +137,8 @@ def in_lambda_core(
     interest: cgt.Game,
     structure: Any,
     allocation: Any,
-    epsilon: float = 0.0,
     *,
+    epsilon: float = 0.0,
     aggregation: Aggregation = "addition",
     split: Split | None = None,
     tol: float = 1e-9,

@@ -57,9 +57,9 @@ def decide(
     means: Floats,
     interest: Any,
     *,
-    seed: int | np.random.Generator | None = None,
     aggregation: Aggregation = "addition",
     split: Split | None = None,
+    seed: int | np.random.Generator | None = None,
     solver: Any = None,
 ) -> Decision:
     """Solve the least λ-core of several games: `least_lambda_core` for writers of strategies.
@@ -71,7 +71,7 @@ def decide(
     interest
         Anything that broadcasts to that shape. With 0 this is the structure least core. The
         empty coalition's mean and interest count as 0.
-    seed, aggregation, split, solver
+    aggregation, split, seed, solver
         As in `least_lambda_core`.
 
     Examples

@@ -163,7 +163,7 @@ class OnlineRun:
             temporary.write_text(json.dumps(record), encoding="utf-8")
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], strategy: Strategy | None = None) -> Self:
+    def load(cls, path: str | os.PathLike[str], *, strategy: Strategy | None = None) -> Self:
         """Read a saved run, which continues exactly as the original would.
 
         A built-in strategy is restored from the file. Pass one of your own again as `strategy`.
@@ -172,7 +172,8 @@ class OnlineRun:
             record = json.loads(Path(path).read_bytes())
             if {key: record[key] for key in _FORMAT} != _FORMAT:
                 raise ValueError(f"it holds {record['format']} version {record['version']}")
-            run = cls(record["players"], strategy or rebuild(record["strategy"]))
+            strategy = rebuild(record["strategy"]) if strategy is None else strategy
+            run = cls(record["players"], strategy)
             run._entropy = _natural(record["entropy"], 2**63)
             for proposals, mask, value in record["observations"]:
                 run._proposals = _natural(proposals, 2**63)

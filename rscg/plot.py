@@ -16,11 +16,13 @@ from . import summaries
 
 __all__ = ["cumulative_regret", "mae", "relative_efficiency"]
 
+Mixtures = float | Iterable[float] | None
+
 _MOST_PANELS = 6
 _DASHES = ("-", "--", "-.", ":")
 
 
-def mae(frame: pd.DataFrame, *, w: Iterable[float] | None = None) -> Figure:
+def mae(frame: pd.DataFrame, *, w: Mixtures = None) -> Figure:
     """Plot the mean learning error against the step, with a panel for each of several mixtures.
 
     Without `w`, up to six evenly spread mixtures are shown.
@@ -37,7 +39,7 @@ def mae(frame: pd.DataFrame, *, w: Iterable[float] | None = None) -> Figure:
     return _panels(frame, "mae", "mean absolute error", w)
 
 
-def cumulative_regret(frame: pd.DataFrame, *, w: Iterable[float] | None = None) -> Figure:
+def cumulative_regret(frame: pd.DataFrame, *, w: Mixtures = None) -> Figure:
     """Plot the mean cumulative regret against the step, with panels as in `mae`.
 
     Examples
@@ -59,7 +61,7 @@ def relative_efficiency(frame: pd.DataFrame, *, baseline: str = "epsilon-greedy"
     >>> frame = rscg.experiment(strategies, w=[0, 0.5, 1], pairs=3, steps=9)
     >>> plt.close(relative_efficiency(frame, baseline="random"))
     """
-    efficiency = summaries.relative_efficiency(frame, baseline)
+    efficiency = summaries.relative_efficiency(frame, baseline=baseline)
     figure, axes = plt.subplots(figsize=(8, 4.5), layout="constrained")
     lines = {
         name: axes.plot(efficiency[name], marker="o", markersize=3, **style)[0]
@@ -75,7 +77,7 @@ def relative_efficiency(frame: pd.DataFrame, *, baseline: str = "epsilon-greedy"
     return figure
 
 
-def _panels(frame: pd.DataFrame, column: str, label: str, w: Iterable[float] | None) -> Figure:
+def _panels(frame: pd.DataFrame, column: str, label: str, w: Mixtures) -> Figure:
     means = summaries.step_means(frame)
     mixtures = _mixtures(np.unique(means.w), w)
     width = min(len(mixtures), 3)
@@ -93,11 +95,12 @@ def _panels(frame: pd.DataFrame, column: str, label: str, w: Iterable[float] | N
     return figure
 
 
-def _mixtures(played: np.ndarray, asked: Iterable[float] | None) -> list[float]:
+def _mixtures(played: np.ndarray, asked: Mixtures) -> list[float]:
     if asked is None:
         places = np.linspace(0, len(played) - 1, min(len(played), _MOST_PANELS))
         return list(played[places.round().astype(int)])
-    matches = [played[np.isclose(played, w)] for w in np.ravel(list(asked))]
+    wanted = asked if isinstance(asked, Iterable) else [asked]
+    matches = [played[np.isclose(played, w)] for w in wanted]
     if not matches or not all(map(len, matches)):
         raise cgt.GameError(f"w must list mixtures that were played: {played.tolist()}")
     return [match[0] for match in matches]

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 import cgt
 
@@ -142,11 +141,21 @@ def play(
     *,
     steps: int = 100,
     seed: int | np.random.Generator | None = None,
+    progress: bool | None = None,
 ) -> Run:
     """Let a strategy form coalitions for some steps, learning from what they produce.
 
     The strategy never sees the game: only one draw from each coalition that it forms. It is
     copied first, so one that keeps state starts afresh in every call.
+
+    Parameters
+    ----------
+    game, strategy
+        What is played, and what decides.
+    steps, seed
+        How many decisions, and the source of the noise and of the strategy's choices.
+    progress
+        Whether to show a bar. By default one appears after two seconds.
 
     Examples
     --------
@@ -161,7 +170,9 @@ def play(
     require_strategy(strategy)
     require_count("steps", steps)
     played = simulate(means, variances, game.noise, copy.deepcopy(strategy), steps, generator(seed))
-    shown = tqdm(played, total=steps, unit="step", delay=2, leave=False)
+    shown = cgt.sweeps.progress_bar(
+        played, total=steps, unit="step", leave=False, progress=progress
+    )
     record = Step(*map(np.concatenate, zip(*shown, strict=True)))
     structures = tuple(cgt.structure_of(game.means, formed) for formed in record.formed)
     observations = tuple(

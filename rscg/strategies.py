@@ -10,7 +10,7 @@ import numpy as np
 
 import cgt
 
-from .checks import Floats, Ints, number
+from .checks import Floats, Ints, number, takes
 from .decisions import Decision, equal_shares
 from .interests import UCBV
 from .least_lambda import Aggregation, Split, decide, require_aggregation
@@ -58,7 +58,7 @@ class LambdaCore:
     initial_variance: float = 0.0
 
     def __post_init__(self) -> None:
-        if isinstance(self.interest, type) or not callable(self.interest):
+        if isinstance(self.interest, type) or not takes(self.interest, 1):
             raise cgt.GameError(
                 "interest must be a function of the statistics, such as rscg.UCBV(), "
                 f"not {self.interest!r}"
@@ -72,7 +72,7 @@ class LambdaCore:
         stats = _with_prior(stats, self.initial_mean, self.initial_variance)
         interest = self.interest(stats)
         return decide(
-            stats.means, interest, seed=rng, aggregation=self.aggregation, split=self.split
+            stats.means, interest, aggregation=self.aggregation, split=self.split, seed=rng
         )
 
 

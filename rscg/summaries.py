@@ -29,6 +29,13 @@ def summarize(frame: pd.DataFrame) -> pd.DataFrame:
     ['strategy', 'w', 'regret', 'regret_se', 'mae_start', 'mae_end']
     """
     _require_experiment(frame)
+    spans = frame.groupby(["strategy", "w"], observed=True).step.agg(["min", "max"])
+    if len(spans.drop_duplicates()) > 1:
+        raise cgt.GameError(
+            "the runs cover different steps, so their regrets cannot be compared: keep the steps "
+            f"that all share, as frame[frame.step.between({spans['min'].max()}, "
+            f"{spans['max'].min()})]"
+        )
     first, last = (
         frame[frame.step == step].groupby(["strategy", "w"], observed=True)
         for step in (frame.step.min(), frame.step.max())
@@ -50,7 +57,7 @@ def step_means(frame: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def relative_efficiency(frame: pd.DataFrame, baseline: str = "epsilon-greedy") -> pd.DataFrame:
+def relative_efficiency(frame: pd.DataFrame, *, baseline: str = "epsilon-greedy") -> pd.DataFrame:
     """Return the share of a baseline's mean regret that each other strategy avoids.
 
     That is ``(baseline - strategy) / baseline``, with a row for each mixture.

@@ -1,3 +1,4 @@
+import dataclasses
 import functools
 
 import matplotlib.pyplot as plt
@@ -69,12 +70,38 @@ def split_at(stats, rng, k):
     return np.arange(stats.n) < k
 
 
+@dataclasses.dataclass(slots=True)
+class SplitAt:
+    k: int
+
+    def __call__(self, stats, rng):
+        return split_at(stats, rng, self.k)
+
+
+WEIGHTS, SCALE = {"c": 1.0}, 1.0
+
+
+def weight():
+    return WEIGHTS["c"] * sum(SCALE for _ in range(2))
+
+
+@pytest.mark.parametrize("change", [{"WEIGHTS": {"c": 0.0}}, {"SCALE": 0.0}, {"weight": float}])
+def test_resuming_after_a_change_to_what_a_strategy_uses_is_refused(change, tmp_path, monkeypatch):
+    strategies = {"mine": rscg.LambdaCore(lambda stats: weight() / (stats.counts + 1))}
+    frame = rscg.experiment(strategies, out=tmp_path, **SMALL)
+    assert rscg.experiment(strategies, out=tmp_path, **SMALL).equals(frame)
+    monkeypatch.setitem(globals(), *next(iter(change.items())))
+    with pytest.raises(cgt.GameError, match="code or variables"):
+        rscg.experiment(strategies, out=tmp_path, **SMALL)
+
+
 @pytest.mark.parametrize(
     ("first", "second"),
     [
         (rscg.EpsilonGreedy(0.1), rscg.EpsilonGreedy(0.2)),
         (rscg.LambdaCore(rscg.UCBV()), rscg.LambdaCore(rscg.UCB1())),
         (scaled(1), scaled(2)),
+        (SplitAt(1), SplitAt(2)),
         (lambda stats, rng: np.arange(4) // 2, lambda stats, rng: np.arange(4) % 2),
         (functools.partial(split_at, k=1), functools.partial(split_at, k=2)),
     ],
@@ -128,7 +155,7 @@ def test_summaries_and_figures_show_the_frames_numbers():
     )
     figures = [
         rscg.plot.mae(frame),
-        rscg.plot.cumulative_regret(frame, w=[0.5]),
+        rscg.plot.cumulative_regret(frame, w=0.5),
         rscg.plot.relative_efficiency(frame, baseline="$a_$"),
     ]
     assert figures[0].axes[1].lines[1].get_ydata() == pytest.approx(runs.mae.mean())
@@ -144,6 +171,26 @@ def test_summaries_and_figures_show_the_frames_numbers():
         rscg.relative_efficiency(frame)
     with pytest.raises(cgt.GameError, match="played"):
         rscg.plot.mae(frame, w=[0.3])
+
+
+def test_runs_of_different_lengths_are_not_summarized_together():
+    short = rscg.experiment({"short": rscg.Singletons()}, **SMALL | {"steps": 5})
+    frame = pd.concat([short, rscg.experiment({"long": rscg.Singletons()}, **SMALL)])
+    with pytest.raises(cgt.GameError, match=r"between\(0, 4\)"):
+        rscg.summarize(frame)
+    assert rscg.summarize(frame[frame.step.between(0, 4)]).regret.nunique() == 2
+
+
+def test_a_function_in_the_wrong_role_is_explained():
+    game, _ = rscg.random_pair(3, seed=0)
+    for call, message in (
+        (lambda: rscg.play(game, rscg.UCBV()), r"rscg.LambdaCore\(interest\)"),
+        (lambda: rscg.LambdaCore(rscg.Singletons()), "function of the statistics"),
+        (lambda: rscg.experiment(STRATEGIES, noise=lambda rng: 0), "rng, means, variances"),
+        (lambda: rscg.experiment(STRATEGIES, family=game), "family must be a function"),
+    ):
+        with pytest.raises(cgt.GameError, match=message):
+            call()
 
 
 def test_the_command_writes_its_tables_and_figures_and_keeps_other_files(tmp_path, capsys):

@@ -54,8 +54,8 @@ def assert_is_least(means, interest, aggregation, split=None, solver=None):
         max(welfare for value, welfare in answers if value <= least + 1e-9)
     )
     solution = *games, found.structure, found.allocation
-    assert rscg.in_lambda_core(*solution, found.epsilon, **options)
-    assert not rscg.in_lambda_core(*solution, found.epsilon - 1e-5, **options)
+    assert rscg.in_lambda_core(*solution, epsilon=found.epsilon, **options)
+    assert not rscg.in_lambda_core(*solution, epsilon=found.epsilon - 1e-5, **options)
 
 
 @st.composite

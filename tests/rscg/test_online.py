@@ -1,4 +1,5 @@
 import json
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -83,6 +84,13 @@ def test_a_refused_observation_leaves_the_run_as_it_was():
         with pytest.raises(cgt.GameError, match=message):
             online.observe(coalition, value)
     assert advance(online, 5, seed=1) == advance(twin, 5, seed=1)
+
+
+def test_decimals_and_successes_can_be_observed():
+    online = rscg.OnlineRun("AB", rscg.Singletons())
+    online.observe("A", Decimal("1.5"))
+    online.observe("B", np.True_)
+    assert online.to_pandas().value.tolist() == [1.5, 1]
 
 
 def test_too_many_agents_are_refused():

@@ -58,7 +58,7 @@ def test_every_step_is_in_the_lambda_core_of_the_papers_estimates_and_interest()
             interest[coalition] = math.sqrt(2 * np.var(values) * eta / k) + 0.1 * 3 * 2 * eta / k
         games = [cgt.Game.from_dict(table, players="ABCD") for table in (means, interest)]
         assert rscg.in_lambda_core(
-            *games, run.structures[step], run.payoffs[step], run.epsilon[step]
+            *games, run.structures[step], run.payoffs[step], epsilon=run.epsilon[step]
         )
         assert run.epsilon[step] == pytest.approx(rscg.least_lambda_core(*games).epsilon, abs=1e-9)
         errors = [abs(means[coalition] - GAME.means(coalition)) for coalition in coalitions]

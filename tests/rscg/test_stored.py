@@ -54,6 +54,7 @@ def test_an_online_run_opens_whole_and_continues(name, tmp_path):
     ("stored", "names", "noise"),
     [
         ("experiment-v1", ["bayesian", "ucbv", "greedy"], None),
+        ("experiment-v1-contents", ["ucbv"], None),
         pytest.param(
             "experiment-own-v1",
             ["own"],
