@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from dataclasses import FrozenInstanceError
 from numbers import Integral, Real
 
 import numpy as np
@@ -10,6 +11,21 @@ from numpy.typing import ArrayLike
 from cgt import GameError
 
 Seed = int | np.random.Generator
+
+
+class Frozen:
+    """Refuses assignment once built, because much is derived from its attributes only once."""
+
+    def _freeze(self) -> None:
+        self._frozen = True
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if "_frozen" in vars(self):
+            raise FrozenInstanceError(
+                f"A {type(self).__name__} cannot be changed, so {name} cannot be set. "
+                "Make a changed copy, as in scenario.replace(noise=0)."
+            )
+        super().__setattr__(name, value)
 
 
 def whole(name: str, value: object, least: int = 1) -> int:

@@ -11,7 +11,7 @@ _COMMANDS = {
     "reproduce": ("Run the thesis's experiments.", "A, B, A-flat, A-thesis", "scores.md"),
     "compare": ("Compare the learners and beliefs.", "A, B, synergy, C", "comparison.md"),
 }
-_FULL = {"seeds": 5, "episodes": 100, "systems": None, "n_jobs": -1}
+_FULL = {"n_jobs": -1}
 _QUICK = {"seeds": 2, "episodes": 5, "systems": ["A"], "n_jobs": 1}
 
 

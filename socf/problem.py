@@ -22,7 +22,7 @@ MAX_TYPES = 16
 MAX_CELLS = 2**24
 
 
-class Problem:
+class Problem(checks.Frozen):
     """The public part of a `Scenario`, which is all that learners and beliefs are given.
 
     The parameters are those of `Scenario`. Rewards are sums over *terms*: every pair of types, in
@@ -99,6 +99,7 @@ class Problem:
         self.incidence = checks.frozen(self.term_sets[:, None] >> np.arange(self.n_types) & 1)
         self.n_coalitions = count_coalitions(self.n_types)
         self.n_actions = self.n_coalitions * self.n_tasks
+        self._freeze()
 
     @staticmethod
     def check_size(n_types: int, n_tasks: int) -> None:
@@ -155,8 +156,8 @@ class Problem:
         """Return the number of an action. Coalitions go by size, and then in dictionary order."""
         if not self.is_action(action):
             raise GameError(
-                f"{action} is not an action: give {self.n_types} counts that sum to between 2 and "
-                f"{self.n_types}, and a task below {self.n_tasks}."
+                f"{action} is not an action: give {self.n_types} whole counts that sum to between "
+                f"2 and {self.n_types}, and a task below {self.n_tasks}."
             )
         rank = coalition_number(np.array(action.counts, np.int64), multiset_counts(self.n_types))
         return rank * self.n_tasks + action.task
@@ -167,6 +168,7 @@ class Problem:
         return (
             len(counts) == self.n_types
             and min(counts) >= 0
+            and isinstance(sum(counts, task), int | np.integer)  # one fraction makes it a float
             and 2 <= sum(counts) <= self.n_types
             and 0 <= task < self.n_tasks
         )

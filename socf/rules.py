@@ -12,7 +12,7 @@ from cgt import GameError
 
 from . import checks
 from .actions import Action
-from .scenario import Scenario
+from .scenario import Scenario, require_scenario
 
 if TYPE_CHECKING:
     from cgt.ocf import Outcome
@@ -72,12 +72,6 @@ class Protocol:
         if not isinstance(protocol, Protocol | None):
             raise GameError(f"protocol is {protocol!r}. Give a socf.Protocol.")
         return protocol or Protocol()
-
-
-def require_scenario(scenario: object) -> None:
-    """Refuse anything but a `Scenario`."""
-    if not isinstance(scenario, Scenario):
-        raise GameError(f"scenario is {scenario!r}. Give a socf.Scenario, such as socf.setup_a().")
 
 
 class View(NamedTuple):
@@ -185,7 +179,7 @@ class Episode:
     """
 
     def __init__(
-        self, scenario: Scenario, protocol: Protocol | None = None, *, seed: checks.Seed = 0
+        self, scenario: Scenario, *, protocol: Protocol | None = None, seed: checks.Seed = 0
     ) -> None:
         require_scenario(scenario)
         self.scenario = scenario

@@ -3,9 +3,11 @@
 import os
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from cgt import Result
 
 from . import checks
 from .actions import Action
@@ -20,10 +22,11 @@ if TYPE_CHECKING:
     from cgt.ocf import Outcome
 
 SERIES = ("rewards", "scores", "proposals", "tasks_done", "seconds", "type_rewards", "docs")
+LAST = 20  # the episodes over which a run's late score is averaged
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Run:
+class Run(Result):
     """What `train` and `evaluate` return. The arrays have one entry, or one row, an episode.
 
     Attributes
@@ -35,7 +38,7 @@ class Run:
     proposals, tasks_done
         The proposals made, and the tasks completed.
     seconds
-        The CPU time.
+        The CPU time. A process's first episode includes loading or compiling the kernels.
     type_rewards
         The total paid to each type.
     docs
@@ -75,12 +78,14 @@ class Run:
         for name in SERIES:
             checks.frozen(getattr(self, name))
 
-    def __repr__(self) -> str:
-        last = self.scores[-20:]
-        return (
-            f"<Run of {self.method}: {len(self.scores)} episodes, "
-            f"score {last.mean():.3f} over the last {len(last)}>"
-        )
+    def as_record(self) -> dict[str, Any]:
+        """Return the summary that the repr and `to_json` show. Late means the last 20 episodes."""
+        return {
+            "episodes": len(self.scores),
+            "score": float(self.scores.mean()),
+            "late score": float(self.scores[-LAST:].mean()),
+            "method": self.method,
+        }
 
     @property
     def doc(self) -> np.ndarray:
@@ -132,10 +137,25 @@ class Run:
         return pd.DataFrame(columns | by_type).rename_axis("episode")
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the record, the scenario and what was learned to one file, for `load_run`."""
+        """Write the record, the scenario and what was learned to one file, for `load`.
+
+        A file at `path` may hold hours of training, so it is replaced only with `overwrite`.
+        """
         from .storage import save_run
 
         save_run(self, path, overwrite)
+
+    @staticmethod
+    def load(
+        path: str | os.PathLike[str],
+        *,
+        learner: Learner | None = None,
+        belief: Belief | None = None,
+    ) -> "Run":
+        """Read a file that `save` wrote, as `load_run` does."""
+        from .storage import load_run
+
+        return load_run(path, learner=learner, belief=belief)
 
 
 def discounted_sum(rewards: np.ndarray, delta: float) -> np.ndarray:

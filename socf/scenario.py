@@ -16,13 +16,15 @@ if TYPE_CHECKING:
     from cgt.ocf import OneOffTaskGame
 
 
-class Scenario:
+class Scenario(checks.Frozen):
     """Agents of several types, tasks, and how well the types work together.
 
     A coalition that attempts task T produces ``y = x.D + noise * sqrt(terms) * normal(0, 1)``.
     Here D holds the degrees of cooperation (DoC), and x holds T's reward for each pair (or
     triple) of types inside the coalition. The members split ``y - coordination_cost * sum(x)`` if
     their contributions meet T's quota, and ``-y`` if they do not.
+
+    A scenario cannot be changed: `replace` makes a changed copy.
 
     Parameters
     ----------
@@ -102,6 +104,7 @@ class Scenario:
         pairs = matrix[np.triu_indices(problem.n_types, 1)]
         self.truth = checks.frozen(np.concatenate([pairs, self.triple_doc]))
         self.true_doc = problem.matrix(self.truth)
+        self._freeze()
 
     def __getattr__(self, name: str) -> Any:
         if name == "problem" or name.startswith("_"):
@@ -127,7 +130,10 @@ class Scenario:
 
     def replace(self, **changes: Any) -> "Scenario":
         """Return a copy with some arguments changed, as in ``scenario.replace(noise=0)``."""
-        return Scenario(**self.arguments() | changes)
+        arguments = self.arguments()
+        for name in changes:
+            checks.one_of("The argument to replace", name, arguments)
+        return Scenario(**arguments | changes)
 
     def ocf_game(self) -> "OneOffTaskGame":
         """Return the one-off task game that is played.
@@ -199,7 +205,7 @@ def random_scenario(
     )
 
 
-def setup_a(seed: checks.Seed = 0, coordination_cost: float = 0.0) -> Scenario:
+def setup_a(*, coordination_cost: float = 0.0, seed: checks.Seed = 0) -> Scenario:
     """Draw the thesis's small setup: 50 agents, 6 types, 12 tasks, proposal limit 5.
 
     Examples
@@ -211,7 +217,7 @@ def setup_a(seed: checks.Seed = 0, coordination_cost: float = 0.0) -> Scenario:
     return random_scenario(50, 6, 12, coordination_cost=coordination_cost, seed=seed)
 
 
-def setup_b(seed: checks.Seed = 0, coordination_cost: float = 0.0) -> Scenario:
+def setup_b(*, coordination_cost: float = 0.0, seed: checks.Seed = 0) -> Scenario:
     """Draw the thesis's large setup: 250 agents, 10 types, 25 tasks, proposal limit 10.
 
     Examples
@@ -225,7 +231,7 @@ def setup_b(seed: checks.Seed = 0, coordination_cost: float = 0.0) -> Scenario:
     )
 
 
-def setup_c(seed: checks.Seed = 0, coordination_cost: float = 0.0) -> Scenario:
+def setup_c(*, coordination_cost: float = 0.0, seed: checks.Seed = 0) -> Scenario:
     """Draw a setup beyond the thesis: 1,000 agents, 14 types, 50 tasks, proposal limit 10.
 
     Examples
@@ -239,7 +245,7 @@ def setup_c(seed: checks.Seed = 0, coordination_cost: float = 0.0) -> Scenario:
     )
 
 
-def setup_synergy(seed: checks.Seed = 0, coordination_cost: float = 0.0) -> Scenario:
+def setup_synergy(*, coordination_cost: float = 0.0, seed: checks.Seed = 0) -> Scenario:
     """Draw setup A with three-way synergies, which no belief about pairs can represent.
 
     Examples
@@ -252,6 +258,12 @@ def setup_synergy(seed: checks.Seed = 0, coordination_cost: float = 0.0) -> Scen
     return random_scenario(
         50, 6, 12, coordination_cost=coordination_cost, synergies=True, seed=seed
     )
+
+
+def require_scenario(scenario: object) -> None:
+    """Refuse anything but a `Scenario`."""
+    if not isinstance(scenario, Scenario):
+        raise GameError(f"scenario is {scenario!r}. Give a socf.Scenario, such as socf.setup_a().")
 
 
 SETUPS = {"A": setup_a, "B": setup_b, "C": setup_c, "synergy": setup_synergy}

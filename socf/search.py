@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from cgt import GameError
 from cgt.engine import interruptible
 
 from .actions import Action, coalition_number, multiset_counts
@@ -146,8 +147,22 @@ class ActionValues:
         table_only
             Rank only the table's actions.
         """
-        problem, tasks = self.problem, view.tasks(task)
+        problem = self.problem
         bonus = self._no_bonus if bonus is None else bonus
+        # The kernel checks no bounds.
+        if n < 1 or not (task is None or 0 <= task < problem.n_tasks):
+            raise GameError(
+                f"n is {n} and task is {task}. Ask for at least one action, and for None or a "
+                f"task from 0 to {problem.n_tasks - 1}."
+            )
+        if len(view.available) != problem.n_types or not (
+            len(view.open) == len(bonus) == problem.n_tasks
+        ):
+            raise GameError(
+                f"The view or the bonus does not fit this problem. Give them {problem.n_types} "
+                f"types and {problem.n_tasks} tasks."
+            )
+        tasks = view.tasks(task)
         table = self._no_table if table is None else table
         keys, counts = _best(
             min(n, problem.n_actions),

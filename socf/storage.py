@@ -4,6 +4,7 @@ import dataclasses
 import json
 import os
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -22,22 +23,22 @@ from .scenario import Scenario
 from .training import start
 
 _FORMAT, _VERSION = "socf.run", 1
+_DAMAGE = (KeyError, TypeError, ValueError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error)
 
 
 def save_run(run: Run, path: str | os.PathLike[str], overwrite: bool) -> None:
     """Do the work of `Run.save`."""
     if Path(path).exists() and not overwrite:
         raise GameError(f"{path} exists. Name another file, or pass overwrite=True.")
-    private = isinstance(run.belief, PrivateBeliefs)
     header = {
         "format": _FORMAT,
         "version": _VERSION,
         "method": run.method,
         "protocol": dataclasses.asdict(run.protocol),
         "completed": run.completed,
-        "private": private,
+        "private": isinstance(run.belief, PrivateBeliefs),
         "learner": _describe(run.learner),
-        "belief": _describe(getattr(run.belief, "template") if private else run.belief),  # noqa: B009
+        "belief": _describe(_template(run.belief)),
     }
     arrays: dict[str, Any] = {name: getattr(run, name) for name in SERIES}
     arrays["header"] = json.dumps(header, default=lambda scalar: scalar.item())
@@ -49,6 +50,10 @@ def save_run(run: Run, path: str | os.PathLike[str], overwrite: bool) -> None:
             raise GameError(f"{name} cannot be stored without pickle. Use arrays of numbers.")
     with replace_atomically(path) as temporary, temporary.open("wb") as file:
         np.savez_compressed(file, **arrays)
+
+
+def _template(belief: Belief | None) -> Belief | None:
+    return belief.template if isinstance(belief, PrivateBeliefs) else belief
 
 
 def _describe(component: Component | None) -> dict[str, Any] | None:
@@ -99,7 +104,7 @@ def load_run(
         raise
     except OSError as error:
         raise GameError(f"Cannot read {path}: {error.strerror}.") from error
-    except (KeyError, TypeError, ValueError, RuntimeError, EOFError, zipfile.BadZipFile) as error:
+    except _DAMAGE as error:
         raise GameError(
             f"{path} is not a saved run, is damaged, or does not fit the given learner or belief "
             f"({error!r:.200}). Name a file that Run.save wrote."
@@ -115,7 +120,7 @@ def _rebuild(
         learner = belief = None
     else:
         learner = _component(header["learner"], learner, Learner)
-        belief = _component(header["belief"], belief, Belief)
+        belief = _component(header["belief"], _template(belief), Belief)
         belief = PrivateBeliefs(belief) if header["private"] else belief
         start(scenario, learner, belief, np.random.default_rng(0))
         learner.restore(unnest("learner", arrays))
@@ -134,8 +139,13 @@ def _rebuild(
 
 def _component(saved: dict[str, Any], given: Any, base: type) -> Any:
     role = base.__name__.lower()
-    if given is None and saved["settings"] is not None:
-        given = registry.built_in(saved["class"])(**saved["settings"])
+    if saved["settings"] is not None:
+        stored = registry.built_in(saved["class"])(**saved["settings"])
+        if given is not None and (
+            not isinstance(given, Component) or _describe(given) != _describe(stored)
+        ):
+            raise GameError(f"The run's {role} was {stored!r}, not {given!r}. Leave out {role}=.")
+        return stored
     if type(given).__name__ != saved["class"]:
         raise GameError(
             f"The run's {role} was a {saved['class']}, which a file cannot rebuild. "

@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from tqdm import tqdm
 
 from cgt import GameError
+from cgt.sweeps import progress_bar
 
 from . import checks, registry
 from .beliefs.base import Belief, NoBelief, Oracle, PrivateBeliefs
 from .envs.proposer import ProposerGame, Responders
 from .learners.base import Learner
 from .problem import Problem
-from .rules import Episode, Protocol, require_scenario
+from .rules import Episode, Protocol
 from .run import Run
-from .scenario import Scenario
+from .scenario import Scenario, require_scenario
 from .team import Team
 
 UPDATES = ("episode", "proposer")
@@ -34,13 +34,15 @@ def train(
     *,
     update: str = "proposer",
     episodes: int = 100,
-    seed: checks.Seed = 0,
     private: bool = False,
     protocol: Protocol | None = None,
     preset: str | None = None,
-    progress: bool = True,
+    seed: checks.Seed = 0,
+    progress: bool | None = None,
 ) -> Run:
     """Let the agents play a scenario again and again, and learn.
+
+    Training always starts afresh, even from the learner or the belief of an earlier run.
 
     Parameters
     ----------
@@ -55,8 +57,8 @@ def train(
     update
         The belief is updated at the end of each ``"episode"``, or with ``"proposer"`` after each
         round in which a coalition formed.
-    episodes, seed
-        How many episodes, and the source of all randomness.
+    episodes
+        How many episodes.
     private
         Give each type its own belief, which learns only from the coalitions that it joined.
     protocol
@@ -64,8 +66,10 @@ def train(
     preset
         ``"thesis"`` plays the thesis's literal system: ``"q"`` and ``"dqn"`` mean the flat learners
         where they fit, responders rank all tasks, and rewards follow the updated belief.
+    seed
+        The source of all randomness.
     progress
-        Show a bar on a terminal, once the run has taken two seconds.
+        Whether to show a bar. By default one appears after two seconds.
 
     Examples
     --------
@@ -79,6 +83,8 @@ def train(
     checks.one_of("update", update, UPDATES)
     checks.whole("episodes", episodes)
     protocol = Protocol.checked(protocol)
+    if type(belief) is PrivateBeliefs:
+        belief, private = belief.template, True
     if preset is not None:
         checks.one_of("preset", preset, ["thesis"])
         if private:
@@ -104,10 +110,10 @@ def evaluate(
     policy: Run | Callable[[np.ndarray], ArrayLike],
     *,
     episodes: int = 20,
-    seed: checks.Seed = 0,
     protocol: Protocol | None = None,
     responders: Responders | None = None,
-    progress: bool = True,
+    seed: checks.Seed = 0,
+    progress: bool | None = None,
 ) -> Run:
     """Play a scenario without learning or exploring.
 
@@ -118,14 +124,17 @@ def evaluate(
     policy
         A trained run, which is not changed, and whose scenario may differ only in the true DoC and
         the noise. Or a function from an observation of `gym_env` to one of its actions.
-    episodes, seed
-        How many episodes, and the source of all randomness.
+    episodes
+        How many episodes.
     protocol
         The bargaining settings: by default, the run's.
     responders
-        Replaces the protocol's rule. Against a function they accept by default, as in `gym_env`.
+        Replaces the protocol's rule. Against a function they accept by default, and can be a
+        function themselves, as in `gym_env`.
+    seed
+        The source of all randomness.
     progress
-        Show a bar on a terminal, once the run has taken two seconds.
+        Whether to show a bar. By default one appears after two seconds.
 
     Examples
     --------
@@ -153,8 +162,12 @@ def evaluate(
         )
     _require_same_problem(policy.scenario.problem, scenario.problem)
     protocol = Protocol.checked(protocol or policy.protocol)
+    if callable(responders):
+        raise GameError(
+            "A trained run answers proposals itself. Name one of Protocol's rules as responders."
+        )
     if responders is not None:
-        protocol = dataclasses.replace(protocol, responders=responders)  # type: ignore[arg-type]
+        protocol = dataclasses.replace(protocol, responders=responders)
     shared = {id(policy.learner.problem): policy.learner.problem}
     learner, belief = copy.deepcopy((policy.learner, policy.belief), shared)
     learner.rng = rng.spawn(1)[0]
@@ -185,12 +198,8 @@ class _Session:
         update: str | None,
         rng: np.random.Generator,
     ) -> None:
-        self.scenario, self.learner, self.belief, self.protocol = (
-            scenario,
-            learner,
-            belief,
-            protocol,
-        )
+        self.scenario, self.protocol = scenario, protocol
+        self.learner, self.belief = learner, belief
         self.update, self.learning = update, update is not None
         self.world_rng, team_rng = rng.spawn(2)
         self.team = Team(learner, protocol, team_rng)
@@ -201,7 +210,7 @@ class _Session:
     def play(self, number: int) -> Episode:
         """Play one episode."""
         learner, belief, team = self.learner, self.belief, self.team
-        episode = Episode(self.scenario, self.protocol, seed=self.world_rng)
+        episode = Episode(self.scenario, protocol=self.protocol, seed=self.world_rng)
         exploration = learner.begin_episode(number if self.learning else None)
         belief.begin_episode()
         team.forget()
@@ -262,7 +271,7 @@ def _record(
     play: Callable[[int], Episode],
     episodes: int,
     rng: np.random.Generator,
-    progress: bool,
+    progress: bool | None,
     method: str,
     learner: Learner | None = None,
     belief: Belief | None = None,
@@ -274,8 +283,7 @@ def _record(
         )
     rows: list[dict[str, Any]] = []
     with _torch_isolated(rng.spawn(1)[0]):
-        bar = tqdm(range(episodes), unit="episode", delay=2, disable=None if progress else True)
-        for number in bar:
+        for number in progress_bar(range(episodes), unit="episode", leave=False, progress=progress):
             began = time.process_time()
             episode = play(number)
             rows.append(

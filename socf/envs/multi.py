@@ -9,8 +9,8 @@ from cgt import GameError
 from .. import checks
 from ..actions import Action
 from ..extras import needs_rl
-from ..rules import Episode, Protocol, require_scenario
-from ..scenario import Scenario
+from ..rules import Episode, Protocol
+from ..scenario import Scenario, require_scenario
 from .proposer import observation_size, observe
 
 with needs_rl("socf.pettingzoo_env"):
@@ -57,7 +57,7 @@ class BargainingEnv(AECEnv):
         """Begin an episode of the same scenario."""
         if seed is not None:
             self._rng = checks.generator(seed)
-        self.episode = Episode(self.scenario, self.protocol, seed=self._rng)
+        self.episode = Episode(self.scenario, protocol=self.protocol, seed=self._rng)
         self.agents = list(self.possible_agents)
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)

@@ -12,8 +12,8 @@ from .. import checks
 from ..actions import Action
 from ..learners.tabular import Planner
 from ..problem import Problem
-from ..rules import Attempt, Episode, Protocol, View, require_scenario
-from ..scenario import Scenario
+from ..rules import Attempt, Episode, Protocol, View
+from ..scenario import Scenario, require_scenario
 from ..team import Team
 
 Responders = str | Callable[[View, Action], bool]
@@ -82,7 +82,7 @@ class ProposerGame:
 
     def reset(self, rng: np.random.Generator) -> None:
         """Begin an episode."""
-        self.episode = Episode(self.scenario, self.protocol, seed=rng)
+        self.episode = Episode(self.scenario, protocol=self.protocol, seed=rng)
         self._team.forget()
 
     def observe(self) -> np.ndarray:

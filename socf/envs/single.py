@@ -32,7 +32,14 @@ class ProposerEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         protocol: Protocol | None = None,
         **setup: Any,
     ) -> None:
-        self.scenario = SETUPS[scenario](**setup) if isinstance(scenario, str) else scenario
+        if isinstance(scenario, str):
+            scenario = SETUPS[checks.one_of("The setup", scenario, SETUPS)](**setup)
+        elif setup:
+            raise GameError(
+                f"{', '.join(setup)} can only go with the name of a setup. "
+                "Change a scenario of your own with scenario.replace."
+            )
+        self.scenario = scenario
         self._game = ProposerGame(self.scenario, protocol, responders)
         self._pays_share = checks.one_of("reward", reward, ["coalition", "share"]) == "share"
         self.observation_space = spaces.Box(0, 1, (observation_size(self.scenario.problem),))

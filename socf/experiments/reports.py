@@ -33,14 +33,16 @@ def reproduce(
     *,
     seeds: int = 5,
     episodes: int = 100,
-    systems: Collection[str] | None = None,
-    n_jobs: int = -1,
+    systems: str | Collection[str] | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
 ) -> pd.DataFrame:
     """Run the thesis's experiments, and write their tables and figures. Return a row a run.
 
     Its eight variants and two baselines are run with and without the coordination cost, in four
     `systems`: ``"A"``, ``"B"``, ``"A-flat"`` (the flat learners) and ``"A-thesis"`` (the thesis
     preset). The same call resumes from the runs that are already in the folder `out`.
+    `n_jobs` and `progress` are as in `cgt.sweeps.run_sweep`.
 
     Examples
     --------
@@ -48,7 +50,7 @@ def reproduce(
     >>> runs = socf.reproduce("results", systems=["A"])  # doctest: +SKIP
     """
     folder = Path(out)
-    runs = _run(grids.thesis_trials, folder, seeds, episodes, systems, n_jobs)
+    runs = _run(grids.thesis_trials, folder, seeds, episodes, systems, n_jobs, progress)
     _write(folder / "tables.md", tables.thesis_tables(runs))
     _write(folder / "scores.md", tables.score_tables(runs))
     _write(folder / "claims.md", tables.claim_tables(runs))
@@ -64,13 +66,15 @@ def compare(
     *,
     seeds: int = 5,
     episodes: int = 100,
-    systems: Collection[str] | None = None,
-    n_jobs: int = -1,
+    systems: str | Collection[str] | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
 ) -> pd.DataFrame:
     """Compare the learners and beliefs, and write the tables and a figure. Return a row a run.
 
     The `systems` are the setups ``"A"``, ``"B"``, ``"synergy"`` and ``"C"``, at coordination cost
     0.45. The same call resumes from the runs that are already in the folder `out`.
+    `n_jobs` and `progress` are as in `cgt.sweeps.run_sweep`.
 
     Examples
     --------
@@ -78,7 +82,7 @@ def compare(
     >>> runs = socf.compare("results", systems=["synergy"])  # doctest: +SKIP
     """
     folder = Path(out)
-    runs = _run(grids.comparison_trials, folder, seeds, episodes, systems, n_jobs)
+    runs = _run(grids.comparison_trials, folder, seeds, episodes, systems, n_jobs, progress)
     _write(folder / "comparison.md", tables.comparison_table(runs))
     _write(folder / "differences.md", tables.paired_table(runs, _CONTRASTS))
     _write(folder / "comparison.png", figures.comparison_curves(runs))
@@ -90,15 +94,21 @@ def _run(
     folder: Path,
     seeds: int,
     episodes: int,
-    systems: Collection[str] | None,
-    n_jobs: int,
+    systems: str | Collection[str] | None,
+    n_jobs: int | None,
+    progress: bool | None,
 ) -> pd.DataFrame:
     sweeps = grid(checks.whole("seeds", seeds, 2), checks.whole("episodes", episodes))
-    chosen = {checks.one_of("A system", name, sweeps) for name in systems or sweeps}
+    names = sweeps if systems is None else [systems] if isinstance(systems, str) else systems
+    chosen = {checks.one_of("A system", name, sweeps) for name in names}
+    if not chosen:
+        raise GameError(f"systems is empty. Name some of {list(sweeps)}, or give None for all.")
     if folder.is_dir() and any(folder.iterdir()) and not any(folder.glob("runs/*/manifest.json")):
         raise GameError(f"{folder} holds other files. Name a new or empty folder.")
     frames = [
-        run_trials(trials, folder / "runs" / name, n_jobs).assign(system=name)
+        run_trials(trials, n_jobs=n_jobs, out=folder / "runs" / name, progress=progress).assign(
+            system=name
+        )
         for name, trials in sweeps.items()
         if name in chosen
     ]

@@ -1,6 +1,7 @@
 """Many training runs on the shared runner, gathered in one frame."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,14 +11,16 @@ import pandas as pd
 from cgt.sweeps import run_sweep
 
 from ..rules import Protocol
-from ..scenario import SETUPS
+from ..run import LAST
+from ..scenario import SETUPS, random_scenario
 from ..training import train
-
-LAST = 20
 
 
 class Trial(NamedTuple):
-    """One call of `train`. The seed draws the scenario, and seeds the run."""
+    """One call of `train`. The seed draws the scenario, and seeds the run.
+
+    A sweep folder holds a digest of these values, so a new field would stop old ones resuming.
+    """
 
     setup: str
     cost: float
@@ -31,9 +34,11 @@ class Trial(NamedTuple):
     responders: str = "task"
 
 
-def run_trials(trials: Sequence[Trial], out: Path, n_jobs: int) -> pd.DataFrame:
+def run_trials(
+    trials: Sequence[Trial], *, n_jobs: int | None, out: Path, progress: bool | None
+) -> pd.DataFrame:
     """Run the trials that `out` lacks. Return a row a trial: its settings, series and summary."""
-    results = run_sweep(_job, trials, n_jobs=n_jobs, out=out)
+    results = run_sweep(_job, trials, n_jobs=n_jobs, out=out, progress=progress)
     rows = [
         trial._asdict()
         | result
@@ -49,19 +54,26 @@ def run_trials(trials: Sequence[Trial], out: Path, n_jobs: int) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+@cache
+def _warm_up(learner: str, belief: str) -> None:
+    """Load or compile the kernels off the clock, or a worker's first run would be charged."""
+    train(random_scenario(12, 4, 3), learner, belief, episodes=8, progress=False)
+
+
 def _job(trial: Trial, _: np.random.Generator) -> dict[str, np.ndarray]:
+    _warm_up(trial.learner, trial.belief)
     # The trial's own seed, so that all variants meet the same scenarios.
-    scenario = SETUPS[trial.setup](trial.seed, trial.cost)
+    scenario = SETUPS[trial.setup](coordination_cost=trial.cost, seed=trial.seed)
     run = train(
         scenario,
         trial.learner,
         trial.belief,
         update=trial.update,
         episodes=trial.episodes,
-        seed=trial.seed,
         private=trial.private,
         protocol=Protocol(responders=trial.responders),
         preset=trial.preset or None,
+        seed=trial.seed,
         progress=False,
     )
     return {

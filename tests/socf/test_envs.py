@@ -108,3 +108,10 @@ def test_one_refusal_or_one_illegal_step_rejects_a_proposal():
     env.step(env.no)
     env.step(env.yes)
     assert (env.agent_selection, len(env.episode.rejected), env.episode.reward) == (proposer, 2, 0)
+
+
+def test_a_setups_options_are_not_ignored_beside_a_scenario():
+    with pytest.raises(cgt.GameError, match="name of a setup"):
+        gymnasium.make("socf/SetupA-v0", scenario=socf.setup_a(), coordination_cost=0.45)
+    with pytest.raises(cgt.GameError, match="'synergy'"):
+        socf.gym_env("Z")

@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+import cgt
 import socf
 from socf.cli import main
 from socf.experiments import grids, tables, trials
@@ -10,7 +11,8 @@ from tests.socf.helpers import tiny
 
 @pytest.fixture(autouse=True)
 def small_setups(monkeypatch):
-    monkeypatch.setattr(trials, "SETUPS", {"A": tiny})
+    setups = {"A": lambda coordination_cost, seed: tiny(seed, coordination_cost)}
+    monkeypatch.setattr(trials, "SETUPS", setups)
 
 
 def test_intervals_are_students():
@@ -66,3 +68,9 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path, capsys):
     assert main(["reproduce", "--quick", "--out", str(tmp_path)]) == 1
     assert "other files" in capsys.readouterr().err
     assert (tmp_path / "tables.md").read_text() == "mine"
+
+
+@pytest.mark.parametrize(("systems", "cause"), [([], "empty"), ("AB", "'AB'")])
+def test_systems_that_name_nothing_are_refused(systems, cause, tmp_path):
+    with pytest.raises(cgt.GameError, match=cause):
+        socf.compare(tmp_path, systems=systems)

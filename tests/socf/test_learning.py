@@ -74,7 +74,7 @@ def test_lms_removes_its_share_of_the_error():
 def test_the_simple_update_on_the_thesis_example():
     """A share 25% above an agent's best raises its own copy by 25%; all 12 agents are averaged."""
     scenario = tiny()
-    episode = socf.Episode(scenario, socf.Protocol(proposer_logits=[99] + [0] * 11))
+    episode = socf.Episode(scenario, protocol=socf.Protocol(proposer_logits=[99] + [0] * 11))
     episode.invite(socf.Action((1, 1, 1, 0), 0))
     first = episode.form()._replace(reward=12.0, members=(0, 1, 2))
     second = first._replace(reward=15.0, members=(0, 5, 6))

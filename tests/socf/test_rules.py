@@ -77,7 +77,7 @@ def test_what_ends_a_round():
 def test_proposers_follow_the_softmax_and_members_are_uniform():
     protocol = socf.Protocol(proposer_logits=[0, 1, 2, 3], temperature=2)
     scenario, rng = two_types(), np.random.default_rng(0)
-    episodes = [socf.Episode(scenario, protocol, seed=rng) for _ in range(1500)]
+    episodes = [socf.Episode(scenario, protocol=protocol, seed=rng) for _ in range(1500)]
     weights = np.exp(np.arange(4) / 2)
     firsts = np.bincount([episode.proposer for episode in episodes])
     assert chisquare(firsts, 1500 * weights / weights.sum()).pvalue > 0.01
@@ -195,5 +195,21 @@ def test_setups_are_drawn_as_documented():
     assert sorted(scenario.truth) == pytest.approx((np.arange(45) + 0.5) / 45)
     assert scenario.quotas == pytest.approx(np.full(25, scenario.contributions.sum()), rel=0.302)
     assert set(socf.setup_c().resources) == set(range(50, 101))
-    assert np.array_equal(scenario.true_doc, socf.setup_b(3, 0.45).true_doc)
-    assert not np.array_equal(scenario.true_doc, socf.setup_b(4).true_doc)
+    assert np.array_equal(scenario.true_doc, socf.setup_b(coordination_cost=0.45, seed=3).true_doc)
+    assert not np.array_equal(scenario.true_doc, socf.setup_b(seed=4).true_doc)
+
+
+@pytest.mark.parametrize("name", ["coordination_cost", "noise", "true_doc"])
+def test_a_scenario_refuses_a_change_that_play_would_ignore(name):
+    scenario = socf.setup_a()
+    for target in (scenario, scenario.problem):
+        with pytest.raises(AttributeError, match="replace"):
+            setattr(target, name, 0.45)
+    with pytest.raises(cgt.GameError, match="'coordination_cost'"):
+        scenario.replace(cost=0.45)
+
+
+def test_a_fraction_of_an_agent_is_no_action():
+    scenario, action = socf.setup_a(), socf.Action((1.5,) * 4 + (0, 0), 0)
+    with pytest.raises(cgt.GameError, match="whole counts"):
+        scenario.action_number(action)

@@ -117,3 +117,15 @@ def test_pricing_equals_brute_force(scenario, seed):
     found = most_profitable(values, 0, prices / 2, available, 3)
     assert list(map(profit, found)) == sorted(best.values(), reverse=True)[:3]
     assert (found <= available).all()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"n": 0}, {"task": -1}, {"task": 12}, {"bonus": np.zeros(2)}, {"view": socf.setup_b()}],
+)
+def test_a_search_outside_the_problem_is_refused(change):
+    scenario = socf.setup_a()
+    values = socf.ActionValues(scenario.problem, *scenario.weights(scenario.truth))
+    view = socf.Episode(change.get("view", scenario)).view(0)
+    with pytest.raises(cgt.GameError):
+        values.best(**{"n": 1} | change | {"view": view})

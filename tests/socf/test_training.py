@@ -1,3 +1,4 @@
+import contextlib
 import dataclasses
 import gc
 import json
@@ -218,6 +219,41 @@ def test_files_are_not_overwritten_or_misread(tmp_path):
     np.savez(path, header=json.dumps({"format": "socf.run", "version": 2}))
     with pytest.raises(cgt.GameError, match="version 2"):
         socf.load_run(path)
+
+
+def test_damage_anywhere_in_a_file_is_explained(tmp_path):
+    path, run = tmp_path / "run.npz", socf.train(tiny(), "q", "bayes", episodes=3)
+    run.save(path)
+    whole = path.read_bytes()
+    for place in range(0, len(whole), 61):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 255]) + whole[place + 1 :])
+        with contextlib.suppress(cgt.GameError):
+            assert socf.Run.load(path).to_pandas().equals(run.to_pandas())
+
+
+def test_a_run_is_not_loaded_under_other_settings(tmp_path):
+    run = socf.train(tiny(), socf.FlatQ(history=True), "bayes", episodes=1, private=True)
+    run.save(tmp_path / "run")
+    with pytest.raises(cgt.GameError, match="history=True"):
+        socf.Run.load(tmp_path / "run", learner=socf.FlatQ())
+    loaded = socf.Run.load(tmp_path / "run", learner=run.learner, belief=run.belief)
+    assert np.array_equal(loaded.belief.estimate(), run.belief.estimate())
+
+
+@pytest.mark.parametrize("belief", [socf.Oracle(), socf.Bayes()], ids=repr)
+def test_a_wrapped_belief_trains_as_a_private_one(belief):
+    wrapped = socf.train(tiny(), "planner", socf.PrivateBeliefs(belief), episodes=2)
+    private = socf.train(tiny(), "planner", belief, episodes=2, private=True)
+    assert np.array_equal(wrapped.docs, private.docs)
+
+
+@pytest.mark.parametrize("progress", [True, False])
+def test_a_run_is_a_result_and_shows_a_bar_as_sweeps_do(progress, capsys):
+    run = socf.train(tiny(), "q", "bayes", episodes=2, progress=progress)
+    assert ("0/2" in capsys.readouterr().err) == progress
+    assert isinstance(run, cgt.Result)
+    assert json.loads(run.to_json())["late score"] == run.scores.mean()
+    assert run.method in repr(run) and run.method in run._repr_html_()
 
 
 def test_a_layer_of_ones_own_is_trained_saved_and_given_again_on_loading(tmp_path):
