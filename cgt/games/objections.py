@@ -22,12 +22,13 @@ def marks_outside(settled: Any, n: int) -> Ints:
     >>> np.array([[0, 0], [1, 0], [1, 1]]) @ marks_outside(None, 2) != 0
     array([False,  True, False])
     """
-    draws = np.random.default_rng(0).integers(2**64, size=n, dtype=np.uint64)
+    rng = np.random.default_rng(0)
     if settled is None:
+        draws = rng.integers(2**64, size=n, dtype=np.uint64)
         draws[-1:] = -draws[:-1].sum(keepdims=True)
         return draws.view(np.int64)
     directions = np.asarray(settled.directions, dtype=object).reshape(-1, n)
-    mix = draws[: len(directions)].astype(object) @ directions
+    mix = rng.integers(2**64, size=len(directions), dtype=np.uint64).astype(object) @ directions
     return (mix % 2**64).astype(np.uint64).view(np.int64)
 
 

@@ -2,6 +2,7 @@
 
 Each player gets a 64-bit tag, such that the tags of a settled coalition add up to zero. Keeping
 at each node the two best paths with different sums is then enough to find the best unsettled one.
+A rule whose diagram is too large is scanned coalition by coalition instead.
 """
 
 from typing import Any
@@ -10,25 +11,48 @@ import numba
 import numpy as np
 
 from ...model.arrays import Array, Bools, Floats, Ints
+from ...model.coalitions import rows_of, subset_sums
+from ..objections import largest, marks_outside
 from .diagram import ROOT, Diagram
 
 
 def objections(diagram: Diagram, x: Floats, settled: Any) -> Bools:
     """Return the best unsettled coalition with each player, and the best without."""
-    rng = np.random.default_rng(0)
-    n = len(diagram.order)
-    if settled is None:
-        tags = rng.integers(2**63, size=n).astype(object)
-        tags[-1] -= tags.sum()
-    else:
-        directions = np.array(settled.directions, dtype=object).reshape(-1, n)
-        tags = rng.integers(2**63, size=len(directions)).astype(object) @ directions
-    rows = _best_paths(
-        *diagram.flat,
-        np.asarray(x, dtype=np.float64)[diagram.order],
-        (tags % 2**64).astype(np.uint64)[diagram.order],
-    )
+    tags = marks_outside(settled, len(x)).view(np.uint64)
+    shares = np.asarray(x, dtype=np.float64)
+    rows = _best_paths(*diagram.flat, shares[diagram.order], tags[diagram.order])
     return np.unique(rows[:, np.argsort(diagram.order)], axis=0)
+
+
+def scanned_objections(wins: Bools, x: Floats, settled: Any) -> Bools:
+    """Return the best unsettled coalitions, given whether each one wins, in bitmask order."""
+    n, half = len(x), len(x) // 2
+    shares, marks = np.asarray(x, dtype=np.float64), marks_outside(settled, n)
+    excess = -subset_sums(shares[half:])
+    lows = _best_in_each_row(
+        wins.reshape(len(excess), -1),
+        subset_sums(shares[:half]),
+        subset_sums(marks[:half]),
+        -subset_sums(marks[half:]),
+        excess,
+    )
+    highs = largest(excess)
+    return rows_of(highs << half | lows[highs], n)
+
+
+@numba.njit(cache=True, nogil=True)
+def _best_in_each_row(
+    wins: Bools, paid: Floats, marks: Ints, unwanted: Ints, excess: Floats
+) -> Ints:
+    """Return each row's best column whose mark is wanted, and add its excess to the row's."""
+    columns = np.zeros(len(wins), dtype=np.int64)
+    for row in range(len(wins)):
+        best = -np.inf
+        for column in range(len(paid)):
+            if wins[row, column] - paid[column] > best and marks[column] != unwanted[row]:
+                best, columns[row] = wins[row, column] - paid[column], column
+        excess[row] += best
+    return columns
 
 
 @numba.njit(cache=True, nogil=True, inline="always")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...model.arrays import MAX_TABLE_PLAYERS, Array, Bools, Floats, Ints
+from ...model.arrays import MAX_TABLE_PLAYERS, Array, Bools, Floats, Ints, require_table
 from ...model.coalitions import Player, in_order
 from ...model.errors import GameError, TooLargeError
 from ...model.game import Game
@@ -48,8 +48,10 @@ class SimpleGame(Game):
 
     def largest_excess(self, x: Floats, settled: Any = None) -> Bools:
         """Return a batch of unsettled coalitions that includes one of the largest excess."""
-        from .objections import objections
+        from .objections import objections, scanned_objections
 
+        if self.n <= MAX_TABLE_PLAYERS and not self._has_diagram:
+            return scanned_objections(self._stored_table, x, settled)
         return objections(self._diagram, x, settled)
 
     def closed_form(self, concept: str, *, exact: bool = False) -> Any:
@@ -57,7 +59,8 @@ class SimpleGame(Game):
         try:
             return self._shortcut(concept, exact)
         except TooLargeError:
-            if self.n > MAX_TABLE_PLAYERS or concept == "minimal_winning_coalitions":
+            too_long_a_list = concept == "minimal_winning_coalitions" and self._has_diagram
+            if self.n > MAX_TABLE_PLAYERS or too_long_a_list:
                 raise
             return None
 
@@ -126,6 +129,15 @@ class SimpleGame(Game):
     def _is_ranked(self) -> bool:
         """Whether every player can take the place of each one later in the order."""
         return bool((np.diff(self._standing()[:, self._order]) <= 0).all())
+
+    @cached_property
+    def _stored_table(self) -> Bools:
+        require_table(self.n, bytes_each=3, advice="cgt.estimate_least_core works by sampling.")
+        return self._table()
+
+    @property
+    def _has_diagram(self) -> bool:
+        return isinstance(self._diagram_or_refusal, Diagram)
 
     @property
     def _diagram(self) -> Diagram:

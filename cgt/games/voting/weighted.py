@@ -215,10 +215,8 @@ class WeightedVotingGame(SimpleGame):
 
     def _table(self) -> Bools:
         half = self.n // 2
-        low, missing = (
-            subset_sums(self._votes[:half]),
-            self._needed - subset_sums(self._votes[half:]),
-        )
+        low = subset_sums(self._votes[:half])
+        missing = self._needed - subset_sums(self._votes[half:])
         ranked = np.sort(low)  # ranks fit machine integers even where the weights do not
         return (ranked.searchsorted(low) >= ranked.searchsorted(missing)[:, None]).ravel()
 

@@ -69,3 +69,22 @@ def test_veto_players_split_the_nucleolus(game):
     for concept in (cgt.nucleolus, cgt.prenucleolus):
         if cgt.veto_players(game):
             assert concept(game, exact=True) == concept(as_table(game), exact=True)
+
+
+@pytest.fixture
+def no_diagram(monkeypatch):
+    monkeypatch.setattr("cgt.games.voting.diagram.MOST_NODES", 0)
+
+
+@pytest.mark.parametrize("n", [2, 3, 9, 10])
+def test_a_rule_too_large_for_a_diagram_is_scanned(n, by_oracle, no_diagram):
+    game = weighted_voting(np.random.default_rng(n).integers(1, 30, n), "majority")
+    table = as_table(game)
+    assert cgt.least_core(game).epsilon == pytest.approx(cgt.least_core(table).epsilon, abs=1e-10)
+    np.testing.assert_allclose(cgt.nucleolus(game), cgt.nucleolus(table), atol=1e-10)
+    assert cgt.minimal_winning_coalitions(game) == cgt.minimal_winning_coalitions(table)
+
+
+def test_past_the_table_such_a_rule_is_refused(no_diagram):
+    with pytest.raises(cgt.TooLargeError, match="estimate_least_core"):
+        cgt.least_core(weighted_voting(range(1, 32), "majority"))
