@@ -14,7 +14,7 @@ from .objections import best_superset, largest, marks_outside
 class AirportGame(Family):
     """The game that `airport` builds."""
 
-    def __init__(self, costs: Any, players: int | Iterable[Player] | None = None) -> None:
+    def __init__(self, costs: Any, *, players: int | Iterable[Player] | None = None) -> None:
         labels, self._amounts = one_each(costs, players, "cost")
         super().__init__(labels, kind="cost")
 
@@ -81,7 +81,7 @@ def airport(costs: Any, *, players: int | Iterable[Player] | None = None) -> Air
     >>> list(cgt.shapley_value(game)), list(cgt.nucleolus(game))
     ([2.0, 5.0, 23.0], [3.0, 4.5, 22.5])
     """
-    return AirportGame(costs, players)
+    return AirportGame(costs, players=players)
 
 
 def _steps_and_users(levels: Array, counts: Ints) -> tuple[Array, Ints]:

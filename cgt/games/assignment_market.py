@@ -25,7 +25,7 @@ _SIDES: tuple[Side, ...] = ("rows", "columns")
 class AssignmentGame(Family):
     """The game that `assignment` builds."""
 
-    def __init__(self, profit_matrix: Any, players: Iterable[Player] | None = None) -> None:
+    def __init__(self, profit_matrix: Any, *, players: Iterable[Player] | None = None) -> None:
         if hasattr(profit_matrix, "columns"):
             labels = [*profit_matrix.index, *profit_matrix.columns]
             if players is None and len(set(labels)) == len(labels):
@@ -152,7 +152,7 @@ def assignment(profit_matrix: Any, *, players: Iterable[Player] | None = None) -
     >>> list(cgt.nucleolus(assignment([[18, 15, 24], [12, 9, 18], [0, 0, 6]])))
     [16.5, 10.5, 0.0, 1.5, 0.0, 7.5]
     """
-    return AssignmentGame(profit_matrix, players)
+    return AssignmentGame(profit_matrix, players=players)
 
 
 def _best_pairs(profits: Array) -> tuple[Ints, Ints]:

@@ -1,7 +1,7 @@
 """Marginal contribution nets: a worth is the sum of the rules that a coalition meets."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
@@ -16,18 +16,23 @@ from ..model.arrays import Array, Bools, Floats, Ints
 from ..model.coalitions import Player, in_order, unknown_player
 from ..model.errors import GameError
 from ..model.game import Kind, members_of
-from .family import Amounts, Family, in_slices
+from .family import Amounts, Family, in_slices, players_named
 from .integer_program import WorthProgram
+
+_NOBODY: list[Player] = []
 
 
 class ContributionNet(Family):
     """The game that `marginal_contribution_net` builds."""
 
     def __init__(
-        self, rules: Any, players: int | Iterable[Player] | None = None, kind: Kind = "profit"
+        self, rules: Any, *, players: int | Iterable[Player] | None = None, kind: Kind = "profit"
     ) -> None:
         triples = _as_triples(rules)
-        super().__init__(_players_of(triples) if players is None else players, kind=kind)
+        if players is None:
+            sides = [side for rule in triples for side in rule[:2] if side is not _NOBODY]
+            players = in_order(set(players_named(sides)))
+        super().__init__(players, kind=kind)
         self._amounts = Amounts(
             [value for *_, value in triples], lambda k: f"the value of rule {k}", signed=True
         )
@@ -153,25 +158,18 @@ def marginal_contribution_net(
     >>> game(["A", "B"]), list(cgt.shapley_value(game))
     (8.0, [3.0, 4.0, -1.0])
     """
-    return ContributionNet(rules, players, kind)
+    return ContributionNet(rules, players=players, kind=kind)
 
 
 def _as_triples(rules: Any) -> list[tuple[Any, Any, Any]]:
     if not np.iterable(rules):
         raise GameError(f"rules must be a sequence or a mapping, not {rules!r}")
     triples = []
-    for rule in rules.items() if isinstance(rules, Mapping) else rules:
+    for rule in rules.items() if hasattr(rules, "items") else rules:
         if not isinstance(rule, tuple | list) or len(rule) not in (2, 3):
             raise GameError(f"a rule is (present, value) or (present, absent, value), not {rule!r}")
-        triples.append((rule[0], rule[1] if len(rule) == 3 else [], rule[-1]))
+        triples.append((rule[0], rule[1] if len(rule) == 3 else _NOBODY, rule[-1]))
     return triples
-
-
-def _players_of(triples: list[tuple[Any, Any, Any]]) -> list[Player]:
-    try:
-        return in_order({p for rule in triples for side in rule[:2] for p in members_of(side, {})})
-    except TypeError:
-        raise GameError("a rule lists players' labels, which must be hashable") from None
 
 
 @njit(cache=True, nogil=True)

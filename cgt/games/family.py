@@ -13,6 +13,7 @@ from ..model.coalitions import Player, labelled
 from ..model.errors import GameError
 from ..model.game import Game
 from ..model.numbers import as_fractions, common_denominator, split_exact
+from ..model.table import _players_in
 
 _EXACT_IN_FLOATS = 2**51  # integers below this in total can be added and subtracted unrounded
 _MOST_DECIMALS = 9
@@ -111,6 +112,19 @@ def one_each(
     """Read one non-negative number a player from a sequence, mapping or Series."""
     labels, listed = labelled(numbers, players)
     return labels, Amounts(listed, lambda i: f"the {noun} of player {labels[i]!r}")
+
+
+def players_named(coalitions: list[Any]) -> list[Player]:
+    """List the labels in some coalitions as `Game.from_dict` does, refusing text like "AB"."""
+    if coalitions and all(isinstance(text, str) and len(text) > 1 for text in coalitions):
+        raise GameError(
+            f"{coalitions[0]!r} could be a player or a coalition: "
+            "write coalitions as tuples, or pass players="
+        )
+    try:
+        return _players_in(coalitions)
+    except TypeError:
+        raise GameError("each coalition must be a flat collection of hashable labels") from None
 
 
 def in_slices(job: Callable[[Bools], Array], coalitions: Bools, work_each: int) -> Array:

@@ -28,6 +28,7 @@ class FlowGame(Family):
         graph: Any,
         source: Any,
         sink: Any,
+        *,
         capacity: str | None = "capacity",
         owner: str | None = None,
         players: Any = None,
@@ -37,7 +38,7 @@ class FlowGame(Family):
             raise GameError(f"the source {source!r} and sink {sink!r} must be two of the nodes")
         edges = weighted_edges(graph, capacity)
         self._amounts = Amounts([amount for *_, amount in edges], edge_name(edges, "capacity"))
-        owners = list(graph.edges) if owner is None else [o for *_, o in graph.edges(data=owner)]
+        owners = list(graph.edges) if owner is None else _owners_of(graph, owner)
         named = [label for label in owners if label is not None]
         if not named:
             raise GameError("no edge has an owner, so the game has no players")
@@ -79,9 +80,8 @@ class FlowGame(Family):
         if (self._owners == _PUBLIC).any():
             raise GameError("with public edges the core may be empty: use cgt.least_core")
         capacities = self._numerators(exact)[0]
-        tails, heads = self._flows(np.ones((1, self.n), dtype=np.bool_), capacities)[1][
-            self._ends.T
-        ]
+        reached = self._flows(np.ones((1, self.n), dtype=np.bool_), capacities)[1]
+        tails, heads = reached[self._ends.T]
         cut = tails & ~heads if self._directed else tails != heads
         payoffs = np.zeros(self.n, dtype=capacities.dtype)
         np.add.at(payoffs, self._owners[cut], capacities[cut])
@@ -140,8 +140,8 @@ def flow(
     capacity
         The edge attribute to read. Each edge carries 1 if this is None or the edges are bare.
     owner
-        The edge attribute that names its player. Edges without it are open to all. By default
-        each edge is a player, labelled as in ``graph.edges``.
+        The edge attribute that names its player. Edges without it, or with None or NaN, are open
+        to all. By default each edge is a player, labelled as in ``graph.edges``.
     players
         The order of the players. By default, that in which the edges name them.
 
@@ -156,7 +156,14 @@ def flow(
     >>> game(["B"]), game(["A", "B"])
     (1.0, 4.0)
     """
-    return FlowGame(graph, source, sink, capacity, owner, players)
+    return FlowGame(graph, source, sink, capacity=capacity, owner=owner, players=players)
+
+
+def _owners_of(graph: Any, attribute: str) -> list[Any]:
+    """List the edges' owners. A graph made from a data frame has NaN where there is none."""
+    from pandas import isna
+
+    return [None if isna(owner) is True else owner for *_, owner in graph.edges(data=attribute)]
 
 
 @interruptible

@@ -11,18 +11,18 @@ from ..model.table import TableGame
 
 
 def random_uniform(
-    n: int | Iterable[Player], *, seed: Seed = None, kind: Kind = "profit"
+    players: int | Iterable[Player], *, seed: Seed = None, kind: Kind = "profit"
 ) -> TableGame:
     """Draw each coalition's worth independently and uniformly from [0, 1).
 
-    `n` is the number of players, or their labels.
+    `players` is their number, or their labels.
 
     Examples
     --------
     >>> round(random_uniform(3, seed=0)([0, 1]), 4)
     0.0165
     """
-    players = as_players(n)
+    players = as_players(players)
     require_table(len(players))
     worths = random_generator(seed).random(1 << len(players))
     worths[0] = 0
@@ -30,7 +30,7 @@ def random_uniform(
 
 
 def random_ndcs(
-    n: int | Iterable[Player], *, seed: Seed = None, kind: Kind = "profit"
+    players: int | Iterable[Player], *, seed: Seed = None, kind: Kind = "profit"
 ) -> TableGame:
     """Draw each coalition's worth from a normal distribution whose mean and variance are its size.
 
@@ -42,7 +42,7 @@ def random_ndcs(
     >>> round(random_ndcs(3, seed=0)([0, 1]), 4)
     2.1484
     """
-    players = as_players(n)
+    players = as_players(players)
     require_table(len(players), bytes_each=17)
     sizes = coalition_sizes(len(players))
     worths = random_generator(seed).standard_normal(len(sizes))

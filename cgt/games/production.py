@@ -1,5 +1,6 @@
 """Linear production games: a coalition pools its resources and sells what it makes of them."""
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,7 @@ from numba import njit
 from ..engine.kernels import compiled_unless
 from ..model.allocation import Allocation
 from ..model.arrays import Array, Bools, Floats
-from ..model.coalitions import Player
+from ..model.coalitions import Player, aligned, as_players
 from ..model.errors import GameError, SolverError
 from ..model.game import Game
 from .family import Amounts, in_slices
@@ -23,18 +24,24 @@ class LinearProductionGame(Game):
     """The game that `linear_production` builds."""
 
     def __init__(
-        self, technology: Any, prices: Any, resources: Any, players: Iterable[Player] | None = None
+        self,
+        technology: Any,
+        prices: Any,
+        resources: Any,
+        *,
+        players: Iterable[Player] | None = None,
     ) -> None:
-        if hasattr(technology, "columns"):
-            prices = _by_label(prices, technology.columns, "prices")
-            resources = _by_label(resources, technology.index, "resources")
-        if hasattr(resources, "columns"):
-            resources = dict(zip(resources.index, resources.to_numpy(), strict=True))
         if hasattr(resources, "items"):
-            players = list(resources.keys() if players is None else players)
-            if set(players) != set(resources.keys()):
-                raise GameError("players must list the labels of the resources' owners")
-            resources = [resources[player] for player in players]
+            rows = list(
+                resources.iterrows() if hasattr(resources, "columns") else resources.items()
+            )
+            owners = as_players([label for label, _ in rows])
+            players = owners if players is None else as_players(players)
+            resources = aligned(dict(rows), players)
+        kinds, goods = technology.axes if hasattr(technology, "columns") else (None, None)
+        if np.iterable(resources):
+            resources = _by_label(list(resources), kinds, "resources")
+        (prices,) = _by_label([prices], goods, "prices")
         self._technology = Amounts(technology, "the technology")
         self._prices = Amounts(prices, "the prices", signed=True)
         self._resources = Amounts(resources, "the resources")
@@ -61,10 +68,8 @@ class LinearProductionGame(Game):
         start = np.block([[needs, np.eye(len(needs), dtype=np.int64), 0 * needs[:, :1]]])
         start = np.vstack([start, np.concatenate([-prices, np.zeros(len(needs) + 1, np.int64)])])
         start = start + 0 * needs.sum()  # in an exact tableau, even the ones are fractions
-        kernel, tolerance = (
-            compiled_unless(start.dtype == object, _best_plans),
-            0 if exact else _CANCELLED,
-        )
+        kernel = compiled_unless(start.dtype == object, _best_plans)
+        tolerance = 0 if exact else _CANCELLED
         work = 4 * start.size * len(start)
         plans = in_slices(lambda rows: kernel(start, rows @ held, tolerance), coalitions, work)
         if (plans < 0).any():
@@ -129,7 +134,7 @@ def linear_production(
     ----------
     technology
         How much of each resource (row) a unit of each good (column) takes. If it is a data
-        frame, then a Series of prices and a frame of resources are aligned with it by label.
+        frame, then prices and resources that have labels are aligned with it by label.
     prices
         What a unit of each good sells for.
     resources
@@ -142,16 +147,23 @@ def linear_production(
     >>> game(["A"]), game(["B"]), game(["A", "B"])
     (0.0, 84.0, 196.0)
     """
-    return LinearProductionGame(technology, prices, resources, players)
+    return LinearProductionGame(technology, prices, resources, players=players)
 
 
-def _by_label(data: Any, labels: Any, what: str) -> Any:
-    """Put a Series, or a frame's columns, in the order of `labels`."""
-    if not hasattr(data, "axes"):
-        return data
-    if set(data.axes[-1]) != set(labels):
-        raise GameError(f"the {what} are labelled {list(data.axes[-1])}, not {list(labels)}")
-    return data.loc[labels] if data.ndim == 1 else data.loc[:, labels]
+def _by_label(rows: list[Any], labels: Any, what: str) -> list[Any]:
+    """Put each mapping or Series in the order of `labels`, or else in that of the first one."""
+    ordered = []
+    for row in rows:
+        if hasattr(row, "items"):
+            labels = row.keys() if labels is None else labels
+            if Counter(row.keys()) != Counter(set(labels)) or len(row) != len(labels):
+                raise GameError(
+                    f"the {what} are labelled {list(row.keys())}, not {list(labels)}: "
+                    "use the same labels throughout, once each"
+                )
+            row = aligned(row, list(labels))
+        ordered.append(row)
+    return ordered
 
 
 @njit(cache=True, nogil=True)

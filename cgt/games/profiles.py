@@ -27,6 +27,7 @@ class FewTypesGame(Family):
         self,
         counts: Any,
         worth: Callable[..., Any] | Any,
+        *,
         players: Iterable[Player] | None = None,
         kind: Kind = "profit",
     ) -> None:
@@ -135,7 +136,7 @@ def few_types(
     >>> x["owner", 0], x["worker", 7]
     (Fraction(100, 1), Fraction(1, 2))
     """
-    return FewTypesGame(counts, worth, players, kind)
+    return FewTypesGame(counts, worth, players=players, kind=kind)
 
 
 def require_profiles(shape: tuple[int, ...]) -> None:

@@ -26,6 +26,7 @@ class SpanningTreeGame(Family):
         self,
         graph: Any,
         source: Any = 0,
+        *,
         weight: str | None = "weight",
         players: Iterable[Player] | None = None,
     ) -> None:
@@ -51,8 +52,7 @@ class SpanningTreeGame(Family):
             raise GameError(f"{len(nodes)} nodes make {len(nodes) - 1} players, not {self.n}")
 
     def _worths(self, coalitions: Bools, amounts: Array) -> Array:
-        kernel = compiled_unless(amounts.dtype == object, interruptible(tree_costs))
-        return in_slices(lambda rows: kernel(amounts, rows)[0], coalitions, self.n**2)
+        return in_slices(lambda rows: _trees(amounts, rows)[0], coalitions, self.n**2)
 
     def bird_allocation(self, *, exact: bool = False) -> Allocation:
         """Charge each player the link toward the source in one cheapest tree: a core point.
@@ -62,10 +62,7 @@ class SpanningTreeGame(Family):
         >>> list(minimum_spanning_tree([[0, 5, 9], [5, 0, 2], [9, 2, 0]]).bird_allocation())
         [5.0, 2.0]
         """
-        costs = self._numerators(exact)[0]
-        links = compiled_unless(costs.dtype == object, interruptible(tree_costs))(
-            costs, np.ones((1, self.n), dtype=np.bool_)
-        )[1]
+        links = _trees(self._numerators(exact)[0], np.ones((1, self.n), dtype=np.bool_))[1]
         return self._allocation(links[1:], "Bird's rule", exact)
 
     def largest_excess(self, x: Floats, settled: Any = None) -> Bools:
@@ -109,7 +106,11 @@ def minimum_spanning_tree(
     >>> game([3]), game([1, 2, 3])
     (6.0, 5.0)
     """
-    return SpanningTreeGame(graph, source, weight, players)
+    return SpanningTreeGame(graph, source, weight=weight, players=players)
+
+
+def _trees(costs: Array, coalitions: Bools) -> tuple[Array, Array]:
+    return compiled_unless(costs.dtype == object, interruptible(tree_costs))(costs, coalitions)
 
 
 def _require_source(source: Any, nodes: list[Any]) -> None:

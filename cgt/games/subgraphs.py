@@ -15,11 +15,13 @@ from .graphs import edge_name, require_graph, weighted_edges
 class InducedSubgraphGame(ContributionNet):
     """The game that `induced_subgraph` builds: a contribution net with a rule for each edge."""
 
-    def __init__(self, graph: Any, weight: str | None = "weight", kind: Kind = "profit") -> None:
+    def __init__(self, graph: Any, *, weight: str | None = "weight", kind: Kind = "profit") -> None:
         require_graph(graph)
         edges = weighted_edges(graph, weight)
         Amounts([amount for *_, amount in edges], edge_name(edges, "weight"), signed=True)
-        super().__init__([({u, v}, amount) for u, v, amount in edges], list(graph), kind)
+        super().__init__(
+            [({u, v}, amount) for u, v, amount in edges], players=list(graph), kind=kind
+        )
 
     def closed_form(self, concept: str, *, exact: bool = False) -> Array | None:
         """Split each edge between its ends, for the Shapley and Banzhaf values and the nucleolus.
@@ -70,4 +72,4 @@ def induced_subgraph(
     >>> list(cgt.nucleolus(induced_subgraph(nx.star_graph(3))))
     [1.5, 0.5, 0.5, 0.5]
     """
-    return InducedSubgraphGame(graph, weight, kind)
+    return InducedSubgraphGame(graph, weight=weight, kind=kind)

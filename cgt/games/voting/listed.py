@@ -11,6 +11,7 @@ from ...model.arrays import Bools, Ints, read_only
 from ...model.coalitions import Player, in_order, masks_of
 from ...model.errors import GameError
 from ...model.game import Game, members_of
+from ..family import players_named
 from .diagram import Diagram, listed_diagram
 from .simple import SimpleGame
 
@@ -34,21 +35,15 @@ def simple_game(
     """
     if isinstance(minimal_winning, str) or not np.iterable(minimal_winning):
         raise GameError(f"expected a list of coalitions, not {minimal_winning!r}")
-    listed = [in_order(members_of(coalition, {})) for coalition in minimal_winning]
+    # Text stays bare, so that its ambiguity can be seen.
+    given = [c if isinstance(c, str) else in_order(members_of(c, {})) for c in minimal_winning]
+    listed = [members_of(coalition, {}) for coalition in given]
     if not listed:
         raise GameError("list at least one winning coalition")
     if not all(listed):
         raise GameError("the empty coalition cannot win: every coalition needs a member")
-    labels = Game(_players_in(listed) if players is None else players)
+    labels = Game(players_named(given) if players is None else players)
     return ListedGame(labels.players, _minimal(np.array([labels.encode(c) for c in listed])))
-
-
-def _players_in(listed: list[list[Player]]) -> list[Any]:
-    try:
-        labels: list[Any] = list(dict.fromkeys(label for members in listed for label in members))
-    except TypeError:
-        raise GameError("each coalition must be a flat collection of labels") from None
-    return sorted(labels) if all(isinstance(p, int | np.integer) for p in labels) else labels
 
 
 def _minimal(rows: Bools) -> Bools:

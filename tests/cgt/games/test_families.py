@@ -352,3 +352,32 @@ def pipe(**attributes):
 def test_bad_input_is_named(build, message):
     with pytest.raises(cgt.GameError, match=message):
         build()
+
+
+@pytest.mark.parametrize("row", [dict, pd.Series])
+def test_production_data_are_matched_by_label(row):
+    technology = pd.DataFrame([[1, 4], [2, 4]], index=["wood", "iron"], columns=["cart", "gate"])
+    resources = {"A": row({"iron": 2, "wood": 1}), "B": row({"wood": 2, "iron": 1})}
+    labelled = games.linear_production(technology, row({"gate": 0, "cart": 1}), resources)
+    bare = games.linear_production([[2], [1]], [1], resources)
+    assert [labelled("A"), labelled("B")] == [bare("A"), bare("B")] == [1, 0.5]
+
+
+def test_an_owner_of_resources_is_listed_once():
+    with pytest.raises(cgt.GameError, match="'A' is listed twice"):
+        games.linear_production([[1]], [1], pd.DataFrame([1, 2, 3], index=list("AAB")))
+
+
+def test_an_edge_with_a_blank_owner_is_public():
+    edges = pd.DataFrame({"source": list("sa"), "target": list("at"), "firm": ["A", np.nan]})
+    graph = nx.from_pandas_edgelist(edges, edge_attr=True)
+    game = games.flow(graph, "s", "t", capacity=None, owner="firm")
+    assert (game.players, game("A")) == (("A",), 1)
+
+
+@pytest.mark.parametrize("coalitions", [["AB", "AC"], ["A", "B", "AB"]])
+def test_letters_run_together_do_not_pass_for_a_player(coalitions):
+    for build in (games.simple_game, games.marginal_contribution_net):
+        with pytest.raises(cgt.GameError, match="player or a coalition"):
+            build(dict.fromkeys(coalitions, 1))
+        assert build(dict.fromkeys(coalitions, 1), players=coalitions)("AB") == 1
