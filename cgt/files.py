@@ -12,6 +12,13 @@ from .model.errors import GameError
 PARTIAL_PREFIX = ".partial-"
 
 
+def as_path(path: str | os.PathLike[str]) -> Path:
+    """Refuse anything but a file's name, such as an open file."""
+    if not isinstance(path, str | os.PathLike):
+        raise GameError(f"expected a file's path, not {type(path).__name__}")
+    return Path(path)
+
+
 @contextmanager
 def replace_atomically(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path to write to, and move it onto `path` when the block ends.
@@ -43,7 +50,7 @@ def replace_atomically(path: str | os.PathLike[str]) -> Iterator[Path]:
     ...     print(path.read_text())
     all or nothing
     """
-    target = Path(os.path.realpath(path))
+    target = Path(os.path.realpath(as_path(path)))
     temporary = target.parent / f"{PARTIAL_PREFIX}{secrets.token_hex(8)}{Path(path).suffix}"
     try:
         if target.exists() and not target.is_file():

@@ -13,7 +13,7 @@ from ..model.coalitions import in_order
 from ..model.errors import GameError
 from ..model.game import Game
 from ..model.numbers import as_fraction
-from .layouts import Layout, kind_of
+from .layouts import Layout, game_in, names_worths
 from .table import Table, cells_of, quoted, text_of
 
 FORMAT = "coalitional-game"
@@ -30,7 +30,7 @@ def parse(text: str) -> Any:
         raise
     except (ValueError, RecursionError, ArithmeticError) as error:
         raise GameError(f"this is not JSON: {error}") from None
-    if isinstance(document, dict) and document.get("format") == FORMAT:
+    if is_stored(document):
         version = document.get("version")
         if version not in (VERSION, str(VERSION)):
             raise GameError(
@@ -58,9 +58,18 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return entries
 
 
-def is_family(document: Any) -> bool:
-    """Whether a document stores a structured game by its family and arguments."""
-    return isinstance(document, dict) and document.get("format") == FORMAT and "family" in document
+def is_stored(document: Any) -> bool:
+    """Whether `cgt.write_game` wrote a document."""
+    return isinstance(document, dict) and document.get("format") == FORMAT
+
+
+def game_in_document(document: Any, layout: Layout) -> Game:
+    """Build the game that a document stores or lists."""
+    if not is_stored(document) or "family" not in document:
+        return game_in(*document_table(document, layout))
+    if layout.players is not None or layout.kind is not None:
+        raise GameError("a structured game has its own players and kind: leave those out")
+    return decoded(document)
 
 
 def document_table(document: Any, layout: Layout) -> tuple[Table, Layout]:
@@ -71,7 +80,7 @@ def document_table(document: Any, layout: Layout) -> tuple[Table, Layout]:
         nested = [key for key in nested if key.casefold() != "players"]
         if len(nested) == 1:
             layout = _with_settings(layout, document)
-            heading = nested[0] if kind_of(nested[0]) and not layout.value else heading
+            heading = nested[0] if names_worths(nested[0]) and not layout.value else heading
             document = document[nested[0]]
     if isinstance(document, dict) and all(isinstance(c, list) for c in document.values()):
         columns = document
@@ -100,6 +109,9 @@ def _with_settings(layout: Layout, document: dict[str, Any]) -> Layout:
     for name in ("kind", "order"):
         if name in settings:
             settings[name] = text_of(settings[name]).casefold()
+    if "kind" not in settings and layout.kind is None:
+        for key in (key for key, entry in document.items() if entry in ("cost", "costs")):
+            raise GameError(f"{quoted(key)} may mean a cost game: rename it 'kind', or give kind=")
     stored = Layout(**settings)
     for name in ("players", "order"):  # overriding these would hand worths to other coalitions
         given = getattr(layout, name)

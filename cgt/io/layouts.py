@@ -29,6 +29,7 @@ _PROFIT = {
     "utility",
     "reward",
 }
+_SAVED = {"reduction", "avoided", "saved"}  # of costs, which may then be profits
 _WORTH = {"value", "worth", "score", "accuracy", "characteristic", "win", "winning"}
 _SYMBOLS: dict[str, Kind] = {"v": "profit", "v(s)": "profit", "c(s)": "cost"}
 
@@ -52,21 +53,27 @@ class Layout:
 
     def holds_worths(self, heading: str) -> bool:
         """Whether this heading stands over the worths."""
-        return kind_of(heading) is not None if self.value is None else named(self.value)(heading)
+        return names_worths(heading) if self.value is None else named(self.value)(heading)
 
 
 def kind_of(heading: str) -> Kind | None:
-    """Return the kind of game that a heading speaks of. Cost savings are profits."""
+    """Return the kind of game that a heading speaks of, unless it speaks of both or neither."""
     words = words_of(heading)
-    if words & _COST and not words & _PROFIT:
-        return "cost"
+    if words & _COST and "saving" not in words:
+        return None if words & (_PROFIT | _SAVED) else "cost"
     return "profit" if words & (_PROFIT | _WORTH) else _SYMBOLS.get(heading.casefold())
+
+
+def names_worths(heading: str) -> bool:
+    """Whether a heading speaks of profits, costs or both."""
+    return kind_of(heading) is not None or bool(words_of(heading) & _COST)
 
 
 def game_in(table: Table, layout: Layout) -> TableGame:
     """Build the game that a table lists."""
     if not len(table) or not table.columns:
         raise GameError("there are no worths in it")
+    table.require_no_missed_headings(_COALITION, "value")
     column = _worth_column(table, layout)
     members = _members_in(table, column, layout)
     heading = table.heading(column)
@@ -133,7 +140,12 @@ def _worth_column(table: Table, layout: Layout) -> int:
     return (measured or others)[-1]
 
 
-def _is_marks_or_text(cells: Array) -> bool:
+def _is_marks_or_text(cells: Any) -> bool:
+    distinct = getattr(cells, "categories", None)  # spares a million rows of 0 and 1
+    if distinct is not None:
+        cells = distinct[np.unique(cells.codes)]
+    elif cells.dtype != object:
+        cells = np.unique(cells)
     return not any(looks_numeric(cell) and text_of(cell) not in ("0", "1") for cell in cells)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ _WRITTEN_WITH = {
 }
 _FRACTION = re.compile(r"[-+]?\d+ ?/ ?\d+")
 _DIGITS_IN_A_FLOAT = 15
+_NUMBER_TYPES = (float, int, Decimal)  # as JSON and workbooks hold them
 
 
 def decimal_mark(table: Table, column: int, decimal: str | None) -> str:
@@ -52,12 +54,13 @@ def decimal_mark(table: Table, column: int, decimal: str | None) -> str:
 def read_numbers(table: Table, column: int, decimal: str | None) -> tuple[Floats, Array | None]:
     """Return a column as floats and, if those may have lost digits, as exact cells."""
     cells = np.asarray(table.columns[column])
-    if decimal is None and not table.semicolons and cells.dtype == object:
+    if cells.dtype != object or all(type(cell) in _NUMBER_TYPES for cell in cells):
+        numbers = cells.tolist() if cells.dtype == object else cells  # a list may become floats
+        return split_exact(numbers, lambda k: f"the number in {table.where(k)}")
+    if decimal is None and not table.semicolons:
         with suppress(TypeError, ValueError):  # it raises on a comma, the only cause for doubt
             return _plain_numbers(cells, ".")
     mark = decimal_mark(table, column, decimal)
-    if cells.dtype != object:
-        return split_exact(cells, lambda k: f"the number in {table.where(k)}")
     with suppress(TypeError, ValueError):
         return _plain_numbers(cells, mark)
     exact = np.empty(len(cells), dtype=object)

@@ -8,11 +8,10 @@ from typing import Any
 import pandas as pd
 
 from ..model.coalitions import Order, Player
-from ..model.errors import GameError
 from ..model.game import Game, Kind
 from ..model.table import TableGame
-from .documents import decoded, document_table, is_family, parse
-from .layouts import Layout, game_in, games_in, kind_of
+from .documents import document_table, game_in_document, parse
+from .layouts import Layout, game_in, games_in, names_worths
 from .sources import (
     WORKBOOKS,
     FilePath,
@@ -90,17 +89,12 @@ def read_game(
     with reading(path) as file:
         if file.suffix.lower() == ".mat":
             table = matlab_table(file, value)
-            return game_in(
-                table, replace(layout, kind=kind or kind_of(table.heading(0)) or "profit")
-            )
+            if kind is None and not names_worths(table.heading(0)):
+                layout = replace(layout, kind="profit")  # a variable's name need not say
+            return game_in(table, layout)
         if file.suffix.lower() != ".json":
             return game_in(_table_in(file, layout, sheet, encoding), layout)
-        document = parse(read_text(file, encoding))
-        if not is_family(document):
-            return game_in(*document_table(document, layout))
-        if players is not None or kind is not None:
-            raise GameError("a structured game has its own players and kind: leave those out")
-        return decoded(document)
+        return game_in_document(parse(read_text(file, encoding)), layout)
 
 
 def read_games(

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..files import as_path
 from ..model.arrays import Array
 from ..model.errors import GameError
 from .table import (
@@ -42,10 +43,9 @@ _FEW_CELLS = 4
 @contextmanager
 def reading(path: FilePath) -> Iterator[Path]:
     """Yield the path of a file, and name it in any error."""
-    if not isinstance(path, str | os.PathLike):
-        raise GameError(f"expected a file's path, not {type(path).__name__}")
+    file = as_path(path)
     try:
-        yield Path(path)
+        yield file
     except OSError as error:
         raise GameError(f"cannot read {path}: {error.strerror or error}") from error
     except GameError as error:

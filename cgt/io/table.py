@@ -75,6 +75,15 @@ class Table:
             raise GameError(f"{count} headed {name!r}: the headings are {self.shown()}")
         return found[0]
 
+    def require_no_missed_headings(self, words: set[str], heading: str) -> None:
+        """Refuse a first row such as ``party,2021``, whose number made it pass for data."""
+        for column in self.columns if self.headings is None else ():
+            if (cell := text_of(column[0])).casefold().removesuffix("s") in words:
+                raise GameError(
+                    f"{self.where(0)} has {quoted(cell)} beside a number, so it may be headings "
+                    f"or data: head the column of numbers {heading!r}"
+                )
+
     def shown(self, columns: Sequence[int] | None = None) -> str:
         """List headings for a message."""
         columns = range(len(self.columns)) if columns is None else columns

@@ -15,7 +15,7 @@ from ..model.errors import GameError
 from ..model.game import Game
 from ..model.numbers import as_fractions
 from ..model.text import show_number
-from .documents import decoded, document_table, is_family, parse
+from .documents import document_table, game_in_document, is_stored, parse
 from .layouts import Layout
 from .names import labels_for
 from .numbers import read_numbers
@@ -33,6 +33,9 @@ from .table import TOTAL, Table, Wanted, cells_of, looks_numeric, named, quoted,
 _WEIGHT = {"weight", "seat", "vote", "population", "share", "mandate", "elector", "delegate"}
 _NAME = {"name", "party", "country", "state", "member", "voter", "player", "group", "shareholder"}
 _ONE_EACH = "members"
+_RULE_KEYS = ("quota", "share", "strict")
+_RULE_ROWS = ("quota", "majority", "threshold")
+_TOTAL_WORDS = {"total", "sum", "all", "overall"}
 _NOTATION = re.compile(r"\s*[\[(](?P<quota>[^][:;]+)[:;](?P<weights>[^][]+)[])]\s*")
 _ROUNDING_IN_A_TOTAL = Fraction(1, 100)
 
@@ -92,16 +95,15 @@ def read_voting(
             table = workbook_table(file, wanted, sheet)
         elif file.suffix.lower() == ".json":
             document = parse(read_text(file, encoding))
-            if is_family(document):
+            if is_stored(document):
                 if rules or strict:
                     raise GameError("a stored game has its own rule: leave quota= and share= out")
-                return decoded(document)
-            if isinstance(document, dict) and "quota" in document:
-                rules = rules or [(weight, {"quota": document["quota"]})]
-                del document["quota"]
-            table, layout = document_table(document, Layout())
-            if layout.players is not None and len(table.columns) == 1:
-                table = _with_names(table, layout.players)
+                return game_in_document(document, Layout())
+            stated = _popped_rule(document)
+            if not rules:
+                rules = _rules(stated.get("quota"), stated.get("share"), weight)
+                strict = strict or stated.get("strict") is True
+            table = _document_voters(document, weight)
         else:
             text = without_comments(read_text(file, encoding))
             if notation := _NOTATION.fullmatch(text):
@@ -132,10 +134,24 @@ def _from_notation(notation: re.Match[str], rules: list[Rule], strict: bool) -> 
     return games.weighted_voting(weights, notation["quota"].strip(), strict=strict)
 
 
-def _with_names(table: Table, players: Any) -> Table:
-    if len(players) != len(table):
+def _popped_rule(document: Any) -> dict[str, Any]:
+    """Take the entries that state the rule out of a JSON document."""
+    entries = list(document.items()) if isinstance(document, dict) else []
+    return {
+        key.casefold(): document.pop(key)
+        for key, entry in entries
+        if key.casefold() in _RULE_KEYS and not isinstance(entry, list | dict)
+    }
+
+
+def _document_voters(document: Any, weight: str | None) -> Table:
+    table, layout = document_table(document, Layout(value=weight or "weight"))
+    if layout.players is None or len(table.columns) != 1:
+        return table
+    if len(layout.players) != len(table):
         raise GameError(f"list a player for each of the {len(table)} weights")
-    return Table(["name", "weight"], [cells_of(players), *table.columns], table.rows)
+    columns = [cells_of(layout.players), *table.columns]
+    return Table(["name", table.heading(0)], columns, table.rows)
 
 
 def _holds_weights(heading: str) -> bool:
@@ -152,6 +168,7 @@ def _from_table(
 ) -> Game:
     if not len(table):
         raise GameError("there are no voters in it")
+    table.require_no_missed_headings(_NAME, "weight")
     numeric = [j for j, cells in enumerate(table.columns) if any(map(looks_numeric, cells))]
     columns = [_weight_column(table, heading, numeric) for heading, _ in rules]
     others = [j for j in range(len(table.columns)) if j not in columns]
@@ -165,7 +182,10 @@ def _from_table(
     players = _voters(table, names, voters)
     parts = []
     for column, (_, rule) in zip(columns, rules, strict=True):
-        weights = [1] * len(players) if column is None else _weights(table, column, voters, decimal)
+        weights = [Fraction(1)] * len(players)
+        if column is not None:
+            weights = _weights(table, column, voters, decimal)
+            _require_no_total(players, weights)
         parts.append(games.weighted_voting(weights, players=players, strict=strict, **rule))
     return reduce(operator.and_, parts)
 
@@ -190,6 +210,11 @@ def _voters(table: Table, names: list[str], voters: np.ndarray) -> list[Player]:
     for k in np.flatnonzero(voters).tolist():
         if not names[k]:
             raise GameError(f"{table.where(k)} has no name: name the voter, or remove the row")
+        if names[k].casefold() in _RULE_ROWS:
+            raise GameError(
+                f"{table.where(k)}, {quoted(names[k])}, seems to be the rule and not a voter: "
+                "remove it and give the rule with quota=, or rename the voter"
+            )
         if row_of.setdefault(names[k], k) != k:
             raise GameError(
                 f"{quoted(names[k])} is listed twice, in {table.where(row_of[names[k]])} and "
@@ -208,10 +233,25 @@ def _weights(table: Table, column: int, voters: np.ndarray, decimal: str | None)
         raise GameError(f"{table.where(k)}: a weight cannot be negative, as {floats[k]:g} is")
     total = sum(numbers[voters])
     for k in np.flatnonzero(~voters)[-1:]:
-        whole = all(number.denominator == 1 for number in numbers)
-        if abs(numbers[k] - total) > (0 if whole else _ROUNDING_IN_A_TOTAL * total):
+        if not _is_sum(numbers[k], numbers[voters].tolist()):
             raise GameError(
                 f"{table.where(k)} gives a total of {show_number(floats[k])}, but the voters have "
                 f"{show_number(float(total))}: mend the table, or rename the row if it is a voter"
             )
     return numbers[voters].tolist()
+
+
+def _require_no_total(players: list[Player], weights: list[Fraction]) -> None:
+    """Refuse a row such as "All parties" that holds the sum of the others."""
+    for k, player in enumerate(players):
+        named_so = words_of(str(player)) & _TOTAL_WORDS
+        if named_so and _is_sum(weights[k], weights[:k] + weights[k + 1 :]):
+            raise GameError(
+                f"{quoted(player)} has the sum of the other weights: "
+                "call it 'Total' if it is no voter, or rename it if it is one"
+            )
+
+
+def _is_sum(number: Fraction, weights: list[Fraction]) -> bool:
+    whole = all(weight.denominator == 1 for weight in [number, *weights])
+    return abs(number - sum(weights)) <= (0 if whole else _ROUNDING_IN_A_TOTAL * sum(weights))

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..files import replace_atomically
+from ..files import as_path, replace_atomically
 from ..model.arrays import Ints, require_table
 from ..model.coalitions import BATCH_HEIGHT, masks_in_order, rows_of
 from ..model.errors import GameError, TooLargeError
@@ -56,7 +56,7 @@ def write_game(game: Game, path: FilePath) -> None:
         ".xlsx": _write_sheet,
         ".json": _write_json,
     }
-    write = writers.get(Path(path).suffix.lower())
+    write = writers.get(as_path(path).suffix.lower())
     if write is None:
         raise GameError(f"cannot write {path}: its name must end in {', '.join(writers)}")
     with replace_atomically(path) as temporary:
@@ -100,7 +100,7 @@ def _worths(game: Game, masks: Ints) -> Iterator[tuple[list[bool], int | float |
     table = game.tabulate()
     for start in range(0, len(masks), BATCH_HEIGHT):
         rows = rows_of(masks[start : start + BATCH_HEIGHT], game.n)
-        worths = np.asarray(table.evaluate_exact(rows)).tolist()
+        worths = np.asarray(table.evaluate_exact(rows), dtype=object).tolist()
         yield from zip(rows.tolist(), map(_written, worths), strict=True)
 
 

@@ -319,3 +319,27 @@ def test_several_games(tmp_path):
     path.write_text("id,coalition,cost\n1,A,1\n2,A,2\n")
     with pytest.raises(cgt.GameError, match="read_games"):
         cgt.read_game(path)
+
+
+@pytest.mark.parametrize("heading", ["utility cost", "cost reduction", "Avoided costs"])
+def test_a_heading_of_both_kinds_is_not_guessed(read, heading):
+    text = CLEAN.replace("cost", heading)
+    with pytest.raises(cgt.GameError, match="profits or costs"):
+        read(text)
+    assert described(read(text, kind="cost")) == described(read(CLEAN))
+
+
+def test_a_year_as_heading_is_not_a_worth(read):
+    with pytest.raises(cgt.GameError, match="headings or data"):
+        read(CLEAN.replace("cost", "2021"), default=0)
+
+
+def test_costs_under_an_unknown_key_are_not_read_as_profits(read):
+    with pytest.raises(cgt.GameError, match="may mean a cost game"):
+        read('{"type": "cost", "values": {"A": 3}}', name="game.json")
+
+
+@pytest.mark.parametrize("worth", ["9007199254740993", "0.10000000000000000001", "1e23"])
+def test_json_numbers_keep_every_digit(read, worth):
+    game = read(f"[0.1, {worth}, 2]", name="game.json", order="size")
+    assert exact(game) == [0, Fraction("0.1"), Fraction(worth), 2]

@@ -85,3 +85,35 @@ def test_rules_on_several_columns(read):
 def test_faults_are_named(read, text, quota, message):
     with pytest.raises(cgt.GameError, match=message):
         read(text, quota)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SEATS.replace("seats", "2023"), "headings or data"),
+        (SEATS + "Total NL,86\n", "sum of the other"),
+        (SEATS + "All parties,86\n", "sum of the other"),
+        (SEATS + "Majority,44\n", "the rule and not a voter"),
+    ],
+)
+def test_a_row_that_is_no_voter_is_not_counted(read, text, message):
+    with pytest.raises(cgt.GameError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"weights": [3, 2, 2], "share": 0.7}',
+        '{"weights": [3, 2, 2], "Quota": 4, "strict": true}',
+        '{"0": 3, "1": 2, "2": 2, "quota": 5}',
+    ],
+)
+def test_a_rule_stated_in_json_is_used(read, text):
+    assert described(read(text, name="rule.json")) == ((0, 1, 2), [3, 2, 2], 5)
+
+
+def test_a_stored_table_is_a_voting_game_too(tmp_path):
+    game = cgt.games.weighted_voting([3, 2, 2], 5)
+    cgt.write_game(cgt.Game.from_function(game, 3), tmp_path / "rule.json")
+    assert list(cgt.banzhaf_index(cgt.read_voting(tmp_path / "rule.json"))) == [0.6, 0.2, 0.2]
