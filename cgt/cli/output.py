@@ -19,6 +19,7 @@ from ..model.errors import GameError
 from ..model.text import plain, show_number
 
 _DIGITS = 6
+_ROUNDING = 1e-13
 _PICTURES = (".png", ".pdf", ".svg", ".eps", ".jpg")
 
 
@@ -102,4 +103,6 @@ def _aligned(numbers: list[Any]) -> list[str]:
     if not isinstance(numbers[0], float) or not 1e-4 < largest < 1e15:
         return [show_number(number) for number in numbers]
     decimals = max(2, _DIGITS - 1 - math.floor(math.log10(largest)))
-    return [f"{number:z.{decimals}f}" for number in numbers]
+    # A small share beside a large one must not read as nothing, unless it is only rounding.
+    hidden = any(_ROUNDING * largest < abs(number) < 10.0**-decimals for number in numbers)
+    return [show_number(number) if hidden else f"{number:z.{decimals}f}" for number in numbers]

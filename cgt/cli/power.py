@@ -21,17 +21,20 @@ def run(options: Namespace) -> None:
     indices = None if options.indices == ["all"] else options.indices or _DEFAULT_INDICES
     table = cgt.power_table(game, indices=indices, exact=options.exact)
     columns = {str(name): table[name].tolist() for name in table}
-    answer = Answer(f"{game.n} voters.", game.players, dict(columns), columns)
+    answer = Answer(f"{game.n} voter{'s' * (game.n > 1)}.", game.players, dict(columns), columns)
     if isinstance(game, cgt.games.WeightedVotingGame):
         answer.record["quota"] = game.quota
         total = show_number(sum(columns["weight"]))
         answer.title += f" A coalition needs {show_number(game.quota)} of {total} to win."
+    if table.attrs["omitted"]:
+        answer.record["omitted"] = table.attrs["omitted"]
     answer.notes += [f"{name}: left out. {why}" for name, why in table.attrs["omitted"].items()]
     if options.plot is not None:
         weights = columns.get("weight")
         if weights is None:
-            voters = cgt.read_voting(options.file, **reading)
-            weights = getattr(voters, "weights", None)
+            weights = getattr(cgt.read_voting(options.file, **reading), "weights", None)
+        if weights is None:
+            raise GameError("a stored rule has no single set of weights to draw: leave --plot out")
         named = {name.replace("_", " "): x for name, x in columns.items() if name != "weight"}
         with picture(options.plot, 1, 5.6) as (ax,):
             cgt.plot.power(game, named, weights=weights, ax=ax)

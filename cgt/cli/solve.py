@@ -59,8 +59,12 @@ def _add_least_core(answer: Answer, result: LeastCore) -> None:
 
 def _add_core(answer: Answer, game: Game, exact: bool) -> None:
     core = cgt.core(game)
-    answer.constants["core_is_empty"] = core.is_empty
-    if (proof := core.certificate) is not None:
+    proof = core.certificate
+    if exact:  # floats take a narrow failure for rounding
+        least = cgt.least_core(game, exact=True)
+        proof = least.certificate if least.epsilon > 0 else None
+    answer.constants["core_is_empty"] = proof is not None
+    if proof is not None:
         answer.record["core"] = {"is_empty": True, "certificate": proof.weights}
         answer.notes.append(
             f"core: empty. These coalitions, so weighted, cover each player once and come to "

@@ -132,3 +132,15 @@ def test_help(capsys, command):
     with pytest.raises(SystemExit, match="0"):
         main([command, "--help"])
     assert f"cgt {command} " in capsys.readouterr().out.partition("examples:")[2]
+
+
+def test_an_exact_verdict_on_the_core_agrees_with_the_exact_epsilon(run, file):
+    path = file("0,0,0," + "0.6666666666666667," * 3 + "1")
+    answer = json.loads(run("solve", path, "--order", "size", "--exact", "--json"))
+    assert answer["least_core"]["epsilon"] == "1/30000000000000000"
+    assert answer["core"]["is_empty"] is True
+
+
+def test_a_small_share_beside_a_large_one_shows(run, file):
+    table = run("solve", file("1e6,0.001,1000000.001"), "--order", "size", "-c", "shapley")
+    assert float(table.split()[-1]) == pytest.approx(0.001)
