@@ -7,22 +7,19 @@ import numpy as np
 
 from ..model.coalitions import BATCH_HEIGHT
 from ..model.errors import GameError
+from ..model.numbers import LARGEST, as_floats
 
 
 def amounts(values: Any, name: str, *, ndim: int) -> np.ndarray:
     """Copy finite, non-negative numbers into a float vector or matrix."""
-    try:
-        array = np.array(values, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise GameError(f"The {name} must be numbers, in rows of equal length.") from error
+    array = as_floats(values, f"the {name}")
     if array.shape == (0,):
         array = array.reshape((0,) * ndim)
     if array.ndim != ndim:
         wanted = "a list of numbers" if ndim == 1 else "a list of rows of numbers"
-        raise GameError(f"The {name} must be {wanted}, but have shape {array.shape}.")
-    bad = ~np.isfinite(array) | (array < 0)
-    if bad.any():
-        raise GameError(f"The {name} must be finite and not negative, but hold {array[bad][0]}.")
+        raise GameError(f"the {name} must be {wanted}, but have shape {array.shape}.")
+    if (array < 0).any():
+        raise GameError(f"the {name} must not be negative, but hold {array.min():g}.")
     return array
 
 
@@ -39,16 +36,17 @@ def checked_worths(
             answer = worth(contributions[rows] if vectorized else contributions[rows[0]].copy())
             worths[rows] = np.asarray(answer, dtype=float).reshape(len(rows))
         except Exception as error:
+            if vectorized and isinstance(error, GameError):
+                raise  # a function task has named the row itself
             where = "a batch that starts with " if len(rows) > 1 else ""
             raise GameError(
-                f"The worth function failed on {where}the contributions "
+                f"the worth function failed on {where}the contributions "
                 f"{contributions[rows[0]].tolist()}: {error!r}. "
                 "It must give one number for each partial coalition."
             ) from error
-    if not np.isfinite(worths).all():
-        row = np.flatnonzero(~np.isfinite(worths))[0]
+    for row in np.flatnonzero(~(abs(worths) < LARGEST)):
         raise GameError(
-            f"The worth function gave {worths[row]} for the contributions "
-            f"{contributions[row].tolist()}. Worths must be finite."
+            f"the worth function gave {worths[row]} for the contributions "
+            f"{contributions[row].tolist()}. Worths must be finite and below {LARGEST:g} in size."
         )
     return worths

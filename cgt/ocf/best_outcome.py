@@ -17,7 +17,13 @@ from .outcome import Outcome
 from .repeatable import RepeatableGame
 from .stability import deviation_search, require_splittable
 from .ties import optimal_structures
-from .welfare import read_structure, require_ocf_game, superadditive_cover, task_labels
+from .welfare import (
+    read_structure,
+    require_ocf_game,
+    require_structure_for,
+    superadditive_cover,
+    task_labels,
+)
 
 _MAX_PAYOFFS = 2000
 _ROUNDING = 1e-12
@@ -97,15 +103,14 @@ def least_core(
     require_choice("arbitration", arbitration, ARBITRATIONS)
     if not isinstance(max_structures, int | np.integer) or max_structures < 0:
         raise GameError(f"max_structures is {max_structures!r}. Give a count of structures.")
-    if structure is None and tasks is not None:
-        raise GameError("tasks= names the tasks of a given structure. Give structure= too.")
+    require_structure_for(tasks, structure)
     game._refuse_many_agents()
     optimal = game._best_structure(game._steps)
     welfare = float(optimal.worths.sum())
     chosen = optimal if structure is None else read_structure(game, structure, tasks)
     require_splittable(chosen)
     search = deviation_search(game, chosen, arbitration)
-    floor, certificate = _lower_bound(game, welfare, arbitration)
+    floor, certificate = _lower_bound(game, welfare, arbitration, solver)
     rounding = _ROUNDING * welfare
     epsilon, payoffs, method = _best_split(search, floor, solver)
 
@@ -136,7 +141,9 @@ def least_core(
     )
 
 
-def _lower_bound(game: OCFGame, welfare: float, arbitration: Arbitration) -> tuple[float, Any]:
+def _lower_bound(
+    game: OCFGame, welfare: float, arbitration: Arbitration, solver: Any
+) -> tuple[float, Any]:
     """Bound every structure's epsilon from below, with the cover's certificate if it has one."""
     if game.n == 1:
         return 0.0, None
@@ -145,8 +152,10 @@ def _lower_bound(game: OCFGame, welfare: float, arbitration: Arbitration) -> tup
     if not isinstance(game, RepeatableGame):
         return floor, None
     cover = superadditive_cover(game)
-    floor = max(floor, float(cgt.least_core(cover, over="nonnegative").epsilon))
-    return floor, cgt.core(cover).certificate if floor > _ROUNDING * welfare else None
+    floor = max(floor, float(cgt.least_core(cover, over="nonnegative", solver=solver).epsilon))
+    return floor, cgt.core(
+        cover, solver=solver
+    ).certificate if floor > _ROUNDING * welfare else None
 
 
 def _best_split(
@@ -185,7 +194,7 @@ class _Splits:
         self.size = len(self._kind)
         if self.size > _MAX_PAYOFFS:
             raise TooLargeError(
-                f"The structure has {self.size:,} distinct payoffs to choose, and the limit is "
+                f"the structure has {self.size:,} distinct payoffs to choose, and the limit is "
                 f"{_MAX_PAYOFFS:,}. Give a structure with more of its coalitions alike."
             )
         paid = np.unique(self._kind)

@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable
+from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..model.arrays import read_only
-from ..model.coalitions import labelled
+from ..model.coalitions import aligned, labelled
 from ..model.errors import GameError
+from ..model.numbers import as_fractions
 from .arrays import amounts
 from .packing import Columns, Relaxation
 
@@ -29,7 +31,7 @@ class OCFGame(ABC):
         if resolution is None:
             if (held != held.round()).any() or held.max() > 2**53:
                 raise GameError(
-                    "Endowments must be whole numbers up to 2**53. Choose another unit, or for a "
+                    "endowments must be whole numbers up to 2**53. Choose another unit, or for a "
                     "continuous game use OCFGame.from_function with resolution=."
                 )
             self._steps = held.astype(np.int64)
@@ -38,8 +40,8 @@ class OCFGame(ABC):
             self._steps = np.where(held > 0, resolution, 0)
             self._step_size = np.where(held > 0, held / resolution, 1.0)
         else:
-            raise GameError(f"The resolution is {resolution!r}. Give a positive number of steps.")
-        self._resolution = resolution
+            raise GameError(f"the resolution is {resolution!r}. Give a positive number of steps.")
+        self._held, self._resolution = held, resolution
 
     @staticmethod
     def from_function(
@@ -98,8 +100,11 @@ class OCFGame(ABC):
         """The steps in an endowment of a continuous game, and None in a discrete one."""
         return self._resolution
 
-    def __call__(self, contributions: ArrayLike, task: int | None = None) -> float:
-        """Return the worth of one partial coalition; in a one-off task game, at `task`."""
+    def __call__(self, contributions: Any, task: int | None = None) -> float:
+        """Return the worth of one partial coalition; in a one-off task game, at `task`.
+
+        A mapping or Series of contributions is read by label.
+        """
         steps, tasks = self._listed([contributions], None if task is None else [task])
         return float(self._worths(steps, tasks)[0])
 
@@ -109,22 +114,38 @@ class OCFGame(ABC):
 
     def _in_units(self, steps: np.ndarray) -> np.ndarray:
         """Turn grid steps, in which all the work is done, into the user's units."""
-        return steps * self._step_size
+        if self._resolution is None:
+            return steps.copy()
+        return self._levels[np.arange(self.n), steps]
+
+    @cached_property
+    def _levels(self) -> np.ndarray:
+        """Each agent's grid, rounded once: 49 steps of 1/49 would fall short of 1."""
+        steps = int(self._steps.max()) or 1
+        ratios = map(Fraction.as_integer_ratio, as_fractions(self._held))
+        return np.array([[k * p / (steps * q) for k in range(steps + 1)] for p, q in ratios])
 
     def _listed(self, contributions: Any, tasks: Any) -> tuple[np.ndarray, np.ndarray]:
         """Check a user's structure, and return its grid steps and its task numbers."""
+        if hasattr(contributions, "columns"):
+            contributions = [row for _, row in contributions.iterrows()]
+        if isinstance(contributions, list | tuple):
+            contributions = [
+                aligned(row, self.players) if hasattr(row, "items") else row
+                for row in contributions
+            ]
         rows = amounts(contributions, "contributions", ndim=2)
         if len(rows) and rows.shape[1] != self.n:
-            raise GameError(f"A coalition has {rows.shape[1]} entries for {self.n} agents.")
+            raise GameError(f"a coalition has {rows.shape[1]} entries for {self.n} agents.")
         exact = rows.reshape(-1, self.n) / self._step_size
         steps = exact.round()
         if (abs(exact - steps) > 1e-6).any():
             raise GameError(
-                f"Contributions must be multiples of the agents' steps, {self._step_size.tolist()}."
+                f"contributions must be multiples of the agents' steps, {self._step_size.tolist()}."
             )
         for agent in np.flatnonzero(steps.sum(axis=0) > self._steps):
             raise GameError(
-                f"Agent {self.players[agent]!r} contributes {rows[:, agent].sum():g} in all, "
+                f"agent {self.players[agent]!r} contributes {rows[:, agent].sum():g} in all, "
                 f"but holds only {self.endowments[agent]:g}."
             )
         return steps.astype(np.int64), self._task_numbers(tasks, len(steps))

@@ -96,10 +96,10 @@ class OneOffTaskGame(OCFGame):
         known = all(task in range(len(self.tasks)) for task in numbers)
         if len(numbers) != count or not known:
             raise GameError(
-                f"Name one task for each coalition, by its position below {len(self.tasks)}."
+                f"name one task for each coalition, by its position below {len(self.tasks)}."
             )
         if len(set(numbers)) < count:
-            raise GameError("A task pays once, but several coalitions name the same one.")
+            raise GameError("a task pays once, but several coalitions name the same one.")
         return np.array(numbers, dtype=np.int64)
 
     def _worths(self, steps: np.ndarray, tasks: np.ndarray) -> np.ndarray:
@@ -146,7 +146,7 @@ class OneOffTaskGame(OCFGame):
     def _refuse_many_agents(self) -> None:
         if self.n > MAX_AGENTS_FOR_ALL_SETS:
             raise TooLargeError(
-                f"This takes an integer program for each set of the {self.n} agents, and the "
+                f"this takes an integer program for each set of the {self.n} agents, and the "
                 f"limit in a one-off task game is {MAX_AGENTS_FOR_ALL_SETS} agents. "
                 "ocf.welfare_bound has no such limit."
             )
@@ -212,7 +212,7 @@ def vectors_within(held: np.ndarray, max_size: int | None, limit: int) -> np.nda
         counts = np.minimum(room, most) + 1
         if counts.sum(dtype=float) > limit:
             raise TooLargeError(
-                f"A task has over {limit:,} possible coalitions, too many to list. Set its "
+                f"a task has over {limit:,} possible coalitions, too many to list. Set its "
                 "max_size, or give it best_coalitions and use ocf.welfare_bound."
             )
         last = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)

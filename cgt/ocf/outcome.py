@@ -42,19 +42,24 @@ class Outcome(Result):
     def __init__(
         self, contributions: ArrayLike, payoffs: ArrayLike, tasks: Iterable[int] | None = None
     ) -> None:
+        if hasattr(contributions, "columns") or hasattr(payoffs, "columns"):
+            raise GameError(
+                "an outcome's columns are in the game's order, and it cannot check a data "
+                "frame's labels. Pass frame[list(game.players)].to_numpy()."
+            )
         given = amounts(contributions, "contributions", ndim=2)
         paid = amounts(payoffs, "payoffs", ndim=2)
         named = None if tasks is None else amounts(list(tasks), "tasks", ndim=1)
         if given.shape != paid.shape:
             raise GameError(
-                f"The contributions have shape {given.shape} and the payoffs {paid.shape}. "
+                f"the contributions have shape {given.shape} and the payoffs {paid.shape}. "
                 "Give both a row for each coalition and a column for each agent."
             )
         if named is not None and (len(named) != len(given) or (named % 1).any()):
-            raise GameError(f"Name one task for each of the {len(given)} coalitions, by position.")
+            raise GameError(f"name one task for each of the {len(given)} coalitions, by position.")
         for row, agent in np.argwhere((paid > 0) & (given == 0)):
             raise GameError(
-                f"Coalition {row} pays the agent at position {agent}, who put nothing in. "
+                f"coalition {row} pays the agent at position {agent}, who put nothing in. "
                 "Split each worth among its contributors."
             )
         if not (given % 1).any() and given.max(initial=0) <= 2**53:

@@ -14,6 +14,15 @@ from ..model.errors import SolverError
 NO_TASK = -1
 _TOLERANCE = 1e-9
 _COLUMNS_A_ROUND = 64
+_INTEGER_OPTIONS = {
+    "mip_rel_gap": 0.0,
+    # The relaxation is nearly integral, so these cost more than they save.
+    "mip_allow_restart": False,
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +112,8 @@ class _Program:
         self.highs.changeColsIntegrality(
             count, np.arange(count, dtype=np.int32), np.ones(count, dtype=np.uint8)
         )
-        self.highs.setOptionValue("mip_rel_gap", 0.0)
+        for option, value in _INTEGER_OPTIONS.items():
+            self.highs.setOptionValue(option, value)
         run_highs(self.highs)
         return self._solution()
 

@@ -50,8 +50,6 @@ class RepeatableGame(OCFGame):
             cells[_absorb(cover, self._table.ravel(), shape, strides_of(shape), cells)]
             for cells in np.array_split(candidates, 1 + len(candidates) // 64)
         ]
-        if not np.isfinite(cover[-1]):
-            raise GameError("The total worth overflows a float. Choose a larger unit of worth.")
         return cover.reshape(self._table.shape), np.concatenate(atoms)
 
     @property
@@ -66,7 +64,7 @@ class RepeatableGame(OCFGame):
 
     def _task_numbers(self, tasks: Any, count: int) -> np.ndarray:
         if tasks is not None:
-            raise GameError("Only a one-off task game's coalitions name tasks. Leave them out.")
+            raise GameError("only a one-off task game's coalitions name tasks. Leave them out.")
         return np.full(count, NO_TASK)
 
     def _worths(self, steps: np.ndarray, tasks: np.ndarray) -> np.ndarray:
@@ -95,7 +93,7 @@ class RepeatableGame(OCFGame):
     def _refuse_many_agents(self) -> None:
         if self.n > MAX_COVER_AGENTS:
             raise TooLargeError(
-                f"This takes a table over the sets of {self.n} agents, and the limit is "
+                f"this takes a table over the sets of {self.n} agents, and the limit is "
                 f"{MAX_COVER_AGENTS}. ocf.optimal_structure and ocf.welfare_bound need none."
             )
 
@@ -123,7 +121,7 @@ class FunctionGame(RepeatableGame):
         pairs = math.prod(side * (side + 1) // 2 for side in shape)
         if math.prod(shape) > MAX_GRID or pairs > _MAX_COVER_WORK or self.n > MAX_COVER_AGENTS:
             raise TooLargeError(
-                f"A grid of {self._steps.tolist()!r:.100} steps is too large: the limits are "
+                f"a grid of {self._steps.tolist()!r:.100} steps is too large: the limits are "
                 f"{MAX_COVER_AGENTS} agents, {MAX_GRID:,} points, and {_MAX_COVER_WORK:.0e} pairs "
                 "of a point and one below it. Use a coarser grid, or threshold_task_game."
             )
@@ -139,11 +137,11 @@ class ThresholdTaskGame(RepeatableGame):
         super().__init__(endowments, players)
         pairs = amounts(list(tasks), "tasks", ndim=2)
         if len(pairs) and (pairs.shape[1] != 2 or not pairs[:, 0].all()):
-            raise GameError("Each task must be a pair (threshold, utility), its threshold above 0.")
+            raise GameError("each task must be a pair (threshold, utility), its threshold above 0.")
         total = sum(self._steps.tolist())
         if total > MAX_TOTAL_ENDOWMENT:
             raise TooLargeError(
-                f"The endowments total {total:,}, and the limit is {MAX_TOTAL_ENDOWMENT:,}. "
+                f"the endowments total {total:,}, and the limit is {MAX_TOTAL_ENDOWMENT:,}. "
                 "Choose a larger unit of resources."
             )
         self._axes = np.ones((self.n, 1), dtype=np.int64)
@@ -160,7 +158,7 @@ class ThresholdTaskGame(RepeatableGame):
         """
         if len(cells) * self.n > _MAX_STRUCTURE_ENTRIES:
             raise TooLargeError(
-                f"The structure has {len(cells):,} coalitions of {self.n} agents, too many to "
+                f"the structure has {len(cells):,} coalitions of {self.n} agents, too many to "
                 "list. ocf.welfare_bound needs no list."
             )
         order = np.argsort(-cells[:, 0], kind="stable")

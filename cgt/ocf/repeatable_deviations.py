@@ -27,7 +27,7 @@ class RepeatableSearch(DeviationSearch):
         self._strides = strides_of(np.array(game._table.shape))
         if arbitration != "conservative" and not self._affordable():
             raise TooLargeError(
-                f"Checking every {arbitration} deviation of {game.n} agents from "
+                f"checking every {arbitration} deviation of {game.n} agents from "
                 f"{len(self._shared):,} shared coalitions would take too long (the limit is "
                 f"{MAX_AGENTS} agents, and fewer with many or large shared coalitions). "
                 'arbitration="conservative" needs only the superadditive cover.'

@@ -8,6 +8,7 @@ import numpy as np
 from ..model.arrays import read_only
 from ..model.coalitions import Coalition, show_coalition
 from ..model.errors import GameError, require_choice
+from ..model.numbers import as_float
 from ..model.result import Result, Verdict
 from .deviations import ARBITRATIONS, Arbitration, DeviationSearch, Move
 from .game import OCFGame
@@ -94,7 +95,7 @@ def is_stable(
     """
     require_ocf_game(game)
     require_choice("arbitration", arbitration, ARBITRATIONS)
-    if not 0 <= tol < 1:
+    if not 0 <= (tol := as_float(tol, "tol")) < 1:
         raise GameError(f"tol is {tol!r}. Give a fraction from 0 up to 1.")
     structure, payoffs = _read_outcome(game, outcome)
     search = deviation_search(game, structure, arbitration)
@@ -132,7 +133,7 @@ def require_splittable(structure: Columns) -> None:
     """Refuse a structure that no outcome has."""
     for row in np.flatnonzero(structure.worths < 0):
         raise GameError(
-            f"Coalition {row} is worth {structure.worths[row]:.10g}, and payoffs are never "
+            f"coalition {row} is worth {structure.worths[row]:.10g}, and payoffs are never "
             "negative. Leave it out."
         )
 
@@ -140,7 +141,7 @@ def require_splittable(structure: Columns) -> None:
 def _read_outcome(game: OCFGame, outcome: Outcome) -> tuple[Columns, np.ndarray]:
     if not isinstance(outcome, Outcome):
         raise GameError(
-            f"Expected an ocf.Outcome, not a {type(outcome).__name__}: stability depends on which "
+            f"expected an ocf.Outcome, not a {type(outcome).__name__}: stability depends on which "
             "coalition pays whom."
         )
     structure = read_structure(game, outcome)
@@ -150,7 +151,7 @@ def _read_outcome(game: OCFGame, outcome: Outcome) -> tuple[Columns, np.ndarray]
     allowed = _SPLIT_TOLERANCE * structure.worths + _ROUNDING * paid.sum()
     for row in np.flatnonzero(abs(paid - structure.worths) > allowed):
         raise GameError(
-            f"Coalition {row} is worth {structure.worths[row]:.10g} but pays {paid[row]:.10g}. "
+            f"coalition {row} is worth {structure.worths[row]:.10g} but pays {paid[row]:.10g}. "
             "An outcome splits each coalition's own worth."
         )
     return structure, payoffs

@@ -10,7 +10,7 @@ import cgt
 from ..model.allocation import Allocation
 from ..model.game import Game
 from .game import OCFGame
-from .welfare import read_structure, require_ocf_game, superadditive_cover
+from .welfare import read_structure, require_ocf_game, require_structure_for, superadditive_cover
 
 
 def shapley_value(
@@ -39,6 +39,7 @@ def shapley_value(
     [10.0, 20.0]
     """
     require_ocf_game(game)
+    require_structure_for(tasks, structure)
     if structure is None:
         value = cgt.shapley_value(superadditive_cover(game))
         return Allocation(game.players, value.values, "Shapley value of the superadditive cover")

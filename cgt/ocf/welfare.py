@@ -153,6 +153,12 @@ def read_structure(game: OCFGame, structure: Any, tasks: Iterable[int] | None = 
     return Columns(steps, game._worths(steps, numbers), numbers)
 
 
+def require_structure_for(tasks: Any, structure: Any) -> None:
+    """Refuse tasks that would be ignored."""
+    if structure is None and tasks is not None:
+        raise GameError("tasks= names the tasks of a given structure. Give structure= too.")
+
+
 def task_labels(game: OCFGame, structure: Columns) -> tuple[int, ...] | None:
     """Return a structure's tasks as users see them."""
     return tuple(structure.tasks.tolist()) if isinstance(game, OneOffTaskGame) else None

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from ..model.errors import GameError
-from ..ocf import OCFGame, Outcome, optimal_structure
+from ..ocf.game import OCFGame
+from ..ocf.welfare import optimal_structure, read_structure, require_ocf_game
 from .canvas import axis_or_new, name_ticks
 
 _MOST_NUMBERS = 24  # rows or columns in which the amounts can still be read
@@ -44,21 +45,19 @@ def overlapping_structure(
     >>> [label.get_text().split() for label in ax.get_xticklabels()]
     [['coalition', '0', 'worth', '15'], ['coalition', '1', 'worth', '15'], ['idle']]
     """
-    if not isinstance(game, OCFGame):
-        raise GameError(f"expected a cgt.ocf.OCFGame, not {type(game).__name__}")
-    structure = optimal_structure(game) if structure is None else structure
-    rows = structure.contributions if isinstance(structure, Outcome) else structure
-    steps, tasks = game._listed(getattr(rows, "structure", rows), getattr(structure, "tasks", None))
+    require_ocf_game(game)
+    listed = read_structure(game, optimal_structure(game) if structure is None else structure)
     if task_names is not None and len(task_names) != len(getattr(game, "tasks", ())):
         raise GameError("task_names must have one name for each task of a one-off task game")
-    counts = Counter(zip(tasks.tolist(), map(tuple, game._in_units(steps)), strict=True))
+    rows = map(tuple, game._in_units(listed.usage))
+    counts = Counter(zip(listed.tasks.tolist(), rows, listed.worths.tolist(), strict=True))
     names, columns = [], []
-    for k, ((task, row), count) in enumerate(counts.items()):
-        name = f"coalition {k}" if task < 0 else task_names[task] if task_names else f"task {task}"
-        worth = game(row, None if task < 0 else task)
+    for k, ((task, row, worth), count) in enumerate(counts.items()):
+        name = f"coalition {k}" if task < 0 else f"task {task}"
+        name = name if task < 0 or task_names is None else task_names[task]
         names.append(f"{name}\nworth {f'{count} × ' * (count > 1)}{worth:.4g}")
         columns.append(count * np.array(row))
-    idle = game.endowments - game._in_units(steps.sum(axis=0))
+    idle = game._in_units(game._steps - listed.usage.sum(axis=0))
     amounts = np.column_stack([*columns, idle])
     parts = amounts / np.where(game.endowments > 0, game.endowments, 1)[:, None]
 

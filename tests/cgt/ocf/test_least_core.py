@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from scipy.optimize import linprog
 
 from cgt import ocf
+from cgt.ocf.ties import optimal_structures
 from tests.cgt.ocf.brute_force import RULES, small_games
 
 ONE_BIG_AGENT = ocf.threshold_task_game([9, 1, 1], [(8, 100), (2, 1)])
@@ -103,3 +104,10 @@ def test_twelve_agents_with_large_endowments_get_a_stable_outcome_or_a_proof(spa
 def test_a_lone_agent_keeps_everything():
     result = ocf.least_core(ocf.threshold_task_game([5], [(2, 3)]))
     assert (result.epsilon, result.outcome.welfare, result.proved_best) == (0, 6, True)
+
+
+def test_a_small_task_beside_a_huge_one_is_part_of_every_tie():
+    game = ocf.threshold_task_game([4, 1], [(4, 1e10), (1, 1)])
+    structures, complete = optimal_structures(game, 1e10 + 1, 100)
+    assert complete
+    assert {structure.worths.sum() for structure in structures} == {1e10 + 1}

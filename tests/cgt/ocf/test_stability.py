@@ -123,13 +123,13 @@ def test_a_task_that_outsiders_hold_is_not_for_the_taking():
         (([[1, 4]], [[7, 7]]), "worth 15 but pays 14"),
         (([[5, 0]], [[15, 0]]), "contributes 5 in all, but holds only 4"),
         (([[4, 0]], [[5, 5]]), "put nothing in"),
-        (([[1, 4]], [[16, -1]]), "not negative"),
+        (([[1, 4]], [[16, -1]]), "not be negative"),
         (([[1, 4]], [[np.nan, 1]]), "finite"),
         (([[1.5, 3.5]], [[7, 8]]), "multiples"),
         (([[1, 2, 2]], [[5, 5, 5]]), "3 entries for 2 agents"),
         (([[1, 4]], [7, 8]), "rows"),
-        (([[1, 4], [3]], [[7, 8], [1]]), "equal length"),
-        (([[1, 4]], [[7, 8]], [0]), "Only a one-off"),
+        (([[1, 4], [3]], [[7, 8], [1]]), "one length"),
+        (([[1, 4]], [[7, 8]], [0]), "only a one-off"),
     ],
 )
 def test_an_impossible_outcome_is_refused(arguments, message):
@@ -138,7 +138,7 @@ def test_an_impossible_outcome_is_refused(arguments, message):
 
 
 @pytest.mark.parametrize(
-    ("tasks", "message"), [(None, "Name one task"), ([0, 2], "below 2"), ([1, 1], "pays once")]
+    ("tasks", "message"), [(None, "name one task"), ([0, 2], "below 2"), ([1, 1], "pays once")]
 )
 def test_one_off_outcomes_name_distinct_tasks(tasks, message):
     game = ocf.one_off_task_game([1, 1], [sum, sum])

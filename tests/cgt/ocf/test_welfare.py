@@ -1,4 +1,5 @@
 import pickle
+from fractions import Fraction
 from itertools import product
 
 import numpy as np
@@ -148,7 +149,7 @@ def test_games_and_outcomes_copy_their_input_and_pickle():
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda: ocf.threshold_task_game([1, -1], []), "not negative"),
+        (lambda: ocf.threshold_task_game([1, -1], []), "not be negative"),
         (lambda: ocf.threshold_task_game([1.5], []), "whole numbers"),
         (lambda: ocf.threshold_task_game([], []), "at least one player"),
         (lambda: ocf.threshold_task_game([1], [(0, 1)]), "threshold above 0"),
@@ -160,9 +161,33 @@ def test_games_and_outcomes_copy_their_input_and_pickle():
         (lambda: ocf.OCFGame.from_function(lambda c: c[5], [1, 1]), r"\[0, 1\]: IndexError"),
         (lambda: ocf.one_off_task_game([1], [(5, 15)]), "threshold_task_game"),
         (lambda: ocf.optimal_structure(cgt.Game(2)), "takes an OCFGame"),
-        (lambda: cover_of(ocf.threshold_task_game([9], [(1, 1e308)])), "overflows"),
+        (lambda: cover_of(ocf.threshold_task_game([9], [(1, 1e308)])), "below 1e"),
     ],
 )
 def test_bad_games_are_explained(build, message):
     with pytest.raises(cgt.GameError, match=message):
         build()
+
+
+@pytest.mark.parametrize(("held", "resolution"), [(1, 49), (1, 10), (0.7, 7), (1 / 3, 11)])
+def test_grid_points_are_rounded_once(held, resolution):
+    asked = []
+    game = ocf.OCFGame.from_function(
+        lambda c: asked.append(c[0]) or c[0] >= held, [held, 0], resolution=resolution
+    )
+    assert asked == [float(Fraction(str(held)) * (k + 1) / resolution) for k in range(resolution)]
+    assert (game.endowments.tolist(), ocf.optimal_structure(game).welfare) == ([held, 0], 1)
+
+
+def test_contributions_are_matched_by_label():
+    game = ocf.OCFGame.from_function(lambda c: 2 * c[0] + c[1], {"A": 2, "B": 2})
+    frame = pd.DataFrame([{"B": 2, "A": 0}])
+    assert game(frame.iloc[0]) == game({"B": 2, "A": 0}) == 2
+    assert list(ocf.shapley_value(game, structure=frame)) == [0, 2]
+    with pytest.raises(cgt.GameError, match="labels"):
+        ocf.Outcome(frame, frame)
+
+
+def test_tasks_without_a_structure_are_refused():
+    with pytest.raises(cgt.GameError, match="structure= too"):
+        ocf.shapley_value(ocf.one_off_task_game([1], [sum]), tasks=[0])
