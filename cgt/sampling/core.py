@@ -1,7 +1,7 @@
 """The least core of a sample of coalitions, tried on fresh ones."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, get_args
 
 import numpy as np
 from scipy import special
@@ -14,6 +14,7 @@ from ..model.arrays import Bools, Floats, Seed, random_generator, require_memory
 from ..model.errors import TooLargeError, UndefinedError, require_choice
 from ..model.game import Game, require_game
 from ..model.result import Result
+from ..stability.programs import Over
 from .design import of_sizes, require_budget, unseen
 
 MAX_PLAYERS = 200
@@ -60,7 +61,7 @@ def estimate_least_core(
     *,
     budget: int = 5000,
     seed: Seed = 0,
-    over: Literal["preimputations", "imputations", "nonnegative"] = "preimputations",
+    over: Over = "preimputations",
     solver: Any = None,
 ) -> LeastCoreEstimate:
     """Solve the least core on a sample, and report how often fresh coalitions object.
@@ -86,7 +87,7 @@ def estimate_least_core(
     (0.4667, 0.0)
     """
     require_game(game)
-    require_choice("over", over, ("preimputations", "imputations", "nonnegative"))
+    require_choice("over", over, get_args(Over))
     n, rng = game.n, random_generator(seed)
     if n > MAX_PLAYERS:
         raise TooLargeError(

@@ -13,6 +13,7 @@ from ..model.allocation import Allocation
 from ..model.arrays import Bools, Floats, Seed, random_generator, require_memory
 from ..model.errors import GameError
 from ..model.game import Game, require_game
+from ..model.numbers import as_float
 from ..model.result import Result
 from .design import Design, Semivalue, require_budget
 from .regression import Ridge
@@ -58,7 +59,7 @@ class Estimate(Result):
         >>> lower[3] < upper[3]
         True
         """
-        if not 0 < level < 1:
+        if not 0 < (level := as_float(level, "level")) < 1:
             raise GameError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}")
         margin = special.ndtri((1 + level) / 2) * self.standard_error.values
         players, centre = self.allocation.players, self.allocation.values
@@ -142,7 +143,7 @@ def _estimate(
 
 def _sample(game: Game, design: Design, pairs: int, rng: np.random.Generator) -> Floats:
     """Draw and evaluate the pairs: a pilot, then the rest where the pilot was hard to fit."""
-    with tqdm(total=2 * pairs, unit="coalition", delay=2, leave=False) as bar:
+    with tqdm(total=2 * pairs, unit="coalition", delay=2, leave=False, disable=None) as bar:
         pilot = min(pairs // 3, _LONGEST_PILOT)
         design.grow_to(pilot if pilot >= max(_SHORTEST_PILOT, 2 * game.n) else pairs)
         odd = _odd_part(game, design.coalitions, bar)
