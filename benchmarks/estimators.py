@@ -1,4 +1,4 @@
-"""The estimators: their own running time, and their errors beside shapiq's.
+"""The estimators and the axiom search: their running time, and the errors beside shapiq's.
 
 `python -m benchmarks.estimators` prints the tables of docs/results/estimators.md.
 """
@@ -6,6 +6,7 @@
 import argparse
 import importlib.util
 import warnings
+from functools import partial
 
 import numpy as np
 
@@ -70,13 +71,24 @@ def black_box(family, n):
 
 def rows():
     estimators = [cgt.estimate_shapley, cgt.estimate_banzhaf, cgt.estimate_least_core]
-    for family, n, budget in [(majority, 12, 500), (data_valuation, 100, 5000)]:
+    for family, n, budget in [
+        (majority, 12, 500),
+        (unanimity_sum, 50, 5000),
+        (data_valuation, 100, 5000),
+    ]:
         game = black_box(family, n)
         for estimator in estimators:
             yield compare(
                 estimator.__name__,
                 f"{family.__name__}, {n} players, budget {budget}",
-                lambda f=estimator, game=game, budget=budget: f(game, budget=budget),
+                partial(estimator, game, budget=budget),
+            )
+    for most, examples in [(2, 20), (4, 100)]:
+        for concept in (cgt.shapley_value, cgt.prenucleolus):
+            yield compare(
+                "testing.check_axioms",
+                f"{concept.__name__}, every axiom, {examples} games each of 1 to {most} players",
+                partial(cgt.testing.check_axioms, concept, max_players=most, max_examples=examples),
             )
 
 

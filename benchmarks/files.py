@@ -4,16 +4,19 @@ import json
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from scipy.io import savemat
 
 import cgt
 from benchmarks.harness import compare
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+SMALL = 4
 
 
 def listed(names, worths):
@@ -50,7 +53,7 @@ def reading(folder, n):
             "pandas.read_csv",
             lambda: pd.read_csv(path),
             agree=same_worths,
-            times_faster=1 / 3,
+            times_faster=1 / 3 if n > SMALL else None,
         )
     yield compare("Game.from_frame", f"{n} players", lambda: cgt.Game.from_frame(frame))
 
@@ -68,16 +71,26 @@ def writing(folder, n, suffix):
     assert (cgt.read_game(path).stored() == game.stored()).all()
 
 
-def several(folder):
+def several(folder, count, voters):
     one = listed("ABCDE", np.arange(31))
-    pd.concat([one.assign(id=k) for k in range(100)]).to_csv(folder / "games.csv", index=False)
-    yield compare(
-        "read_games", "100 games of 5", lambda: cgt.read_games(folder / "games.csv", by="id")
-    )
-    yield compare("read_voting", "28 voters", lambda: cgt.read_voting(EXAMPLES / "eu28.csv"))
+    games, seats = folder / "games.csv", folder / "seats.csv"
+    pd.concat([one.assign(id=k) for k in range(count)]).to_csv(games, index=False)
+    yield compare("read_games", f"{count:,} games of 5", partial(cgt.read_games, games, by="id"))
+    parties(voters).to_csv(seats, index=False)
+    yield compare("read_voting", f"{voters:,} voters", partial(cgt.read_voting, seats))
 
 
-def commands():
+def parties(n):
+    return pd.DataFrame({"party": [f"P{i}" for i in range(n)], "seats": np.arange(n) % 50 + 1})
+
+
+def matlab(folder, n):
+    path = folder / "game.mat"
+    savemat(path, {"v": np.random.default_rng(0).random(2**n - 1)})
+    yield compare("read_game", f"{n} players, .mat", partial(cgt.read_game, path, order="bitmask"))
+
+
+def commands(folder, n):
     def run(*arguments):
         command = [sys.executable, "-m", "cgt.cli", *map(str, arguments), "--json"]
         return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
@@ -85,8 +98,20 @@ def commands():
     skane, eec = EXAMPLES / "skane.csv", EXAMPLES / "eec_1958.csv"
     assert abs(run("solve", skane)["nucleolus"][0] - 20.35) < 1e-9
     assert run("power", eec, "--quota", 12)["banzhaf"][-1] == 0
-    yield compare("cgt solve", "Skåne, a new process", lambda: run("solve", skane), within=2)
-    yield compare("cgt power", "6 voters, a new process", lambda: run("power", eec, "--quota", 12))
+    cgt.write_game(convex(n), folder / "large.csv")
+    parties(200).to_csv(folder / "seats.csv", index=False)
+    for case, arguments, within in [
+        ("Skåne", ["solve", skane], 2),
+        (f"{n} players", ["solve", folder / "large.csv"], None),
+        ("6 voters", ["power", eec, "--quota", 12], None),
+        ("200 voters", ["power", folder / "seats.csv"], None),
+    ]:
+        job = partial(run, *arguments)
+        yield compare(f"cgt {arguments[0]}", f"{case}, a new process", job, within=within)
+
+
+def convex(n):
+    return cgt.Game.from_function(lambda rows: rows.sum(axis=1) ** 2, n, vectorized=True).tabulate()
 
 
 def pictures(n):
@@ -95,33 +120,36 @@ def pictures(n):
         draw(game, ax=figure.subplots())
         figure.draw_without_rendering()
 
-    four, large = (cgt.Game.from_function(lambda s: len(s) ** 2, k).tabulate() for k in (4, n))
-    for draw, game in [
-        (cgt.plot.core, four),
-        (cgt.plot.allocations, large),
-        (cgt.plot.excesses, large),
-        (cgt.plot.power, cgt.games.weighted_voting(range(1, 52), "majority")),
-        (cgt.plot.overlapping_structure, cgt.ocf.threshold_task_game([4, 6, 9], [(5, 15)])),
+    def voting(n):
+        return cgt.games.weighted_voting(range(1, n + 1), "majority")
+
+    def overlapping(n):
+        return cgt.ocf.threshold_task_game(range(4, 4 + n), [(5, 15)])
+
+    for draw, build, largest in [
+        (cgt.plot.core, convex, 4),
+        (cgt.plot.allocations, convex, n),
+        (cgt.plot.excesses, convex, n),
+        (cgt.plot.power, voting, 200),
+        (cgt.plot.overlapping_structure, overlapping, 20),
     ]:
-        drawn(draw, game)
-        name = f"plot.{draw.__name__}"
-        yield compare(name, f"{game.n} players", lambda draw=draw, game=game: drawn(draw, game))
+        for size in (3, largest):
+            job = partial(drawn, draw, build(size))
+            job()
+            yield compare(f"plot.{draw.__name__}", f"{size} players", job)
 
 
 def rows(n=20):
     cgt.read_game(EXAMPLES / "skane.csv")
-    yield compare(
-        "read_game",
-        "Skåne",
-        lambda: cgt.read_game(EXAMPLES / "skane.csv"),
-        "pandas.read_csv",
-        lambda: pd.read_csv(EXAMPLES / "skane.csv"),
-    )
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        yield from reading(folder, n)
-        for size, suffix in [(n - 4, "csv"), (n - 4, "json"), (n // 2, "xlsx")]:
-            yield from writing(folder, size, suffix)
-        yield from several(folder)
-    yield from commands()
+        for size in (SMALL, n):
+            yield from reading(folder, size)
+            yield from matlab(folder, size)
+        for largest, suffix in [(n - 4, "csv"), (n - 4, "json"), (n // 2, "xlsx")]:
+            for size in (SMALL, largest):
+                yield from writing(folder, size, suffix)
+        for count, voters in [(3, 6), (1000, 10_000)]:
+            yield from several(folder, count, voters)
+        yield from commands(folder, n - 4)
     yield from pictures(n - 4)

@@ -1,8 +1,11 @@
 """Overlapping coalitions. No peer has them, so the baselines are plain programs in SciPy."""
 
+from functools import partial
+
 import numpy as np
 from scipy.optimize import LinearConstraint, milp
 
+import socf
 from benchmarks.harness import compare
 from cgt import ocf
 
@@ -61,6 +64,35 @@ def cover_and_verdict(seed):
     assert result.epsilon <= 0 or result.certificate is not None
 
 
+THRESHOLD, FUNCTION, ONE_OFF = "threshold_task_game", "OCFGame.from_function", "one_off_task_game"
+CASES = {
+    "3 agents, 5 threshold tasks": (THRESHOLD, partial(threshold_game, 3, 0)),
+    "10 agents, 5 threshold tasks": (THRESHOLD, partial(threshold_game, 10, 0)),
+    "2 agents, a function on 4**2 points": (FUNCTION, partial(function_game, 2, 3)),
+    "5 agents, a function on 7**5 points": (FUNCTION, partial(function_game, 5, 6)),
+    "2 agents, 2 one-off tasks": (ONE_OFF, partial(one_off_game, 2, 2)),
+    "4 agents, 6 one-off tasks": (ONE_OFF, partial(one_off_game, 4, 6)),
+}
+CONCEPTS = [ocf.optimal_structure, ocf.welfare_bound, ocf.superadditive_cover, ocf.shapley_value]
+
+
+def every_concept(case, builder, build):
+    game = build()
+    best = ocf.optimal_structure(game)
+    rates = best.worths / best.structure.sum(axis=1)
+    outcome = ocf.Outcome(best.structure, best.structure * rates[:, None], best.tasks)
+    # A game keeps its cover, so the concepts that only need that get a new game each time.
+    jobs = {builder: build} | {f.__name__: lambda f=f: f(build()) for f in CONCEPTS}
+    jobs["shapley_value, one structure"] = partial(ocf.shapley_value, game, structure=best)
+    for rule in RULES:
+        jobs[f"is_stable, {rule}"] = partial(ocf.is_stable, game, outcome, arbitration=rule)
+        jobs[f"least_core, {rule}, one structure"] = partial(
+            ocf.least_core, game, arbitration=rule, structure=best
+        )
+    for job, call in jobs.items():
+        yield compare(f"ocf.{job}", case, call)
+
+
 def rows():
     ocf.least_core(threshold_game(3, 0), arbitration="optimistic")
     for seed in range(3):
@@ -70,43 +102,21 @@ def rows():
             lambda seed=seed: cover_and_verdict(seed),
             within=1.0,
         )
-    yield compare(
-        "ocf.optimal_structure",
-        "6 agents, 12 one-off tasks",
-        lambda: ocf.optimal_structure(one_off_game(6, 12)).welfare,
-        "SciPy milp on every coalition",
-        lambda: one_program_over_every_coalition(one_off_game(6, 12), 1),
-        agree=np.isclose,
-    )
-    yield compare(
-        "ocf.welfare_bound",
-        "6 agents, 12 one-off tasks",
-        lambda: ocf.welfare_bound(one_off_game(6, 12)).value,
-        "SciPy LP on every coalition",
-        lambda: one_program_over_every_coalition(one_off_game(6, 12), 0),
-        agree=np.isclose,
-    )
-    cases = {
-        "3 agents, 5 threshold tasks": lambda: threshold_game(3, 0),
-        "10 agents, 5 threshold tasks": lambda: threshold_game(10, 0),
-        "5 agents, a function on 7**5 points": lambda: function_game(5, 6),
-        "4 agents, 6 one-off tasks": lambda: one_off_game(4, 6),
-    }
-    for case, build in cases.items():
-        for concept in (ocf.optimal_structure, ocf.superadditive_cover, ocf.shapley_value):
-            yield compare(f"ocf.{concept.__name__}", case, lambda f=concept, b=build: f(b()))
-        game = build()
-        best = ocf.optimal_structure(game)
-        rates = best.worths / best.structure.sum(axis=1)
-        outcome = ocf.Outcome(best.structure, best.structure * rates[:, None], best.tasks)
-        for rule in RULES:
-            yield compare(
-                f"ocf.is_stable, {rule}",
-                case,
-                lambda g=game, o=outcome, r=rule: ocf.is_stable(g, o, arbitration=r),
-            )
+    for concept, field, integrality, baseline in [
+        (ocf.optimal_structure, "welfare", 1, "SciPy milp on every coalition"),
+        (ocf.welfare_bound, "value", 0, "SciPy LP on every coalition"),
+    ]:
         yield compare(
-            "ocf.least_core, refined, one structure",
-            case,
-            lambda g=game, s=best: ocf.least_core(g, structure=s),
+            f"ocf.{concept.__name__}",
+            "6 agents, 12 one-off tasks",
+            lambda f=concept, field=field: getattr(f(one_off_game(6, 12)), field),
+            baseline,
+            lambda k=integrality: one_program_over_every_coalition(one_off_game(6, 12), k),
+            agree=np.isclose,
         )
+    for case, (builder, build) in CASES.items():
+        yield from every_concept(case, builder, build)
+    played = socf.setup_a().ocf_game()
+    for rule in ("conservative", "refined"):
+        job = partial(ocf.least_core, played, arbitration=rule)
+        yield compare(f"ocf.least_core, {rule}", "socf's setup A: 6 agents, 12 one-off tasks", job)
