@@ -1,15 +1,19 @@
-"""The λ-core beside one PuLP program a structure, and whole runs with many agents."""
+"""The λ-core beside one PuLP program a structure, whole runs, and the rest of rscg."""
 
+import contextlib
 import dataclasses
+import io
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pulp
+from matplotlib import pyplot as plt
 
 import cgt
 import rscg
 from benchmarks.harness import compare
+from rscg import cli
 from rscg.coalitions import all_structures
 
 EVERY_PROGRAM = "every structure's LP through PuLP"
@@ -18,6 +22,12 @@ LEARNERS = {
     "Bayesian": rscg.BayesianLambdaCore(),
     "UCB-V, c = 0.05": rscg.LambdaCore(rscg.UCBV(c=0.05)),
     "UCB-V, c = 1": rscg.LambdaCore(rscg.UCBV()),
+}
+OTHERS = {
+    "UCB1": rscg.LambdaCore(rscg.UCB1()),
+    "epsilon-greedy": rscg.EpsilonGreedy(),
+    "singletons": rscg.Singletons(),
+    "random structure": rscg.RandomStructure(),
 }
 
 
@@ -63,6 +73,50 @@ def online_round_trip(n, path):
             online.observe(block, len(block) + np.sin(step + sum(block)))
     online.save(path)
     return rscg.OnlineRun.load(path).propose()
+
+
+def game_jobs(n, folder):
+    pair, games = rscg.random_pair(n, seed=0), midway(n)
+    game, everyone = rscg.mix(*pair, 0.5), range(n)
+    found = rscg.least_lambda_core(*games)
+    solution = *games, found.structure, found.allocation
+    tables = [np.tile(table.to_vector(order="bitmask"), (10, 1)) for table in games]
+    return {
+        "random_pair": lambda: rscg.random_pair(n, seed=0),
+        "mix": lambda: rscg.mix(*pair, 0.5),
+        "StochasticGame": lambda: rscg.StochasticGame(game.means, game.variances),
+        "StochasticGame.sample": lambda: game.sample(everyone, seed=0),
+        "least_lambda_core": lambda: rscg.least_lambda_core(*games),
+        "decide, 10 games": lambda: rscg.decide(*tables, seed=0),
+        "in_lambda_core": lambda: rscg.in_lambda_core(*solution, epsilon=found.epsilon),
+        "individual_interest": lambda: rscg.individual_interest(games[1], found.structure),
+        "collective_interest": lambda: rscg.collective_interest(*solution[1:3], everyone),
+        "OnlineRun, 20 steps, saved and loaded": lambda: online_round_trip(n, folder / "run.json"),
+    } | {
+        f"play, {name}, 100 steps": lambda s=strategy: rscg.play(game, s, seed=0, progress=False)
+        for name, strategy in OTHERS.items()
+    }
+
+
+def drawn(figure):
+    figure.draw_without_rendering()
+    plt.close(figure)
+
+
+def frame_jobs(**size):
+    frame = rscg.experiment(PAPER, progress=False, **size)
+    return {
+        "summarize": lambda: rscg.summarize(frame),
+        "relative_efficiency": lambda: rscg.relative_efficiency(frame),
+    } | {
+        f"plot.{name}": lambda name=name: drawn(getattr(rscg.plot, name)(frame))
+        for name in rscg.plot.__all__
+    }
+
+
+def reproduce(*options):
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        assert cli.main(["reproduce", "--out", folder, *options]) == 0
 
 
 def rows(pairs=200, sizes=((10, 5), (12, 30))):
@@ -115,15 +169,10 @@ def rows(pairs=200, sizes=((10, 5), (12, 30))):
                 lambda games=games, a=aggregation: rscg.least_lambda_core(*games, aggregation=a),
             )
     with tempfile.TemporaryDirectory() as folder:
-        for n in (6, sizes[-1][0]):
-            games = midway(n)
-            found = rscg.least_lambda_core(*games)
-            solution = *games, found.structure, found.allocation, found.epsilon
-            yield compare(
-                "λ-core membership", f"{n} agents", lambda s=solution: rscg.in_lambda_core(*s)
-            )
-            yield compare(
-                "online run",
-                f"20 steps, saved and loaded, {n} agents",
-                lambda n=n: online_round_trip(n, Path(folder, "run.json")),
-            )
+        cases = {f"{n} agents": game_jobs(n, Path(folder)) for n in (6, sizes[-1][0])}
+        cases["5 pairs, 2 mixtures"] = frame_jobs(w=[0, 1], pairs=5)
+        cases[f"{pairs} pairs, 21 mixtures"] = frame_jobs(pairs=pairs)
+        for case, jobs in cases.items():
+            yield from (compare(f"rscg.{job}", case, call) for job, call in jobs.items())
+    yield compare("rscg reproduce", "--quick", lambda: reproduce("--quick"))
+    yield compare("rscg reproduce", "in full, every core", reproduce)

@@ -1,17 +1,22 @@
 """socf: whole training runs against their targets, the search, and the other public functions."""
 
+import contextlib
+import io
 import multiprocessing
 import re
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from itertools import combinations_with_replacement
+from functools import partial
+from itertools import combinations_with_replacement, product
 from pathlib import Path
 
 import numpy as np
 
 import socf
 from benchmarks.harness import Row, compare
+from socf import cli
+from socf.registry import BELIEFS, LEARNERS
 from socf.scenario import SETUPS
 
 COST = 0.45
@@ -22,11 +27,15 @@ TARGETS = [
     ("C", "planner", "thompson", 120, 2),
     ("C", "dqn", "gat", 120, 2),
 ]
+# Every learner and every belief once.
+PAIRS = [(name, "thompson") for name in LEARNERS] + [
+    ("planner", name) for name in BELIEFS if name != "thompson"
+]
 
 
 def _train_alone(setup, learner, belief, episodes):
     socf.train(socf.setup_a(), learner, belief, episodes=1)  # imports, and loads compiled code
-    scenario, start = SETUPS[setup](0, COST), time.process_time()
+    scenario, start = SETUPS[setup](coordination_cost=COST), time.process_time()
     socf.train(scenario, learner, belief, episodes=episodes, progress=False)
     # Linux. getrusage would count the peak of the parent process too.
     peak_kib = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
@@ -84,29 +93,54 @@ def play_pettingzoo(env):
         env.step(None if ended else env.action_space(agent).sample(info["action_mask"]))
 
 
-def function_rows(scenario, case):
-    yield search_row(scenario, case)
-    yield compare("socf bound", case, lambda: scenario.replace().bound)
-    run = socf.train(scenario, "lookahead", "thompson", episodes=2)
-    yield compare(
-        "socf.evaluate, lookahead",
-        f"{case}, 2 episodes",
-        lambda: socf.evaluate(scenario, run, episodes=2),
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "run.npz")
-        yield compare(
-            "socf save and load",
-            case,
-            lambda: run.save(path, overwrite=True) or socf.load_run(path),
-        )
+def scenario_jobs(scenario, path):
+    def train(learner, belief):
+        return socf.train(scenario, learner, belief, episodes=2, progress=False)
+
+    run = train("lookahead", "thompson")
     gym, zoo = socf.gym_env(scenario), socf.pettingzoo_env(scenario)
-    yield compare("socf.gym_env", f"{case}, a random episode", lambda: play_gym(gym))
-    yield compare("socf.pettingzoo_env", f"{case}, a random episode", lambda: play_pettingzoo(zoo))
+    observation, _ = gym.reset(seed=0)
+    last, sizes = scenario.n_actions - 1, (scenario.n_agents, scenario.n_types, scenario.n_tasks)
+    counts = scenario.action(last).counts
+    return {
+        "random_scenario": lambda: socf.random_scenario(*sizes),
+        "Scenario.bound": lambda: scenario.replace().bound,
+        "Scenario.ocf_game": scenario.ocf_game,
+        "Scenario.action and action_number": lambda: scenario.action_number(scenario.action(last)),
+        "jaccard": lambda: socf.jaccard(counts, counts[::-1]),
+        "action_mask": lambda: socf.action_mask(scenario, observation),
+        "evaluate, lookahead, 2 episodes": lambda: socf.evaluate(scenario, run, episodes=2),
+        "Run.save and load_run": lambda: run.save(path, overwrite=True) or socf.load_run(path),
+        "gym_env, a random episode": lambda: play_gym(gym),
+        "pettingzoo_env, a random episode": lambda: play_pettingzoo(zoo),
+    } | {
+        f"train, {learner} with {belief}, 2 episodes": partial(train, learner, belief)
+        for learner, belief in PAIRS
+        if learner != "flat-dqn" or socf.FlatDQN().fits(scenario.problem)
+    }
+
+
+def command(*arguments):
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        assert cli.main([*arguments, "--out", folder]) == 0
 
 
 def rows():
     yield from target_rows()
-    yield from function_rows(socf.setup_a(1, COST), "setup A")
-    synergies = socf.random_scenario(200, 10, 30, coordination_cost=COST, synergies=True, seed=1)
-    yield from function_rows(synergies, "10 types with triples, 30 tasks")
+    for draw in SETUPS.values():
+        yield compare(f"socf.{draw.__name__}", "one draw", draw)
+    scenarios = {
+        "setup A": socf.setup_a(coordination_cost=COST, seed=1),
+        "10 types with triples, 30 tasks": socf.random_scenario(
+            200, 10, 30, coordination_cost=COST, synergies=True, seed=1
+        ),
+    }
+    for case, scenario in scenarios.items():
+        yield search_row(scenario, case)
+        with tempfile.TemporaryDirectory() as folder:
+            jobs = scenario_jobs(scenario, Path(folder, "run.npz"))
+            yield from (compare(f"socf.{job}", case, call) for job, call in jobs.items())
+    # The commands only parse, and then call socf.reproduce and socf.compare.
+    sizes = "--quick", "--quick --systems B --episodes 2"
+    for name, options in product(("reproduce", "compare"), sizes):
+        yield compare(f"socf {name}", options, partial(command, name, *options.split()))
