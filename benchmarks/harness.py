@@ -9,6 +9,10 @@ SECONDS_A_TURN = 0.04
 MOST_CALLS = 200
 
 
+class Disagreement(AssertionError):
+    """The two sides gave different answers."""
+
+
 @dataclass(frozen=True)
 class Row:
     job: str
@@ -55,7 +59,7 @@ def compare(
     seconds, our_answer = measure(ours)
     baseline_seconds, their_answer = measure(theirs) if theirs else (None, None)
     if theirs and agree and not agree(our_answer, their_answer):
-        raise AssertionError(f"{job}, {case}: {our_answer} but {baseline} has {their_answer}")
+        raise Disagreement(f"{job}, {case}: {our_answer} but {baseline} has {their_answer}")
     for _ in range(TURNS - 1):  # the sides take turns, so that a busy moment slows neither alone
         if seconds < 2.5:
             seconds = min(seconds, measure(ours)[0])
