@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 TURNS = 3
 SECONDS_A_TURN = 0.04
-MOST_CALLS = 200
+MAX_CALLS = 200
 
 
 class Disagreement(AssertionError):
@@ -39,7 +39,7 @@ def measure(call):
     A quick call is repeated, and its first run, which may load compiled code, is dropped.
     """
     times = []
-    while sum(times[1:]) < SECONDS_A_TURN and len(times) <= MOST_CALLS:
+    while sum(times[1:]) < SECONDS_A_TURN and len(times) <= MAX_CALLS:
         start = time.perf_counter()
         answer = call()
         times.append(time.perf_counter() - start)

@@ -19,6 +19,9 @@ def table_steps(power, base=2):
     return lambda n: n**power * base**n
 
 
+ONE_PASS = table_steps(0)
+
+
 @dataclass(frozen=True)
 class Job:
     """`ours(game, *arguments(game))`, on a game that `domain` has made fit.
@@ -35,7 +38,7 @@ class Job:
     agree: Callable | None = None
     literal: bool = False
     sizes: tuple = (10, 20)
-    work: Callable = table_steps(0)
+    work: Callable | None = ONE_PASS
 
 
 def job(function, arguments=Job.arguments, **fields):

@@ -47,9 +47,9 @@ from .properties.players import are_interchangeable as are_interchangeable
 from .properties.players import dummy_players as dummy_players
 from .properties.players import interchangeable_players as interchangeable_players
 from .properties.players import is_null_player as is_null_player
-from .properties.players import is_simple as is_simple
 from .properties.players import is_symmetric as is_symmetric
 from .properties.players import null_players as null_players
+from .properties.simple import is_simple as is_simple
 from .sampling.core import LeastCoreEstimate as LeastCoreEstimate
 from .sampling.core import estimate_least_core as estimate_least_core
 from .sampling.semivalues import Estimate as Estimate

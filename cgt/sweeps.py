@@ -1,32 +1,20 @@
 """Many independent jobs: seeded, in parallel, and resumable."""
 
-import dataclasses
-import datetime
-import dis
-import enum
-import functools
-import hashlib
-import inspect
 import json
-import numbers
 import os
-import site
-import sys
 import zipfile
-from collections.abc import Callable, Iterable, Mapping, Set
-from pathlib import Path, PurePath
-from types import CodeType
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 import joblib
 import numpy as np
 from numpy.typing import ArrayLike
-from tqdm import tqdm
 
 from .files import PARTIAL_PREFIX, replace_atomically
+from .fingerprints import digest, fingerprint
 from .model.errors import GameError
-from .model.game import Game
-from .model.table import TableGame
+from .model.progress import progress_bar
 
 __all__ = ["SweepSaveError", "progress_bar", "run_sweep"]
 
@@ -36,10 +24,6 @@ Arrays = dict[str, np.ndarray]
 _FORMAT = {"format": "cgt.sweep", "version": 1}
 _MANIFEST = "manifest.json"
 _CONTENTS = "task contents"  # a version-1 manifest may lack it
-_QUIET_SECONDS = 2
-_OUR_PACKAGES = {"cgt", "rscg", "socf"}
-_INSTALLED = (site.getusersitepackages(), *site.getsitepackages())
-_PRINTED = (numbers.Number, bytes, range, PurePath, enum.Enum, datetime.date, datetime.timedelta)
 
 
 class SweepSaveError(GameError):
@@ -132,22 +116,6 @@ def run_sweep(
     return [results[index] for index in range(len(tasks))]
 
 
-def progress_bar(
-    items: Iterable[Any] | None = None, *, progress: bool | None = None, **options: Any
-) -> tqdm:
-    """Return the `tqdm` bar that a ``progress`` argument stands for. `options` go to `tqdm`.
-
-    True shows it at once, False never, and None after two seconds.
-
-    Examples
-    --------
-    >>> sum(progress_bar(range(4), progress=False))
-    6
-    """
-    delay = _QUIET_SECONDS if progress is None else 0
-    return tqdm(items, disable=not (progress is None or progress), delay=delay, **options)
-
-
 def _entropy(seed: int | np.random.Generator) -> int:
     if isinstance(seed, np.random.Generator):
         return int(seed.integers(2**63))
@@ -194,7 +162,7 @@ def _manifest(tasks: list[Any], entropy: int, settings: Mapping[str, Any]) -> di
             "Use numbers, strings, lists, dicts and arrays."
         ) from error
     try:
-        contents = json.dumps(_contents(tasks, {}))
+        contents = fingerprint(tasks)
     except RecursionError:
         raise GameError(
             "The tasks are nested too deeply to be recognised on resuming. "
@@ -203,102 +171,15 @@ def _manifest(tasks: list[Any], entropy: int, settings: Mapping[str, Any]) -> di
     return _FORMAT | {
         "seed": entropy,
         "task count": len(tasks),
-        "tasks": _digest(json.dumps(tasks, default=_outline, skipkeys=True).encode()),
+        "tasks": digest(json.dumps(tasks, default=_outline, skipkeys=True).encode()),
         "settings": plain_settings,
-        _CONTENTS: _digest(contents.encode()),
+        _CONTENTS: contents,
     }
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
 
 
 def _outline(value: Any) -> Any:
     """Stand in for a part of a task that is not JSON, in the same way in every process."""
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else type(value).__name__
-
-
-def _contents(value: Any, seen: dict[int, tuple[int, Any]]) -> Any:
-    """Return JSON data that changes with what `value` holds, and not between processes."""
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
-        return [value.dtype.str, value.shape, _digest(value.tobytes())]
-    if isinstance(value, np.ndarray | np.generic):
-        return _contents(value.tolist(), seen) if value.dtype != np.longdouble else str(value)
-    if isinstance(value, str | int | float | None):
-        return value
-    if isinstance(value, _PRINTED):
-        return str(value)
-    if isinstance(value, Set):  # whose order differs between processes
-        return sorted(json.dumps(_contents(item, dict(seen))) for item in value)
-    if isinstance(value, list | tuple | Mapping):
-        items = value.items() if isinstance(value, Mapping) else value
-        return [_contents(item, seen) for item in items]
-    if _is_yours(value):  # then it may refer to itself
-        if id(value) in seen:
-            return seen[id(value)][0]
-        seen[id(value)] = len(seen), value  # kept alive, so that nothing else gets its id
-    return _contents(_parts(value), seen)
-
-
-def _parts(value: Any) -> Any:
-    """Take one object apart. A library's internals are left out, as they change with releases."""
-    kind = type(value)
-    if isinstance(value, CodeType):
-        return value.co_code, value.co_names, value.co_consts
-    if isinstance(value, functools.partial):
-        return value.func, value.args, value.keywords
-    if inspect.ismethod(value):
-        return value.__func__, value.__self__
-    if isinstance(value, property | functools.cached_property):
-        return value.fget if isinstance(value, property) else value.func
-    if inspect.isfunction(value) and _is_yours(value):
-        names = sorted(_globals_read(value.__code__) & value.__globals__.keys())
-        used = {name: value.__globals__[name] for name in names}
-        enclosed = inspect.getclosurevars(value).nonlocals
-        return value.__code__, value.__defaults__, value.__kwdefaults__, enclosed, used
-    if inspect.isclass(value) and _is_yours(value):
-        # Python adds dunders of its own, some only when an instance is first copied.
-        own = {k: v for k, v in vars(value).items() if k == "__call__" or not k.startswith("__")}
-        return value.__name__, value.__bases__, own
-    if inspect.isclass(value) or inspect.ismodule(value):
-        return value.__name__
-    if hasattr(kind, "to_numpy"):  # pandas
-        return [list(axis) for axis in getattr(value, "axes", [])], value.to_numpy()
-    if isinstance(value, TableGame):
-        return value.players, value.kind, value.to_vector(order="bitmask")
-    if isinstance(value, Game) and hasattr(value, "recipe") and not _is_yours(value):
-        return value.players, value.kind, value.recipe()
-    if dataclasses.is_dataclass(value):
-        return kind, [getattr(value, f.name, None) for f in dataclasses.fields(value) if f.compare]
-    if _is_yours(value) or isinstance(value, Game):
-        state: Any = object.__getstate__(value)  # a dict of attributes, or with slots two
-        return kind, [
-            (name, item)
-            for part in (state if isinstance(state, tuple) else [state])
-            for name, item in (part or {}).items()
-            if not isinstance(getattr(kind, name, None), functools.cached_property)
-        ]
-    if _package(kind) in _OUR_PACKAGES and "__reduce__" in vars(kind):
-        return value.__reduce__()
-    return getattr(value, "__wrapped__", None) or getattr(value, "__name__", kind.__name__)
-
-
-def _globals_read(code: CodeType) -> set[str]:
-    names = {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
-    return names.union(*(_globals_read(c) for c in code.co_consts if isinstance(c, CodeType)))
-
-
-def _package(source: Any) -> str:
-    return str(source.__module__).partition(".")[0]
-
-
-def _is_yours(value: Any) -> bool:
-    """Tell whether a function, a class or an object's class is outside the installed libraries."""
-    source = value if inspect.isfunction(value) or inspect.isclass(value) else type(value)
-    if _package(source) in _OUR_PACKAGES or _package(source) in sys.stdlib_module_names:
-        return False
-    file = getattr(sys.modules.get(source.__module__), "__file__", None)
-    return not (file or "").startswith(_INSTALLED)
 
 
 def _claim(folder: Path, manifest: dict[str, Any]) -> None:

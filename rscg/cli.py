@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from importlib.metadata import version
 from pathlib import Path
 
 import cgt
@@ -15,6 +16,7 @@ _INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     parser = argparse.ArgumentParser(prog="rscg", description=rscg.__doc__)
+    parser.add_argument("--version", action="version", version=version("coalitional-games"))
     command = parser.add_subparsers(dest="command", required=True).add_parser(
         "reproduce",
         help="run the experiment of Guéron and Bonnet (2023), and draw its three figures",

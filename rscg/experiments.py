@@ -20,7 +20,7 @@ from .simulation import simulate
 
 PAPER_MIXTURES = tuple(k / 20 for k in range(21))
 _WORTHS_IN_LOCKSTEP = 2**14
-_MOST_ROWS = 10**8
+_MAX_ROWS = 10**8
 
 Family = Callable[..., Any]
 
@@ -94,9 +94,9 @@ def experiment(
     for name, count in (("pairs", pairs), ("n", n), ("steps", steps)):
         require_count(name, count)
     shape = len(strategies), len(mixtures), int(pairs), int(steps)
-    if np.prod(shape, dtype=object) > _MOST_ROWS or pairs * 2 ** min(n, 20) > _MOST_ROWS:
+    if np.prod(shape, dtype=object) > _MAX_ROWS or pairs * 2 ** min(n, 20) > _MAX_ROWS:
         raise cgt.TooLargeError(
-            f"an experiment holds at most {_MOST_ROWS:,} rows, and as many worths in its pairs: "
+            f"an experiment holds at most {_MAX_ROWS:,} rows, and as many worths in its pairs: "
             "ask for fewer pairs, agents, steps, mixtures or strategies"
         )
     if not callable(family):

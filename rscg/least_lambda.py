@@ -106,7 +106,7 @@ def decide(
     found = cgt.engine.least_core_structures(
         means + interest,
         lower=floors[..., None] + interest[..., None] * fractions,
-        tolerance=TIE,
+        tol=TIE,
         seed=rng,
         solver=solver,
     )

@@ -18,7 +18,7 @@ __all__ = ["cumulative_regret", "mae", "relative_efficiency"]
 
 Mixtures = float | Iterable[float] | None
 
-_MOST_PANELS = 6
+_MAX_PANELS = 6
 _DASHES = ("-", "--", "-.", ":")
 
 
@@ -97,7 +97,7 @@ def _panels(frame: pd.DataFrame, column: str, label: str, w: Mixtures) -> Figure
 
 def _mixtures(played: np.ndarray, asked: Mixtures) -> list[float]:
     if asked is None:
-        places = np.linspace(0, len(played) - 1, min(len(played), _MOST_PANELS))
+        places = np.linspace(0, len(played) - 1, min(len(played), _MAX_PANELS))
         return list(played[places.round().astype(int)])
     wanted = asked if isinstance(asked, Iterable) else [asked]
     matches = [played[np.isclose(played, w)] for w in wanted]

@@ -25,14 +25,14 @@ _OWN, _OWN_GROWING = 5, 6
 _NOISE, _NOISE_WEIGHT = 0.35, 0.5
 _POOLING = 1.2  # observations' worth of pooled noise variance behind each coalition's own
 _PROPORTIONAL = 0.4  # the line's centre, from flat (0) to proportional to the size (1)
-_MOST_ROUNDS = 10
+_MAX_ROUNDS = 10
 
 
 def posterior(stats: Statistics) -> tuple[Floats, Floats, Floats]:
     """Return each coalition's posterior mean, and the own and shared parts of its variance."""
     design, kinds = _features(stats.n)
     answer = np.zeros((3, *stats.means.shape))
-    _fit_all(stats.counts, stats.means, stats.variances, design, kinds, _MOST_ROUNDS, answer)
+    _fit_all(stats.counts, stats.means, stats.variances, design, kinds, _MAX_ROUNDS, answer)
     return answer[0], answer[1], answer[2]
 
 

@@ -109,7 +109,9 @@ class EpsilonGreedy:
         decision = decide(means, 0, seed=rng)
         explores = rng.random(stats.games) < self.epsilon
         if explores.any():
-            explored = equal_shares(_random_labels(explores.sum(), stats.n, rng), means[explores])
+            explored = equal_shares(
+                _random_labels(int(explores.sum()), stats.n, rng), means[explores]
+            )
             for whole, part in zip(decision, explored, strict=True):
                 whole[explores] = part
         return decision

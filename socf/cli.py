@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from importlib.metadata import version
 from pathlib import Path
 
 from cgt import GameError
@@ -19,6 +20,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="socf", description="Experiments in sequential overlapping coalition formation."
     )
+    parser.add_argument("--version", action="version", version=version("coalitional-games"))
     commands = parser.add_subparsers(dest="command", required=True)
     for name, (summary, systems, _) in _COMMANDS.items():
         command = commands.add_parser(

@@ -18,7 +18,7 @@ from .simplex import (
     restart,
 )
 
-_MOST_SCANS = 20_000
+_MAX_SCANS = 20_000
 
 
 @njit(cache=True, nogil=True)
@@ -98,7 +98,7 @@ def solve_compiled(
     sums = new_sums(free) if has_table else np.empty((0, 0))
     violations = np.empty(pool.shape[1])
     batch, budget, leeway, pivots = n + 2, 1 << max(13, n - 5), 2.0, -1
-    for scans in range(_MOST_SCANS):
+    for scans in range(_MAX_SCANS):
         if status == OPTIMAL:
             status, tolerance = optimise(basis, pool, count, violations, np.inf)
         if status != OPTIMAL or not has_table:
@@ -113,7 +113,7 @@ def solve_compiled(
         )
         if count == before:
             break
-        if leeway * TIGHT > LOOSE or scans == _MOST_SCANS - 1:
+        if leeway * TIGHT > LOOSE or scans == _MAX_SCANS - 1:
             status = FAILED
 
     duals = checked_duals(basis)

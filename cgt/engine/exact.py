@@ -30,7 +30,8 @@ class ExactStages:
         if table is None or program.generator is not None:
             raise GameError("exact arithmetic needs the rows as a coalition table")
         self._table, self._n = table, program.n
-        self._worths = (table.sign * table.worths - table.allowance).astype(np.float64)
+        owed = table.worths - table.sign * table.allowance if table.allowance else table.worths
+        self._worths = table.sign * owed.astype(np.float64)
         self._weights = np.asarray(table.weights).astype(np.float64)
         rounded = replace(table, worths=self._worths, sign=1, weights=self._weights, allowance=0)
         self._rounded = Stages(replace(program, table=rounded), solver)

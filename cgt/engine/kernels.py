@@ -3,7 +3,7 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import float64
+from numba import float64, int64, uint64
 from numba.extending import intrinsic
 
 # No reordering or fusing: it varies between fresh and cached code, and a last digit decides ties.
@@ -21,6 +21,12 @@ def larger(_context: Any, _first: Any, _second: Any) -> Any:
         return builder.call(maxnum, arguments, fastmath=("nnan", "nsz"))
 
     return float64(float64, float64), generate
+
+
+@intrinsic
+def count_bits(_context: Any, _word: Any) -> Any:
+    """Return the number of ones in an unsigned word, in a kernel."""
+    return int64(uint64), lambda _context, builder, _signature, arguments: builder.ctpop(*arguments)
 
 
 def compiled_unless(exact: bool, kernel: Any) -> Any:

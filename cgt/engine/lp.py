@@ -13,7 +13,7 @@ _REACH = 1e5  # how far one solve may move, in units of its scale
 _FINEST_SCALE = 1e-7  # relative to the solution; a solver's own tolerance is 1e-7 of that
 _ACCURACY = 1e-14
 _POSITIVE_DUAL = 1e-6  # relative to the largest, and well above a solver's dual tolerance
-_MOST_SOLVES = 60
+_MAX_SOLVES = 60
 
 
 def default_solver() -> Any:
@@ -108,7 +108,7 @@ def solve_rows(
         scale = float(np.quantile(slacks, 0.25, method="lower")) if len(slacks) else size or 1.0
     first_scale = scale
 
-    for _ in range(_MOST_SOLVES):
+    for _ in range(_MAX_SOLVES):
         far = gaps < -_REACH * scale
         try:
             step, duals = _solve_once(coefficients, np.maximum(gaps / scale, -_REACH), k, solver)

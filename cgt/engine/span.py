@@ -11,6 +11,7 @@ from ..model.numbers import as_fractions, common_denominator
 from .simplex import eliminate, express
 
 _DEPENDENT = 1e-9
+_SMALL = 2**40
 
 
 @njit(cache=True, nogil=True)
@@ -97,32 +98,74 @@ class Span:
     @cached_property
     def directions(self) -> Array:
         """A basis of the directions orthogonal to the rows, as Python integers."""
-        directions = np.eye(self.rows.shape[1], dtype=np.int64).astype(object)
-        for row in _as_integers(self.rows):
-            support = np.flatnonzero(row)
-            products = directions[:, support] @ row[support]
-            moved = np.flatnonzero(products)
-            if len(moved):
-                chosen = min(moved, key=lambda k: abs(products[k]))
-                for k in moved[moved != chosen]:
-                    cleared = products[chosen] * directions[k] - products[k] * directions[chosen]
-                    directions[k] = cleared // math.gcd(*cleared)
-                directions = np.delete(directions, chosen, axis=0)
-        return directions
+        return self.compact_directions.astype(object)
+
+    @cached_property
+    def compact_directions(self) -> Array:
+        """The same as machine integers, if they fit."""
+        n, rows = self.rows.shape[1], _as_integers(self.rows)
+        reach = int(np.abs(rows).max(initial=1)) * n
+        if reach < _SMALL:
+            directions = np.eye(n, dtype=np.int64)
+            count = _clear(directions, rows.astype(np.int64, order="C"), math.isqrt(2**61 // reach))
+            if count >= 0:
+                return directions[:count]
+        directions = np.eye(n, dtype=np.int64).astype(object)
+        return directions[: _clear.py_func(directions, rows.astype(object), math.inf)]
 
     def contains(self, rows: Array) -> Bools:
         """Say which of the rows lie in the span."""
         if _are_whole(rows) and self._reach * np.abs(rows).max(initial=0) < 2**53:
             return np.asarray(~(rows @ self._float_directions.T).any(axis=-1))
-        return np.asarray((_as_integers(rows) @ self.directions.T == 0).all(axis=-1), dtype=bool)
+        return np.asarray(
+            (_as_integers(rows).astype(object) @ self.directions.T == 0).all(axis=-1), dtype=bool
+        )
 
     @cached_property
     def _float_directions(self) -> Floats:
-        return self.directions.astype(np.float64)
+        return self.compact_directions.astype(np.float64)
 
     @cached_property
     def _reach(self) -> float:
         return float(np.abs(self._float_directions).sum(axis=1).max(initial=0))
+
+
+@njit(cache=True, nogil=True)
+def _clear(directions: Array, rows: Array, limit: int) -> int:
+    """Combine directions until the first few are orthogonal to the rows, and return how many.
+
+    Return -1 if an entry passes `limit`, beyond which the next step could overflow.
+    """
+    count, n = directions.shape
+    products = np.zeros(count, directions.dtype)
+    for row in rows:
+        chosen = -1
+        for k in range(count):
+            product = 0
+            for i in range(n):
+                product += directions[k, i] * row[i]
+            products[k] = product
+            if product and (chosen < 0 or abs(product) < abs(products[chosen])):
+                chosen = k
+        if chosen < 0:
+            continue
+        for k in range(count):
+            if products[k] and k != chosen:
+                divisor = 0
+                for i in range(n):
+                    directions[k, i] *= products[chosen]
+                    directions[k, i] -= products[k] * directions[chosen, i]
+                    divisor = divisor if divisor == 1 else math.gcd(divisor, directions[k, i])
+                for i in range(n):
+                    if divisor > 1:
+                        directions[k, i] //= divisor
+                    if abs(directions[k, i]) > limit:
+                        return -1
+        count -= 1
+        for k in range(chosen, count):
+            for i in range(n):
+                directions[k, i] = directions[k + 1, i]
+    return count
 
 
 def _are_whole(rows: Array) -> bool:
@@ -131,5 +174,5 @@ def _are_whole(rows: Array) -> bool:
 
 def _as_integers(rows: Array) -> Array:
     if _are_whole(rows):
-        return rows.astype(np.int64).astype(object)
+        return rows.astype(np.int64, order="C")
     return common_denominator(as_fractions(rows))[0]

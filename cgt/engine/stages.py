@@ -22,7 +22,7 @@ _NOTHING = np.empty(0)
 _UNIT = read_only(np.ones(1))
 _NO_TABLE = (read_only(np.empty(0)), _UNIT, 1.0, 0.0)
 _DEPTH = 100.0  # of the artificial floor under epsilon, relative to the worths
-_MOST_LOWERINGS = 12
+_MAX_LOWERINGS = 12
 _ROUNDING = 1e-14
 
 
@@ -82,7 +82,7 @@ class Stages:
         if floor is not None:
             return self._generate_rows(floor, weight)
         depth = _DEPTH * worth / weight
-        for _ in range(_MOST_LOWERINGS):
+        for _ in range(_MAX_LOWERINGS):
             solution = self._generate_rows(-depth, weight)
             if solution.epsilon > -0.999 * depth:
                 if self._homogeneous:  # x may be zero, and then has no size to judge rounding by

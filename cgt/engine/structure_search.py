@@ -64,7 +64,7 @@ def least_core_structures(
     *,
     lower: Any = -np.inf,
     upper: Any = np.inf,
-    tolerance: float = 3e-14,
+    tol: float = 3e-14,
     seed: Seed = None,
     solver: Any = None,
 ) -> StructureSolutions:
@@ -78,7 +78,7 @@ def least_core_structures(
         Bounds on the payoffs that broadcast to ``(games, 2**n, n)``: they may depend on the block.
     upper
         Bounds on the payoffs that broadcast to ``(n,)``.
-    tolerance
+    tol
         Epsilons or welfares count as equal when they differ by this part of the largest worth.
     seed
         Equal epsilons go to the larger welfare. Remaining ties are broken at random with a seed,
@@ -114,14 +114,14 @@ def least_core_structures(
         seeds = random_generator(seed).integers(1, RANDOM_MODULUS, games)
 
     tree, answers = new_tree(n), np.empty((games, 2 * n + 2))
-    problem = tree, worths, floors, ceilings, tolerance, seeds, _UNIT_WEIGHT
+    problem = tree, worths, floors, ceilings, tol, seeds, _UNIT_WEIGHT
     game, fresh, failed, method = 0, True, False, COMPILED
     while game < games:
         if solver is None and not failed:
             game, fresh, failed = _search_compiled(*problem, answers, game, fresh, _WORK_A_CALL)
         else:
             own_floors = floors[game % len(floors)]
-            start(tree, worths[game], own_floors, ceilings, tolerance, seeds[game])
+            start(tree, worths[game], own_floors, ceilings, tol, seeds[game])
             method = _search_in_python(tree, worths[game], own_floors, ceilings, solver)
             _store(tree, answers[game])
             game, fresh, failed = game + 1, True, False

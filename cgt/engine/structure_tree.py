@@ -26,7 +26,7 @@ OVER, PAUSED = 0, -1
 _ROUNDING = 2e-15
 RANDOM_MODULUS = 2**31 - 1
 _RANDOM_MULTIPLIER = 48271
-_MOST_CUTS = 16
+_MAX_CUTS = 16
 _CUT_ENTRIES = 2**22
 _UNLIMITED = 2**62
 
@@ -59,7 +59,7 @@ class Tree(NamedTuple):
 
 def new_tree(n: int) -> Tree:
     """Allocate the memory for searches over `n` players."""
-    size, cuts = 1 << n, min(_MOST_CUTS, _CUT_ENTRIES >> n)
+    size, cuts = 1 << n, min(_MAX_CUTS, _CUT_ENTRIES >> n)
     return Tree(
         np.zeros(1, _STATE),
         np.zeros((2, n)),

@@ -23,15 +23,15 @@ Rule = Literal[
     "random_arrival",
 ]
 
-_MOST_CELLS = 2**25  # claimants times units of the estate, in the dynamic program
-_MOST_STEPS = 10**10
+_MAX_CELLS = 2**25  # claimants times units of the estate, in the dynamic program
+_MAX_STEPS = 10**10
 
 
 class BankruptcyGame(Family):
     """The game that `bankruptcy` builds."""
 
     def __init__(
-        self, estate: Any, claims: Any, players: int | Iterable[Player] | None = None
+        self, estate: Any, claims: Any, *, players: int | Iterable[Player] | None = None
     ) -> None:
         labels, listed = labelled(claims, players)
         super().__init__(labels)
@@ -115,7 +115,7 @@ class BankruptcyGame(Family):
         unit = int(np.gcd.reduce(amounts.astype(np.int64)))
         estate, *claims = (int(amount) // unit for amount in amounts)
         cells = self.n * (estate + 1)
-        if cells > _MOST_CELLS or cells * nodes > min(_MOST_STEPS, 2 ** min(self.n, 64)):
+        if cells > _MAX_CELLS or cells * nodes > min(_MAX_STEPS, 2 ** min(self.n, 64)):
             return None
         from scipy.special import roots_legendre
 
@@ -162,7 +162,7 @@ def bankruptcy(
     >>> list(cgt.nucleolus(bankruptcy(200, [100, 200, 300])))
     [50.0, 75.0, 75.0]
     """
-    return BankruptcyGame(estate, claims, players)
+    return BankruptcyGame(estate, claims, players=players)
 
 
 def _proportional(estate: Any, claims: Array) -> Array:

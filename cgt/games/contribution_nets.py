@@ -1,7 +1,7 @@
 """Marginal contribution nets: a worth is the sum of the rules that a coalition meets."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
@@ -13,9 +13,9 @@ from scipy import sparse
 
 from ..engine.kernels import compiled_unless
 from ..model.arrays import Array, Bools, Floats, Ints
-from ..model.coalitions import Player, in_order, unknown_player
+from ..model.coalitions import Player, in_order
 from ..model.errors import GameError
-from ..model.game import Kind, members_of
+from ..model.game import Kind
 from .family import Amounts, Family, in_slices, players_named
 from .integer_program import WorthProgram
 
@@ -46,21 +46,12 @@ class ContributionNet(Family):
         self._rule = np.repeat(np.arange(len(literals)), np.diff(self._starts))
 
     def _literals(self, present: Any, absent: Any) -> dict[int, bool]:
-        inside, outside = self._positions_in(present), self._positions_in(absent)
+        inside, outside = set(self._locate(present)), set(self._locate(absent))
         if not inside:
             raise GameError("a rule needs a player present, since the empty coalition is worth 0")
         for i in inside & outside:
             raise GameError(f"a rule cannot need {self.players[i]!r} both present and absent")
         return {i: i in inside for i in sorted(inside | outside)}
-
-    def _positions_in(self, coalition: Any) -> set[int]:
-        """Locate a rule's players, without a pass over all players for each rule."""
-        positions = set()
-        for member in members_of(coalition, self._positions):
-            if not isinstance(member, Hashable) or member not in self._positions:
-                raise unknown_player(member, self.players)
-            positions.add(self._positions[member])
-        return positions
 
     def _worths(self, coalitions: Bools, amounts: Array) -> Array:
         kernel = compiled_unless(amounts.dtype == object, _sum_rules)

@@ -13,10 +13,10 @@ from ..model.coalitions import Player, labelled
 from ..model.errors import GameError
 from ..model.game import Game
 from ..model.numbers import as_fractions, common_denominator, split_exact
-from ..model.table import _players_in
+from ..model.table import players_in
 
 _EXACT_IN_FLOATS = 2**51  # integers below this in total can be added and subtracted unrounded
-_MOST_DECIMALS = 9
+_MAX_DECIMALS = 9
 
 
 class Amounts:
@@ -52,7 +52,7 @@ class Amounts:
     @cached_property
     def scaled(self) -> tuple[Floats, int]:
         """Floats over a denominator: whole ones for decimal data, so that no sum is rounded."""
-        for decimals in range(_MOST_DECIMALS + 1):
+        for decimals in range(_MAX_DECIMALS + 1):
             whole = np.rint(self.floats * 10**decimals)
             if np.abs(whole).sum() >= _EXACT_IN_FLOATS:
                 break
@@ -122,7 +122,7 @@ def players_named(coalitions: list[Any]) -> list[Player]:
             "write coalitions as tuples, or pass players="
         )
     try:
-        return _players_in(coalitions)
+        return players_in(coalitions)
     except TypeError:
         raise GameError("each coalition must be a flat collection of hashable labels") from None
 

@@ -31,7 +31,7 @@ _OPTIONS = {
 }
 _OBJECTIVE_SCALE = 1e4  # the largest payoff or profit, which puts the gap at 1e-11 of it
 _SLACK = 1e-5  # by how much the solver may overrate a coalition, on that scale
-_MOST_RETRIES = 50
+_MAX_RETRIES = 50
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class WorthProgram:
         if settled is not None:
             _require_unsettled(model, np.asarray(settled.directions, dtype=np.float64))
         found = np.zeros((0, n), dtype=np.bool_)
-        for _ in range(_MOST_RETRIES):
+        for _ in range(_MAX_RETRIES):
             run_highs(model)
             status = model.getModelStatus()
             if status == highspy.HighsModelStatus.kInfeasible and (len(found) or not marks.any()):
@@ -112,7 +112,7 @@ def _add_columns(model: Any, objective: Floats, *, integer: bool) -> None:
     model.changeColsIntegrality(count, columns, np.full(count, integer, dtype=np.uint8))
 
 
-def _add_rows(model: Any, matrix: Any, limits: Floats) -> None:
+def _add_rows(model: Any, matrix: Any, limits: Any) -> None:
     rows = sparse.csr_array(matrix, dtype=np.float64)
     floor = np.full(len(limits), -np.inf)
     status = model.addRows(

@@ -17,7 +17,7 @@ from .table import TOTAL, Table, quoted, text_of
 Players = Sequence[Player] | None
 
 _SIGNS = "|;,+&/"  # between members; an earlier one wins, so GL+PvdA|VVD has two
-_MOST_SPELLINGS = 1024  # of all players together, with brackets and spaces
+_MAX_SPELLINGS = 1024  # of all players together, with brackets and spaces
 _IN = ("1", "1.0", "1,0", "true", "yes", "x")
 _OUT = ("0", "0.0", "0,0", "false", "no")
 
@@ -93,10 +93,10 @@ def _split(table: Table, text: str, sign: str, players: Players) -> Members:
     data = text.encode(errors="surrogatepass") + b"\0"
     codes = np.empty(len(data), dtype=np.int16)  # more than enough, and quicker than counting
     ends = np.empty(len(table), dtype=np.int64)
-    spans = np.empty((_MOST_SPELLINGS, 2), dtype=np.int64)
+    spans = np.empty((_MAX_SPELLINGS, 2), dtype=np.int64)
     count = _number_pieces(np.frombuffer(data, np.uint8), ord(sign), codes, ends, spans)
     if count < 0:
-        raise _too_many(f"over {_MOST_SPELLINGS} spellings")
+        raise _too_many(f"over {_MAX_SPELLINGS} spellings")
     pieces = [data[start:stop].decode(errors="surrogatepass") for start, stop in spans[:count]]
     names = {k: name for k, piece in enumerate(pieces) if (name := member_name(piece)) is not None}
     labels = dict(zip(names, labels_for(names.values(), players), strict=True))
@@ -109,17 +109,17 @@ def _number_pieces(data: Array, sign: int, codes: Array, ends: Ints, spans: Ints
 
     A zero byte ends a cell. `ends` gets each cell's end in `codes`, and `spans` each code's bytes.
     """
-    slots = np.full(4 * _MOST_SPELLINGS, -1)
+    slots = np.full(4 * _MAX_SPELLINGS, -1)
     count = piece = cell = start = digest = 0
     for stop in range(len(data)):
         if data[stop] != sign and data[stop] != 0:
             digest = digest * 131 + data[stop]
             continue
         while True:
-            digest &= 4 * _MOST_SPELLINGS - 1
+            digest &= 4 * _MAX_SPELLINGS - 1
             code = slots[digest]
             if code < 0:
-                if count == _MOST_SPELLINGS:
+                if count == _MAX_SPELLINGS:
                     return -1
                 code = slots[digest] = count
                 spans[code, 0], spans[code, 1] = start, stop
@@ -229,7 +229,7 @@ def _marks(table: Table, column: int) -> Array | None:
         codes, distinct = pd.factorize(table.columns[column])
     except TypeError:
         return None
-    if len(distinct) > _MOST_SPELLINGS:
+    if len(distinct) > _MAX_SPELLINGS:
         return None
     spellings = np.array([*(text_of(cell).casefold() for cell in distinct), "nan"])  # code -1
     inside, outside, blank = (np.isin(spellings, marks) for marks in (_IN, _OUT, [""]))

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ..model.coalitions import Order, Player
+from ..model.errors import GameError
 from ..model.game import Game, Kind
 from ..model.table import TableGame
 from .documents import document_table, game_in_document, parse
@@ -85,6 +86,8 @@ def read_game(
     >>> game.players, game.kind, game(["Bo", "Ann"])
     (('Ann', 'Bo'), 'cost', 14.5)
     """
+    if hasattr(path, "columns"):
+        raise GameError("read_game takes the path of a file: use Game.from_frame for a data frame")
     layout = Layout(players, kind, order, default, coalition, value, joined_by, decimal)
     with reading(path) as file:
         if file.suffix.lower() == ".mat":

@@ -21,7 +21,7 @@ from .documents import FORMAT, VERSION, decoded, encoded
 from .names import written_names
 from .sources import FilePath
 
-_MOST_PLAYERS_IN_A_SHEET = 20  # 2**20 rows
+_MAX_PLAYERS_IN_A_SHEET = 20  # 2**20 rows
 _DIGITS_IN_A_SHEET = 15
 
 
@@ -74,9 +74,9 @@ def _write_text(game: Game, path: Path) -> None:
 def _write_sheet(game: Game, path: Path) -> None:
     from openpyxl import Workbook
 
-    if game.n > _MOST_PLAYERS_IN_A_SHEET:
+    if game.n > _MAX_PLAYERS_IN_A_SHEET:
         raise TooLargeError(
-            f"a worksheet holds at most {_MOST_PLAYERS_IN_A_SHEET} players: write .csv or .json"
+            f"a worksheet holds at most {_MAX_PLAYERS_IN_A_SHEET} players: write .csv or .json"
         )
     rows = list(_rows(game))
     book = Workbook(write_only=True)

@@ -6,6 +6,7 @@ import json
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,8 @@ from .text import html_table, plain, text_table
 if TYPE_CHECKING:
     import pandas as pd
 
+_ZERO = np.zeros(())
+
 
 def _as_series(operation: str) -> Callable[..., pd.Series]:
     def operate(*operands: Any) -> pd.Series:
@@ -30,7 +33,7 @@ def _as_series(operation: str) -> Callable[..., pd.Series]:
     return operate
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, init=False)
 class Allocation:
     """A payoff, or a cost share, for each player. It behaves like a read-only pandas Series.
 
@@ -61,14 +64,18 @@ class Allocation:
     values: Array
     method: str
 
-    def __post_init__(self) -> None:
-        values = np.asarray(self.values)
-        if values.shape != (len(self.players),):
-            raise GameError(f"{len(self.players)} players cannot have {values.shape} payoffs")
+    def __init__(self, players: tuple[Player, ...], values: Any, method: str) -> None:
+        values = np.asarray(values)
+        if values.shape != (len(players),):
+            raise GameError(f"{len(players)} players cannot have {values.shape} payoffs")
         # Adding zero copies, and turns -0.0 into 0.0.
-        values = as_fractions(values) if values.dtype == object else values + 0.0
-        values.setflags(write=False)
-        object.__setattr__(self, "values", values)
+        values = as_fractions(values) if values.dtype.hasobject else values + _ZERO
+        values.setflags(False)
+        self.__dict__.update(players=players, values=values, method=method)
+
+    @cached_property
+    def _positions(self) -> dict[Player, int]:
+        return {player: i for i, player in enumerate(self.players)}
 
     @property
     def exact(self) -> bool:
@@ -77,8 +84,8 @@ class Allocation:
 
     def __getitem__(self, player: Player) -> Any:
         try:
-            return self.values.item(self.players.index(player))
-        except ValueError:
+            return self.values.item(self._positions[player])
+        except (KeyError, TypeError):
             raise unknown_player(player, self.players) from None
 
     def __iter__(self) -> Iterator[Any]:

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
+from itertools import compress
 from numbers import Integral
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -14,6 +15,7 @@ Player = Hashable
 Coalition = frozenset[Any]
 Order = Literal["bitmask", "size", "dictionary"]
 
+ORDERS = get_args(Order)
 BATCH_HEIGHT = 2**14
 MAX_PLAYERS = 10**7
 
@@ -64,6 +66,7 @@ def labelled(
     >>> labelled({"A": 3, "B": 1}), labelled([3, 1])
     ((('A', 'B'), [3, 1]), ((0, 1), [3, 1]))
     """
+    _require_one_column(numbers)
     if hasattr(numbers, "items"):
         labels = as_players([label for label, _ in numbers.items()] if players is None else players)
         return labels, aligned(numbers, labels)
@@ -76,6 +79,7 @@ def labelled(
 
 def aligned(numbers: Any, players: Sequence[Player]) -> list[Any]:
     """List one number a player, in player order. Mappings and Series are read by label."""
+    _require_one_column(numbers)
     if not hasattr(numbers, "items"):
         listed = _listed(numbers)
         if len(listed) != len(players):
@@ -89,6 +93,14 @@ def aligned(numbers: Any, players: Sequence[Player]) -> list[Any]:
     for label in in_order(set(players) - set(by_label)):
         raise GameError(f"no number is given for player {label!r}")
     return [by_label[label] for label in players]
+
+
+def _require_one_column(numbers: Any) -> None:
+    if hasattr(type(numbers), "columns"):
+        raise GameError(
+            "expected one number a player, not a data frame: pass one column, "
+            "as in frame.set_index('name')['weight']"
+        )
 
 
 def _listed(numbers: Any) -> list[Any]:
@@ -149,6 +161,26 @@ def masks_of(rows: Array) -> Ints:
     return np.asarray(rows, dtype=np.bool_) @ (1 << np.arange(rows.shape[-1], dtype=np.int64))
 
 
+def labels_of(rows: Bools, players: Sequence[Player]) -> list[tuple[Player, ...]]:
+    """Turn boolean rows into tuples of labels.
+
+    Examples
+    --------
+    >>> labels_of(rows_of([1, 6], 3), "ABC")
+    [('A',), ('B', 'C')]
+    """
+    if len(rows) < 64 or len(players) > 32:
+        return [tuple(compress(players, row)) for row in rows.tolist()]
+    # Joining ready-made tuples, eight players at a time, is several times faster.
+    masks, parts = masks_of(rows), []
+    for start in range(0, len(players), 8):
+        subsets: list[tuple[Player, ...]] = [()]
+        for player in players[start : start + 8]:
+            subsets += [(*subset, player) for subset in subsets]
+        parts.append(np.fromiter(subsets, object, len(subsets))[masks >> start & 255])
+    return sum(parts[1:], parts[0]).tolist()
+
+
 def mask_batches(n: int, height: int = BATCH_HEIGHT) -> Iterator[Ints]:
     """Yield the bitmasks of all non-empty coalitions, a bounded batch at a time."""
     for start in range(1, 1 << n, height):
@@ -188,7 +220,7 @@ def masks_in_order(n: int, order: Order) -> Ints:
     >>> masks_in_order(3, "size")
     array([0, 1, 2, 4, 3, 5, 6, 7])
     """
-    require_choice("order", order, ("bitmask", "size", "dictionary"))
+    require_choice("order", order, ORDERS)
     require_table(n, bytes_each=32)
     if order == "bitmask":
         return np.arange(1 << n)

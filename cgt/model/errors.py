@@ -1,5 +1,7 @@
 """The errors that the library raises."""
 
+from numbers import Integral
+
 
 class GameError(ValueError):
     """Base of every error that the library raises. Its message names the cause."""
@@ -38,3 +40,16 @@ def require_choice(option: str, value: object, choices: tuple[str, ...]) -> None
     """
     if not isinstance(value, str) or value not in choices:
         raise GameError(f"{option} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def require_count(option: str, value: object) -> None:
+    """Refuse an option that is not a positive integer.
+
+    Examples
+    --------
+    >>> require_count("top", 0)
+    Traceback (most recent call last):
+    cgt.model.errors.GameError: top must be a positive integer, not 0
+    """
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise GameError(f"{option} must be a positive integer, not {value!r}")

@@ -1,13 +1,15 @@
 """Games whose worths come from a user's function."""
 
 from collections.abc import Callable, Iterable
-from itertools import compress
 from typing import Any
 
+import numpy as np
+
 from .arrays import Bools
-from .coalitions import Player, show_coalition
+from .coalitions import Player, labels_of, show_coalition
 from .errors import GameError
 from .game import Game, Kind
+from .numbers import as_array
 
 
 class FunctionGame(Game):
@@ -30,7 +32,7 @@ class FunctionGame(Game):
     def evaluate(self, coalitions: Bools) -> Any:
         """Ask the function."""
         if not self._vectorized:
-            return [self._ask(tuple(compress(self.players, row))) for row in coalitions.tolist()]
+            return self._ask_each(labels_of(coalitions, self.players))
         try:
             return self._f(coalitions.copy())
         except Exception as error:
@@ -40,11 +42,16 @@ class FunctionGame(Game):
                 f"that starts with {first}"
             ) from error
 
-    def _ask(self, members: tuple[Player, ...]) -> Any:
+    def _ask_each(self, coalitions: list[tuple[Player, ...]]) -> Any:
+        worths: list[Any] = []
+        f, keep = self._f, worths.append
         try:
-            worth = self._f(members)
+            for members in coalitions:
+                keep(f(members))
         except Exception as error:
             raise GameError(
                 f"the function raised {error!r} on {show_coalition(members)}"
             ) from error
-        return worth.item() if getattr(worth, "shape", None) == () else worth
+        if set(map(type, worths)) <= {bool, int, float, np.float64}:
+            return as_array(worths)
+        return [worth.item() if getattr(worth, "shape", None) == () else worth for worth in worths]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from itertools import compress
@@ -13,6 +14,7 @@ import numpy as np
 from .arrays import Array, Bools, Floats, Ints, read_only, require_table
 from .coalitions import (
     BATCH_HEIGHT,
+    ORDERS,
     Coalition,
     Order,
     Player,
@@ -33,7 +35,7 @@ if TYPE_CHECKING:
 Kind = Literal["profit", "cost"]
 
 MAX_UNASKED_PLAYERS = 26
-_BOOLEANS = (bool, np.bool_)
+_BOOLEANS = frozenset([bool, np.bool_])
 
 _TOO_LARGE = (
     "cgt.estimate_shapley, estimate_banzhaf and estimate_least_core work by sampling; "
@@ -66,6 +68,8 @@ class Game:
 
     def __init__(self, players: int | Iterable[Player], *, kind: Kind = "profit") -> None:
         require_choice("kind", kind, ("profit", "cost"))
+        if type(self) is Game and hasattr(players, "items"):
+            raise GameError("Game takes the players alone: use Game.from_dict for their worths")
         self._players = as_players(players)
         self._kind = kind
 
@@ -230,6 +234,9 @@ class Game:
         coalitions = np.asarray(coalitions, dtype=np.bool_)
         if coalitions.ndim != 2 or coalitions.shape[1] != self.n:
             raise GameError(f"expected a batch of shape (m, {self.n}), not {coalitions.shape}")
+        return self._look_up(coalitions, exact)
+
+    def _look_up(self, coalitions: Bools, exact: bool) -> Array:
         worths = np.full(len(coalitions), as_fractions([0])[0] if exact else 0.0)
         occupied = np.flatnonzero(coalitions.any(axis=1))
         for start in range(0, len(occupied), BATCH_HEIGHT):
@@ -239,6 +246,9 @@ class Game:
             floats = self._checked(answer, batch)
             worths[positions] = as_fractions(answer) if exact else floats
         return worths
+
+    def _grand_worth(self, exact: bool = False) -> Any:
+        return self._look_up(np.ones((1, self.n), dtype=np.bool_), exact).item()
 
     def _checked(self, answer: Any, batch: Bools) -> Floats:
         listed = np.array(answer, dtype=object) if isinstance(answer, list | tuple) else answer
@@ -285,7 +295,7 @@ class Game:
         >>> Game.from_function(len, 3).to_vector(order="dictionary")
         array([0., 1., 2., 3., 2., 1., 2., 1.])
         """
-        require_choice("order", order, ("bitmask", "size", "dictionary"))
+        require_choice("order", order, ORDERS)
         worths = self.tabulate().stored(exact)
         return worths if order == "bitmask" else read_only(worths[masks_in_order(self.n, order)])
 
@@ -302,17 +312,26 @@ class Game:
         array([ True, False,  True])
         """
         row = np.zeros(self.n, dtype=np.bool_)
-        for member in members_of(coalition, self._positions):
+        row[self._locate(coalition)] = True
+        return row
+
+    def _locate(self, coalition: Any) -> list[int]:
+        """Check a coalition, and return its members' positions."""
+        position_of, positions = self._positions, []
+        for member in members_of(coalition, position_of):
             if type(member) in _BOOLEANS:  # a 0/1 row would pass for players 0 and 1
                 raise GameError("a coalition lists labels; game.worths takes boolean rows")
             try:
-                position = self._positions[member]
+                positions.append(position_of[member])
             except (KeyError, TypeError):
                 raise unknown_player(member, self._players) from None
-            if row[position]:
-                raise GameError(f"player {member!r} is listed twice in one coalition")
-            row[position] = True
-        return row
+        if len(set(positions)) < len(positions):
+            twice = self._players[Counter(positions).most_common(1)[0][0]]
+            raise GameError(f"player {twice!r} is listed twice in one coalition")
+        return positions
+
+    def _mask(self, coalition: Any) -> int:
+        return sum([1 << i for i in self._locate(coalition)])
 
     def decode(self, coalition: int | np.integer | Array) -> Coalition:
         """Turn a boolean row, or a bitmask, into a frozenset of labels.
@@ -324,7 +343,8 @@ class Game:
         """
         if isinstance(coalition, int | np.integer):
             mask = int(coalition)
-            return frozenset([player for i, player in enumerate(self._players) if mask >> i & 1])
+            players = self._players[: mask.bit_length()]
+            return frozenset([player for i, player in enumerate(players) if mask >> i & 1])
         return frozenset(compress(self._players, np.asarray(coalition).tolist()))
 
     def align(self, x: Any, *, exact: bool = False) -> Array:
@@ -371,6 +391,8 @@ class Game:
 
 def members_of(coalition: Any, players: Mapping[Player, int]) -> Iterable[Any]:
     """Return a coalition's members, reading a bare label as a coalition of one."""
+    if type(coalition) is list:
+        return coalition
     if isinstance(coalition, (str, bytes)) or not np.iterable(coalition):
         return (coalition,)
     if isinstance(coalition, (tuple, frozenset)) and _is_label(coalition, players):
@@ -388,7 +410,7 @@ def _is_label(candidate: Any, players: Mapping[Player, int]) -> bool:
 def require_game(game: object) -> None:
     """Refuse anything but a `Game`, such as a bare vector of worths."""
     if not isinstance(game, Game):
-        raise GameError(
-            f"expected a cgt.Game, not {type(game).__name__}: "
-            "build one with Game.from_dict, Game.from_vector or Game.from_function"
-        )
+        advice = "build one with Game.from_dict, Game.from_vector or Game.from_function"
+        if hasattr(game, "endowments"):
+            advice = "use the concepts of cgt.ocf, or pass cgt.ocf.superadditive_cover(game)"
+        raise GameError(f"expected a cgt.Game, not {type(game).__name__}: {advice}")

@@ -16,6 +16,7 @@ Number = float | Fraction
 
 LARGEST = 1e150  # so that sums and squares of worths stay finite
 _LARGEST_EXPONENT = 400
+_WHOLE_IN_FLOATS = 1e15  # smaller integers print in full, and lose no digit
 
 
 def as_fraction(number: Any) -> Fraction:
@@ -26,7 +27,11 @@ def as_fraction(number: Any) -> Fraction:
     >>> as_fraction(0.1), as_fraction("8/3")
     (Fraction(1, 10), Fraction(8, 3))
     """
-    if isinstance(number, Integral | np.bool_):
+    if type(number) is Fraction:
+        return number
+    if isinstance(number, float) and abs(number) < _WHOLE_IN_FLOATS and number.is_integer():
+        return Fraction(int(number))
+    if isinstance(number, int | np.bool_ | Integral):
         return Fraction(int(number))
     if isinstance(number, Rational):
         return Fraction(number)
@@ -50,11 +55,11 @@ def as_fractions(numbers: Iterable[Any]) -> Array:
     >>> as_fractions([0.5, 2])
     array([Fraction(1, 2), Fraction(2, 1)], dtype=object)
     """
-    array = _as_array(numbers)
+    array = as_array(numbers)
     if array.dtype == object:
         return np.frompyfunc(as_fraction, 1, 1)(array)
     distinct, position = np.unique(array, return_inverse=True)
-    return np.array([as_fraction(number) for number in distinct], dtype=object)[position]
+    return np.fromiter(map(as_fraction, distinct), object, len(distinct))[position]
 
 
 def common_denominator(fractions: Array) -> tuple[Array, int]:
@@ -83,7 +88,7 @@ def as_floats(numbers: Any, what: str | Callable[[int], str]) -> Floats:
     Traceback (most recent call last):
     cgt.model.errors.GameError: entry 1 of claims is nan, not a finite number below 1e+150 in size
     """
-    array = _as_array(numbers)
+    array = as_array(numbers)
     if array.dtype.kind in "biu" or array.dtype == np.float64:
         floats = array.astype(np.float64, order="C")
     else:
@@ -108,23 +113,37 @@ def as_float(number: Any, what: str) -> float:
     >>> as_float("1/4", "epsilon")
     0.25
     """
+    if isinstance(number, float | int) and abs(number) < LARGEST:
+        return float(number)
     floats = as_floats(number, what)
     if floats.ndim:
         raise GameError(f"{what} must be one number, not {number!r}")
     return float(floats)
 
 
+def as_tolerance(tol: Any) -> float:
+    """Check a ``tol`` argument, and return it as a float."""
+    tolerance = as_float(tol, "tol")
+    if tolerance < 0:
+        raise GameError(f"tol must not be negative, and is {tol}")
+    return tolerance
+
+
 def split_exact(numbers: Any, what: str | Callable[[int], str]) -> tuple[Floats, Array | None]:
     """Return `numbers` as floats, and a copy of the originals if the floats may lose digits."""
-    array = _as_array(numbers)
+    array = as_array(numbers)
     floats = as_floats(array, what)
     lossless = array.dtype.kind in "bf" or (
-        array.dtype.kind in "iu" and -1e15 < floats.min(initial=0) <= floats.max(initial=0) < 1e15
+        array.dtype.kind in "iu"
+        and max(-floats.min(initial=0), floats.max(initial=0)) < _WHOLE_IN_FLOATS
     )
     return floats, None if lossless else array.copy()
 
 
-def _as_array(numbers: Any) -> Array:
+def as_array(numbers: Any) -> Array:
+    """Return numbers as an array, of objects if one of floats would round some of them."""
+    if type(numbers) is np.ndarray:
+        return numbers
     if isinstance(numbers, Iterable) and not hasattr(numbers, "__len__"):
         numbers = list(numbers)
     try:
@@ -133,7 +152,7 @@ def _as_array(numbers: Any) -> Array:
         raise GameError("expected numbers in rows of one length") from None
     if isinstance(numbers, list | tuple) and array.dtype.kind in "fU" and array.size:
         # NumPy turns a mixed list into floats or text, which would round its large integers.
-        exact_as_floats = array.dtype.kind == "f" and np.abs(array).max() < 1e15
+        exact_as_floats = array.dtype.kind == "f" and np.abs(array).max() < _WHOLE_IN_FLOATS
         return array if exact_as_floats else np.array(numbers, dtype=object)
     return array
 

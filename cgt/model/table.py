@@ -7,6 +7,7 @@ import numpy as np
 
 from .arrays import Array, Bools, Floats, read_only, require_table
 from .coalitions import (
+    ORDERS,
     Order,
     Player,
     are_single,
@@ -71,6 +72,16 @@ class TableGame(Game):
             return self._exact.evaluate_exact(coalitions)
         return (self._worths if self._exact is None else self._exact)[masks_of(coalitions)]
 
+    def __call__(self, coalition: Any) -> float:
+        """Return the worth of a collection of labels, or of one label."""
+        return self._worths.item(self._mask(coalition))
+
+    def _look_up(self, coalitions: Bools, exact: bool) -> Array:
+        return super()._look_up(coalitions, exact) if exact else self.evaluate(coalitions)
+
+    def _grand_worth(self, exact: bool = False) -> Any:
+        return super()._grand_worth(exact) if exact else self._worths.item(-1)
+
     def tabulate(self, **_: Any) -> Self:  # type: ignore[override]
         """Return this game, which is a table already."""
         return self
@@ -93,7 +104,7 @@ def table_from_vector(
     values: Any, order: Order, players: int | Iterable[Player] | None, kind: Kind
 ) -> TableGame:
     """Do the work of `Game.from_vector`."""
-    require_choice("order", order, ("bitmask", "size", "dictionary"))
+    require_choice("order", order, ORDERS)
     if isinstance(values, Mapping):
         raise GameError("from_vector takes a sequence of worths; use Game.from_dict for a mapping")
     if isinstance(values, Sized) and getattr(values, "ndim", 1) == 1:
@@ -131,9 +142,9 @@ def table_from_dict(
     if not hasattr(worths, "items"):
         raise GameError(f"from_dict takes a mapping, not {type(worths).__name__}")
     keys = [key for key, _ in worths.items()]
-    game = Game(_players_in(keys) if players is None else players)
+    game = Game(players_in(keys) if players is None else players)
     require_table(game.n, bytes_each=25, advice="Use Game.from_function.")
-    masks = masks_of(np.array([game.encode(key) for key in keys]).reshape(-1, game.n))
+    masks = np.array([game._mask(key) for key in keys], dtype=np.int64)
     numbers = [worth for _, worth in worths.items()]
     if default is not None:
         as_float(default, "default")
@@ -161,11 +172,16 @@ def table_from_dict(
     return TableGame(floats[entry], game.players, kind=kind, exact=exact)
 
 
-def _players_in(keys: list[Any]) -> list[Player]:
-    labels: dict[Any, None] = dict.fromkeys(
-        label for key in keys for label in in_order(members_of(key, {}))
-    )
-    in_groups = {label for key in keys if not isinstance(key, str) for label in members_of(key, {})}
+def players_in(keys: list[Any]) -> list[Player]:
+    """List the labels in some coalitions: sorted if integers, and else as they first appear."""
+    labels: dict[Any, None] = {}
+    in_groups: set[Player] = set()
+    for key in keys:
+        if isinstance(key, tuple | frozenset) and in_groups.issuperset(key):
+            continue
+        members = in_order(members_of(key, {}))
+        labels.update(dict.fromkeys(members))
+        in_groups.update([] if isinstance(key, str) else members)
     letters = {label for label in labels if isinstance(label, str) and len(label) == 1}
     for label in labels:
         spelled = isinstance(label, str) and len(label) != 1 and set(label) <= letters | set(",|+ ")

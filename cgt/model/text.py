@@ -8,8 +8,8 @@ import numpy as np
 
 from .coalitions import in_order, show_coalition
 
-_MOST_ROWS = 60
-_MOST_ITEMS = 12
+_MAX_ROWS = 60
+_MAX_ITEMS = 12
 
 
 def show_number(number: Any) -> str:
@@ -41,15 +41,15 @@ def show(value: Any) -> str:
         parts = [f"({show(item)})" if isinstance(item, nested) else show(item) for item in value]
     else:
         return show_number(value)
-    return ", ".join(parts[:_MOST_ITEMS]) + (", ..." if len(parts) > _MOST_ITEMS else "")
+    return ", ".join(parts[:_MAX_ITEMS]) + (", ..." if len(parts) > _MAX_ITEMS else "")
 
 
 def text_table(labels: Sequence[Any], columns: Mapping[str, Any]) -> str:
     """Lay out columns of numbers beside their row labels, leaving out the middle of a long one."""
-    n, half = len(labels), _MOST_ROWS // 2
-    shown = range(n) if n <= _MOST_ROWS else [*range(half), *range(n - half, n)]
+    n, half = len(labels), _MAX_ROWS // 2
+    shown = range(n) if n <= _MAX_ROWS else [*range(half), *range(n - half, n)]
     rows = [[str(labels[i]), *(show_number(c[i]) for c in columns.values())] for i in shown]
-    if n > _MOST_ROWS:
+    if n > _MAX_ROWS:
         rows.insert(half, ["..."] * len(rows[0]))
     if any(columns):
         rows.insert(0, ["", *columns])
@@ -61,7 +61,7 @@ def text_table(labels: Sequence[Any], columns: Mapping[str, Any]) -> str:
 
 def html_table(frame: Any) -> str:
     """Lay out a data frame of numbers as HTML, in which its labels stay text."""
-    return frame.map(show_number).to_html(max_rows=_MOST_ROWS, index_names=False, border=0)
+    return frame.map(show_number).to_html(max_rows=_MAX_ROWS, index_names=False, border=0)
 
 
 def plain(value: Any) -> Any:

@@ -16,7 +16,7 @@ from ..model.game import Game, require_game
 Style = dict[str, Any]
 
 CORE_FILL, CORE_EDGE, GUIDE = "#cfe3f3", "#3d76a8", "0.55"
-MOST_NAMES = 60
+MAX_NAMES = 60
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. The shapes do so in grey.
 _COLOURS = ("#d55e00", "#009e73", "#000000", "#cc79a7", "#e69f00", "#0072b2", "#56b4e9")
@@ -90,7 +90,7 @@ def add_legend(ax: Axes, entries: Mapping[str, Artist], title: str | None = None
 def name_ticks(axis: Axis, names: Iterable[Any], what: str, **style: Any) -> None:
     """Write a name at 0, 1, 2, ..., or number the places if the names would not fit."""
     labels = [str(name) for name in names]
-    if len(labels) <= MOST_NAMES:
+    if len(labels) <= MAX_NAMES:
         axis.set_ticks(range(len(labels)), labels, parse_math=False, **style)
     else:
         axis.set_major_locator(MaxNLocator(integer=True))

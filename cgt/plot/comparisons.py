@@ -17,7 +17,7 @@ from .canvas import (
     CORE_EDGE,
     CORE_FILL,
     GUIDE,
-    MOST_NAMES,
+    MAX_NAMES,
     Style,
     add_legend,
     axis_or_new,
@@ -26,8 +26,8 @@ from .canvas import (
     named_solutions,
 )
 
-_MOST_EXCESSES = 2**12
-_MOST_COALITION_NAMES = 30
+_MAX_EXCESSES = 2**12
+_MAX_COALITION_NAMES = 30
 _BAR = 0.7  # of the distance between two players
 
 
@@ -55,8 +55,8 @@ def allocations(
     marked = named_solutions(game, solutions)
     the_core = core_of(game) if core_ranges else None
     bounds = None if the_core is None or the_core.is_empty else the_core.bounds()
-    ax = axis_or_new(ax, (6.4, 1.4 + 0.4 * min(game.n, 12) + 0.12 * min(game.n, MOST_NAMES)))
-    places, crowded = np.arange(game.n), game.n > MOST_NAMES
+    ax = axis_or_new(ax, (6.4, 1.4 + 0.4 * min(game.n, 12) + 0.12 * min(game.n, MAX_NAMES)))
+    places, crowded = np.arange(game.n), game.n > MAX_NAMES
     entries: dict[str, Artist] = {}
     if bounds is not None:
         lower, upper = map(np.asarray, bounds)
@@ -83,7 +83,7 @@ def allocations(
 
 
 def excesses(
-    game: Game, solutions: Any = None, *, top: int = _MOST_EXCESSES, ax: Axes | None = None
+    game: Game, solutions: Any = None, *, top: int = _MAX_EXCESSES, ax: Axes | None = None
 ) -> Axes:
     """Draw each solution's excesses, the largest first.
 
@@ -116,7 +116,7 @@ def excesses(
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     entries: dict[str, Artist] = {}
     for k, (name, line) in enumerate(lines.items()):
-        ranks, few = np.arange(len(line)) + 1, len(line) <= _MOST_COALITION_NAMES
+        ranks, few = np.arange(len(line)) + 1, len(line) <= _MAX_COALITION_NAMES
         style: Style = marker_style(k) | {
             "linestyle": ("-", "--", "-.", ":")[k % 4],
             "linewidth": 1.2,

@@ -13,7 +13,7 @@ from ..ocf.game import OCFGame
 from ..ocf.welfare import optimal_structure, read_structure, require_ocf_game
 from .canvas import axis_or_new, name_ticks
 
-_MOST_NUMBERS = 24  # rows or columns in which the amounts can still be read
+_MAX_NUMBERS = 24  # rows or columns in which the amounts can still be read
 
 
 def overlapping_structure(
@@ -61,10 +61,10 @@ def overlapping_structure(
     amounts = np.column_stack([*columns, idle])
     parts = amounts / np.where(game.endowments > 0, game.endowments, 1)[:, None]
 
-    width, height = np.minimum(amounts.shape[::-1], _MOST_NUMBERS)
+    width, height = np.minimum(amounts.shape[::-1], _MAX_NUMBERS)
     ax = axis_or_new(ax, (min(2.6 + 1.1 * width, 16), max(2.8, 1.2 + 0.4 * height)))
     image = ax.imshow(parts, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    if max(amounts.shape) <= _MOST_NUMBERS:
+    if max(amounts.shape) <= _MAX_NUMBERS:
         for (agent, column), amount in np.ndenumerate(amounts):
             if amount > 0:
                 colour = "white" if parts[agent, column] > 0.6 else "black"

@@ -1,18 +1,17 @@
 """Checking that a game is simple, and counting its critical members from the table."""
 
-from functools import cached_property
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
+from numba import njit
 
-from ..model.arrays import MAX_TABLE_PLAYERS, Bools, Ints, require_table
+from ..engine.kernels import count_bits
+from ..model.arrays import MAX_TABLE_PLAYERS, Array, Ints, require_table
 from ..model.errors import UndefinedError
 from ..model.game import Game, require_game
-from ..model.table import TableGame
-from ..properties.players import is_simple
+from ..properties.simple import is_simple, winning_bits, with_and_without
 
-_MASKS_A_CALL = 2**22  # so that Ctrl-C is heard
+_WORDS_A_CALL = 2**20  # so that Ctrl-C is heard
 
 
 class Counts(NamedTuple):
@@ -20,7 +19,7 @@ class Counts(NamedTuple):
 
     critical: Ints  # [i, c]: coalitions in which player i is one of c critical members
     minimal: Ints  # [i, s]: minimal winning coalitions of s members that hold player i
-    minimal_masks: Ints
+    minimal_bits: Array  # one for each coalition, in words of 64
     winning: int
 
 
@@ -31,6 +30,8 @@ class Census:
         require_game(game)
         self.game = game
         self._offers: dict[tuple[str, bool], Any] = {}
+        self._table: Game | None = None
+        self._counts: Counts | None = None
 
     def offered(self, concept: str, exact: bool = False) -> Any:
         """Return the game's shortcut for a concept, or None."""
@@ -40,54 +41,64 @@ class Census:
 
     def checked(self) -> Game:
         """Return the game, once it is known to be simple."""
-        return self.game if self.offered("is_simple") else self._table
+        return self.game if self.game.closed_form("is_simple") else self._tabulated()
 
-    @cached_property
-    def _table(self) -> TableGame:
-        table = self.game.tabulate()
-        verdict = self.offered("is_simple") or is_simple(table)
-        if not verdict:
-            raise UndefinedError(
-                f"this needs a simple game, but {verdict.reason}. "
-                "cgt.shapley_value and cgt.banzhaf_value take any game."
-            )
-        return table
+    def counts(self) -> Counts:
+        """Return the counts behind every index but Shapley-Shubik."""
+        if self._counts is None:
+            n, bits = self.game.n, self._wins()
+            tallies, minimal_bits, winning = np.zeros((2, n, n + 1), np.int64), bits.copy(), 0
+            for start in range(0, len(bits), _WORDS_A_CALL):
+                stop = min(start + _WORDS_A_CALL, len(bits))
+                winning += _count(bits, start, stop, tallies, minimal_bits)
+            self._counts = Counts(tallies[0], tallies[1], minimal_bits, winning)
+        return self._counts
 
-    def _wins(self) -> Bools:
-        if self.offered("is_simple") and self.game.n <= MAX_TABLE_PLAYERS:
+    def _tabulated(self) -> Game:
+        if self._table is None:
+            table = self.game.tabulate()
+            self._bits, plainly_simple = winning_bits(table.stored())
+            if not plainly_simple and not (verdict := is_simple(table)):
+                raise UndefinedError(
+                    f"this needs a simple game, but {verdict.reason}. "
+                    "cgt.shapley_value and cgt.banzhaf_value take any game."
+                )
+            self._table = table
+        return self._table
+
+    def _wins(self) -> Array:
+        if self.game.closed_form("is_simple") and self.game.n <= MAX_TABLE_PLAYERS:
             require_table(self.game.n, bytes_each=4)
             worths = self.game.evaluate_all()  # may be an eighth of the size of a table
             if worths is not None:
-                return worths != 0
-        return self._table.stored() > 0.5
-
-    @cached_property
-    def counts(self) -> Counts:
-        """The counts behind every index but Shapley-Shubik."""
-        n, wins = self.game.n, self._wins()
-        critical, minimal = np.zeros((2, n, n + 1), dtype=np.int64)
-        masks = [
-            _count(wins, start, min(start + _MASKS_A_CALL, 1 << n), critical, minimal)
-            for start in range(0, 1 << n, _MASKS_A_CALL)
-        ]
-        return Counts(critical, minimal, np.concatenate(masks), int(np.count_nonzero(wins)))
+                return winning_bits(worths)[0]
+        self._tabulated()
+        return self._bits
 
 
-@numba.njit(cache=True, nogil=True)
-def _count(wins: Bools, start: int, stop: int, critical: Ints, minimal: Ints) -> Ints:
-    n = len(critical)
-    members, masks, found = np.empty(n + 1, np.int64), np.empty(stop - start, np.int64), 0
-    for mask in range(start, stop):
-        if not wins[mask]:
-            continue
-        size = count = 0
+@njit(cache=True, nogil=True)
+def _count(bits: Array, start: int, stop: int, tallies: Ints, minimal_bits: Array) -> int:
+    """Tally 64 coalitions at a time, and return how many win."""
+    n, winning = tallies.shape[1], 0
+    swings, members = np.empty(n, np.uint64), np.empty(n, np.int64)
+    exactly = np.empty(n + 1, np.uint64)  # [c]: the coalitions with c critical members
+    for word in range(start, stop):
+        minimal = exactly[0] = bits[word]
+        winning += count_bits(minimal)
+        found = 0
         for i in range(n):
-            size += mask >> i & 1
-            members[count] = i
-            count += not wins[mask & ~(1 << i)]
-        for j in range(count):
-            critical[members[j], count] += 1
-            minimal[members[j], count] += count == size
-        masks[found] = mask
-        found += count == size
-    return masks[:found].copy()
+            wins, wins_without = with_and_without(bits, word, i)
+            minimal &= ~wins_without
+            swings[found], members[found] = wins & ~wins_without, i
+            found += swings[found] != 0
+        minimal_bits[word] = minimal
+        for k in range(found):
+            swing, carried = swings[k], np.uint64(0)
+            for c in range(k + 1):
+                exactly[c], carried = exactly[c] & ~swing | carried, exactly[c] & swing
+            exactly[k + 1] = carried
+        for c in range(1, found + 1):
+            for k in range(found if exactly[c] else 0):
+                tallies[0, members[k], c] += count_bits(swings[k] & exactly[c])
+                tallies[1, members[k], c] += count_bits(swings[k] & exactly[c] & minimal)
+    return winning

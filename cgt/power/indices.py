@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ..model.allocation import Allocation
-from ..model.arrays import Array, Ints
+from ..model.arrays import Array, Ints, read_only
 from ..model.game import Game
 from ..model.numbers import Number
 from ..model.result import Result
@@ -150,7 +151,7 @@ def deegan_packel(census: Census, exact: bool) -> Allocation:
     scores, method = census.offered("deegan_packel_index", exact), _OFFERED
     if scores is None:
         by_size, method = _minimal_by_size(census)
-        scores = _split_equally(by_size)
+        scores = _split_equally(by_size, exact)
     return _allocation(census, scores / scores.sum(), method, exact)
 
 
@@ -159,7 +160,7 @@ def holler(census: Census, exact: bool) -> Allocation:
     scores, method = census.offered("holler_index", exact), _OFFERED
     if scores is None:
         by_size, method = _minimal_by_size(census)
-        scores = by_size.sum(axis=1).astype(object) * Fraction(1)
+        scores = _total(by_size, exact)
     return _allocation(census, scores / scores.sum(), method, exact)
 
 
@@ -167,7 +168,7 @@ def johnston(census: Census, exact: bool) -> Allocation:
     """Do the work of `johnston_index`."""
     scores, method = census.offered("johnston_index", exact), _OFFERED
     if scores is None:
-        scores, method = _split_equally(census.counts.critical), _COUNTED
+        scores, method = _split_equally(census.counts().critical, exact), _COUNTED
     return _allocation(census, scores / scores.sum(), method, exact)
 
 
@@ -176,24 +177,36 @@ def _swing_chances(census: Census, exact: bool) -> tuple[Array, Any, Any, str]:
     if offered is not None:
         swings, wins, loses = offered
         return swings, wins, loses, _OFFERED
-    counts, coalitions = census.counts, 2**census.game.n
-    wins = Fraction(counts.winning, coalitions)
-    swings = counts.critical.sum(axis=1).astype(object) * Fraction(2, coalitions)
+    counts, coalitions = census.counts(), 2**census.game.n
+    wins = Fraction(counts.winning, coalitions) if exact else counts.winning / coalitions
+    swings = _total(counts.critical, exact) / (coalitions // 2)
     return swings, wins, 1 - wins, _COUNTED
 
 
 def _minimal_by_size(census: Census) -> tuple[Ints, str]:
     rows = census.offered("minimal_winning_coalitions")
     if rows is None:
-        return census.counts.minimal, _COUNTED
+        return census.counts().minimal, _COUNTED
     sizes = rows.sum(axis=1)
     return np.array([rows[sizes == s].sum(axis=0) for s in range(sizes.max() + 1)]).T, _OFFERED
 
 
-def _split_equally(counts: Ints) -> Array:
+def _split_equally(counts: Ints, exact: bool) -> Array:
     """Add up each row, with 1/c for what column c counts."""
-    return counts[:, 1:].astype(object) @ [Fraction(1, c) for c in range(1, counts.shape[1])]
+    return counts @ _equal_shares(counts.shape[1], exact)
+
+
+@cache
+def _equal_shares(sizes: int, exact: bool) -> Array:
+    shares = [Fraction(c > 0, max(c, 1)) for c in range(sizes)]
+    return read_only(np.array(shares, dtype=object if exact else float))
+
+
+def _total(counts: Ints, exact: bool) -> Array:
+    return counts.sum(axis=1).astype(object) * Fraction(1) if exact else counts.sum(axis=1)
 
 
 def _allocation(census: Census, values: Array, method: str, exact: bool) -> Allocation:
-    return Allocation(census.game.players, values if exact else values.astype(np.float64), method)
+    return Allocation(
+        census.game.players, values if exact else np.asarray(values, np.float64), method
+    )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..model.arrays import require_memory
-from ..model.coalitions import Coalition, rows_of
+from ..model.coalitions import Coalition, labels_of, rows_of
 from ..model.game import Game
 from .census import Census
 
@@ -22,7 +22,8 @@ def minimal_winning_coalitions(game: Game) -> list[Coalition]:
     census = Census(game)
     rows = census.offered("minimal_winning_coalitions")
     if rows is None:
-        rows = rows_of(census.counts.minimal_masks, game.n)
+        octets = census.counts().minimal_bits.astype("<u8", copy=False).view(np.uint8)
+        rows = rows_of(np.flatnonzero(np.unpackbits(octets, bitorder="little").view(bool)), game.n)
     sizes = rows.sum(axis=1)
     require_memory(
         200 * len(rows) + 80 * int(sizes.sum()),
@@ -30,8 +31,7 @@ def minimal_winning_coalitions(game: Game) -> list[Coalition]:
         "The power indices do not need the list.",
     )
     rows = rows[np.lexsort([*np.packbits(~rows, axis=1).T[::-1], sizes])]
-    labels = np.fromiter(game.players, dtype=object)
-    return [frozenset(labels[row].tolist()) for row in rows]
+    return list(map(frozenset, labels_of(rows, game.players)))
 
 
 def veto_players(game: Game) -> Coalition:

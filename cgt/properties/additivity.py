@@ -10,10 +10,11 @@ from ..model.arrays import Array
 from ..model.coalitions import subset_sums
 from ..model.errors import TooLargeError
 from ..model.game import Game
+from ..model.progress import progress_bar
 from ..model.result import Verdict
 from ..model.text import show_number
 from ..transforms.extremes import extremes_of
-from .bracket import Bracket, as_tolerance, bracket_of, growing_brackets
+from .bracket import Bracket, bracket_of, growing_brackets, tolerance_in
 from .marginals import supermodularity
 
 MAX_SPLIT_PLAYERS = 25
@@ -104,7 +105,7 @@ def is_essential(game: Game, *, tol: float = 0, exact: bool = False) -> Verdict:
     """
     ends = extremes_of(game, exact)
     alone = sum(ends.alone)
-    allowance = ends.surplus_rounding + (game.n + 1) * as_tolerance(tol, exact)
+    allowance = ends.surplus_rounding + (game.n + 1) * tolerance_in(exact, tol)
     if game.sign * (ends.grand - alone) > allowance:
         return Verdict(True)
     return Verdict(
@@ -142,9 +143,7 @@ def _bad_split(bracket: Bracket) -> tuple[int, int] | None:
     scan = compiled_unless(bracket.exact, _first_bad_split)
     starts: Iterable[int] = range(0, len(lower), _UNIONS_A_CALL)
     if bracket.n >= _TRY_CONVEXITY_FROM:
-        from tqdm import tqdm
-
-        starts = tqdm(starts, "comparing splits", delay=2, leave=False, disable=None)
+        starts = progress_bar(starts, desc="comparing splits", leave=False)
     for start in starts:
         first, second = scan(lower, upper, start, min(start + _UNIONS_A_CALL, len(lower)))
         if first >= 0:

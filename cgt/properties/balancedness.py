@@ -1,14 +1,15 @@
 """Properties of the core: balanced, totally balanced, exact."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from ..model.arrays import Floats, Ints
 from ..model.coalitions import coalition_sizes, rows_of, show_coalition, subset_sums
 from ..model.errors import TooLargeError
 from ..model.game import Game, require_game
+from ..model.progress import progress_bar
 from ..model.result import Verdict
 from ..model.table import TableGame
 from ..model.text import show_number
@@ -20,17 +21,18 @@ from .marginals import is_concave, is_convex
 MAX_PROGRAM_PLAYERS = 16
 
 
-def is_balanced(game: Game) -> Verdict:
+def is_balanced(game: Game, *, solver: Any = None) -> Verdict:
     """Tell whether the core is not empty.
 
     The witness is the core's certificate: a balanced collection whose weighted worths beat v(N).
+    `solver` is a PuLP solver to use instead of the default.
 
     Examples
     --------
     >>> is_balanced(Game.from_vector([0, 0, 0, 1, 1, 1, 1], order="size")).witness
     Certificate({0, 1}: 0.5, {0, 2}: 0.5, {1, 2}: 0.5)
     """
-    certificate = core(game).certificate
+    certificate = core(game, solver=solver).certificate
     if certificate is None:
         return Verdict(True)
     worth = show_number(certificate.worth)
@@ -39,10 +41,10 @@ def is_balanced(game: Game) -> Verdict:
     )
 
 
-def is_totally_balanced(game: Game) -> Verdict:
+def is_totally_balanced(game: Game, *, solver: Any = None) -> Verdict:
     """Tell whether every subgame has a non-empty core.
 
-    The witness is a coalition whose subgame has none.
+    The witness is a coalition whose subgame has none. `solver` is as in `is_balanced`.
 
     Examples
     --------
@@ -52,15 +54,18 @@ def is_totally_balanced(game: Game) -> Verdict:
 
     def point_of_subgame(table: TableGame, mask: int) -> tuple[Ints, Floats | None]:
         members = np.flatnonzero(rows_of(mask, table.n))
-        return members, _core_point(subgame_at(table, members))
+        return members, _core_point(subgame_at(table, members), solver)
 
-    return _each_coalition_is_tight(game, point_of_subgame, "the subgame of {} has an empty core")
+    return _each_coalition_is_tight(
+        game, point_of_subgame, "the subgame of {} has an empty core", solver
+    )
 
 
-def is_exact(game: Game) -> Verdict:
+def is_exact(game: Game, *, solver: Any = None) -> Verdict:
     """Tell whether each coalition gets exactly its worth at some point of the core.
 
     The witness is a coalition that never does; it is the grand coalition if the core is empty.
+    `solver` is as in `is_balanced`.
 
     Examples
     --------
@@ -72,20 +77,23 @@ def is_exact(game: Game) -> Verdict:
         # S is held to its worth when the others can claim all the rest.
         worths, better = table.stored().copy(), max if table.sign > 0 else min
         worths[-1 - mask] = better(worths[-1 - mask], worths[-1] - worths[mask])
-        return np.arange(table.n), _core_point(TableGame(worths, table.n, kind=table.kind))
+        return np.arange(table.n), _core_point(TableGame(worths, table.n, kind=table.kind), solver)
 
     return _each_coalition_is_tight(
-        game, point_on_face, "no point of the core gives {} exactly its worth"
+        game, point_on_face, "no point of the core gives {} exactly its worth", solver
     )
 
 
-def _core_point(game: Game) -> Floats | None:
-    stable = core(game)
+def _core_point(game: Game, solver: Any) -> Floats | None:
+    stable = core(game, solver=solver)
     return None if stable.is_empty else stable.point().values
 
 
 def _each_coalition_is_tight(
-    game: Game, point_for: Callable[[TableGame, int], tuple[Ints, Floats | None]], failure: str
+    game: Game,
+    point_for: Callable[[TableGame, int], tuple[Ints, Floats | None]],
+    failure: str,
+    solver: Any,
 ) -> Verdict:
     """Find each coalition a point that pays it its worth. One point often serves many."""
 
@@ -97,7 +105,7 @@ def _each_coalition_is_tight(
     table = game.tabulate()
     if (is_convex if game.sign > 0 else is_concave)(table):
         return Verdict(True)
-    if core(table).is_empty:
+    if core(table, solver=solver).is_empty:
         return refuted((1 << game.n) - 1)
     if game.n > MAX_PROGRAM_PLAYERS:
         raise TooLargeError(
@@ -108,7 +116,7 @@ def _each_coalition_is_tight(
     bracket = bracket_of(table, 0, False)
     served = np.zeros(1 << game.n, dtype=np.bool_)
     largest_first = np.argsort(-coalition_sizes(game.n), kind="stable")[:-1].tolist()
-    for mask in tqdm(largest_first, "solving", delay=2, leave=False, disable=None):
+    for mask in progress_bar(largest_first, desc="solving", leave=False):
         if not served[mask]:
             members, x = point_for(table, mask)
             if x is None:

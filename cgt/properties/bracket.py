@@ -5,16 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
+from ..engine.kernels import compiled_unless
 from ..model.arrays import Array, Floats, require_table
 from ..model.coalitions import rows_of, show_coalition
-from ..model.errors import GameError
 from ..model.game import Game, require_game
-from ..model.numbers import as_float, as_fraction
+from ..model.numbers import as_fraction, as_tolerance
 from ..model.table import TableGame
 from ..transforms.derived import cancelled_in, rounding_error
 
 _FIRST_PLAYERS = 8
+_RUN = 256  # coalitions compared between two chances to stop
 
 
 class Bracket(NamedTuple):
@@ -35,9 +37,18 @@ class Bracket(NamedTuple):
         """Return the bounds on minus the worths."""
         return self._replace(lower=-self.upper, upper=-self.lower)
 
+    def breach(self, first: int, second: int, shift: Any = 0) -> int | None:
+        """Find an S, without either set of players, where v(S + first) + shift > v(S + second)."""
+        shift = shift if self.exact else float(shift)
+        rest = compiled_unless(self.exact, _first_breach)(
+            self.lower, self.upper, first, second, shift
+        )
+        return None if rest < 0 else rest
+
     def name(self, mask: int) -> str:
         """Write a coalition's worth as a symbol."""
-        members = [player for i, player in enumerate(self.game.players) if mask >> i & 1]
+        players = self.game.players[: int(mask).bit_length()]
+        members = [player for i, player in enumerate(players) if mask >> i & 1]
         return f"{'v' if self.game.sign > 0 else 'c'}({show_coalition(members)})"
 
     def total(self, *masks: int) -> str:
@@ -49,11 +60,10 @@ class Bracket(NamedTuple):
         return f"{' + '.join(map(self.name, masks))} = {value}"
 
 
-def as_tolerance(tol: Any, exact: bool) -> Any:
-    """Check a property's `tol`, and return it as a float or as a fraction."""
-    if as_float(tol, "tol") < 0:
-        raise GameError(f"tol must be at least 0, not {tol!r}")
-    return as_fraction(tol) if exact else as_float(tol, "tol")
+def tolerance_in(exact: bool, tol: Any) -> Any:
+    """Check a property's `tol`, and return it as a fraction or as a float."""
+    tolerance = as_tolerance(tol)
+    return as_fraction(tol) if exact else tolerance
 
 
 def bracket_of(game: Game, tol: float, exact: bool, first: int | None = None) -> Bracket:
@@ -66,7 +76,7 @@ def bracket_of(game: Game, tol: float, exact: bool, first: int | None = None) ->
     (array([0. , 0.5, 1.5, 4.5]), array([0. , 1.5, 2.5, 5.5]))
     """
     require_game(game)
-    tolerance = as_tolerance(tol, exact) if tol != 0 else 0
+    tolerance = tolerance_in(exact, tol)
     table = game.tabulate()
     n = table.n if first is None else first
     require_table(n, bytes_each=40)
@@ -116,3 +126,24 @@ def _widen(
     for k in range(len(upper)):
         allowance = upper[k] + error * abs(worths[k])
         lower[k], upper[k] = worths[k] - allowance, worths[k] + allowance
+
+
+@register_jitable
+def first_breach(lower: Array, upper: Array, first: int, second: int, shift: Any) -> int:
+    """Do the work of `Bracket.breach`, with -1 for none."""
+    both, run = first | second, min(_RUN, len(lower))
+    # Bits within a run are masked, not skipped, so that the comparisons vectorise.
+    inner = both & (run - 1)
+    length = run - inner
+    for start in range(0, len(lower), run):
+        if not start & both:
+            low, high, found = lower[start + first :], upper[start + second :], False
+            for k in range(length):
+                found |= (low[k] + shift > high[k]) & (k & inner == 0)
+            for k in range(length if found else 0):
+                if low[k] + shift > high[k] and k & inner == 0:
+                    return start + k
+    return -1
+
+
+_first_breach = njit(cache=True, nogil=True)(first_breach)

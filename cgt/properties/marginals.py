@@ -4,13 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 from numba import njit
-from numba.extending import register_jitable
 
 from ..engine.kernels import compiled_unless
 from ..model.arrays import Array
 from ..model.game import Game, require_game
 from ..model.result import Verdict
-from .bracket import Bracket, growing_brackets
+from .bracket import Bracket, first_breach, growing_brackets
 
 
 def is_monotone(game: Game, *, tol: float = 0, exact: bool = False) -> Verdict:
@@ -26,8 +25,7 @@ def is_monotone(game: Game, *, tol: float = 0, exact: bool = False) -> Verdict:
     """
     for bracket in growing_brackets(game, tol, exact):
         for i in range(bracket.n):
-            part = compiled_unless(exact, _first_descent)(bracket.lower, bracket.upper, 1 << i)
-            if part >= 0:
+            if (part := bracket.breach(0, 1 << i)) is not None:
                 whole = part | 1 << i
                 reason = f"{bracket.total(part)} is more than {bracket.total(whole)}"
                 return Verdict(False, (game.decode(part), game.decode(whole)), reason)
@@ -47,9 +45,7 @@ def is_zero_monotone(game: Game, *, tol: float = 0, exact: bool = False) -> Verd
     """
     for bracket in growing_brackets(game, tol, exact):
         for bit in (1 << i for i in range(bracket.n)):
-            scan = compiled_unless(exact, _first_descent)
-            part = scan(bracket.lower + bracket.lower[bit], bracket.upper, bit)
-            if part >= 0:
+            if (part := bracket.breach(0, bit, bracket.lower.item(bit))) is not None:
                 reason = f"{bracket.total(part, bit)} is more than {bracket.total(part | bit)}"
                 return Verdict(False, (game.decode(part), game.decode(bit)), reason)
     return Verdict(True)
@@ -106,29 +102,6 @@ def supermodularity(brackets: Iterable[Bracket], failure: str) -> Verdict:
     return Verdict(True)
 
 
-@register_jitable
-def _descent(lower: Array, upper: Array, bit: int) -> int:
-    """Return the first k without `bit` for which lower[k] > upper[k + bit], or -1."""
-    found = False
-    if bit < 64:  # runs too short to vectorise, so compare everything and mask
-        later = upper[bit:]
-        for k in range(len(later)):
-            found |= (lower[k] > later[k]) & (k & bit == 0)
-    else:
-        for start in range(0, len(lower), 2 * bit):
-            earlier, later = lower[start : start + bit], upper[start + bit : start + 2 * bit]
-            for k in range(bit):
-                found |= earlier[k] > later[k]
-    if found:
-        for k in range(len(lower)):
-            if k & bit == 0 and lower[k] > upper[k + bit]:
-                return k
-    return -1
-
-
-_first_descent = njit(cache=True, nogil=True)(_descent)
-
-
 @njit(cache=True, nogil=True)
 def _first_falling_marginal(
     lower: Array, upper: Array, bit: int, least: Array, most: Array
@@ -140,7 +113,7 @@ def _first_falling_marginal(
         most[k] = upper[without + bit] - lower[without]
     other = bit
     while other < len(least):
-        k = _descent(least, most, other)
+        k = first_breach(least, most, 0, other, 0)
         if k >= 0:
             return k + (k & -bit), 2 * other
         other *= 2

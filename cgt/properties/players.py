@@ -1,15 +1,13 @@
-"""Players who add nothing or cannot be told apart, and the games that such tests define."""
+"""Players who add nothing or cannot be told apart."""
 
 from typing import Any
 
 import numpy as np
 
-from ..model.arrays import Array
 from ..model.coalitions import Coalition, Player, coalition_sizes
 from ..model.game import Game, require_game
 from ..model.result import Verdict
 from .bracket import Bracket, bracket_of
-from .marginals import is_monotone
 
 
 def is_null_player(game: Game, player: Player, *, tol: float = 0, exact: bool = False) -> Verdict:
@@ -35,7 +33,7 @@ def null_players(game: Game, *, tol: float = 0, exact: bool = False) -> Coalitio
     >>> null_players(Game.from_dict({"A": 6, "B": 0, ("A", "B"): 6}))
     frozenset({'B'})
     """
-    offered = _offered(game, "null_players", tol)
+    offered = offered_answer(game, "null_players", tol)
     if offered is not None:
         return game.decode(offered)
     bracket = bracket_of(game, tol, exact)
@@ -50,17 +48,14 @@ def dummy_players(game: Game, *, tol: float = 0, exact: bool = False) -> Coaliti
     >>> dummy_players(Game.from_vector([5, 0, 0, 5, 5, 1, 6], order="size"))
     frozenset({0})
     """
-    offered = _offered(game, "dummy_players", tol)
+    offered = offered_answer(game, "dummy_players", tol)
     if offered is not None:
         return game.decode(offered)
     bracket = bracket_of(game, tol, exact)
 
     def is_dummy(bit: int) -> bool:
-        lower, upper = (bound.reshape(-1, 2, bit) for bound in (bracket.lower, bracket.upper))
-        return not (
-            (lower[:, 0] + bracket.lower[bit] > upper[:, 1]).any()
-            or (upper[:, 0] + bracket.upper[bit] < lower[:, 1]).any()
-        )
+        adds_less = bracket.breach(0, bit, bracket.lower[bit]) is not None
+        return not adds_less and bracket.breach(bit, 0, -bracket.upper[bit]) is None
 
     return frozenset(player for i, player in enumerate(game.players) if is_dummy(1 << i))
 
@@ -122,38 +117,14 @@ def is_symmetric(game: Game, *, tol: float = 0, exact: bool = False) -> Verdict:
     return Verdict(True)
 
 
-def is_simple(game: Game, *, tol: float = 0, exact: bool = False) -> Verdict:
-    """Tell whether every worth is 0 or 1, the grand coalition wins, and the game is monotone.
-
-    The witness is a coalition with a worth that is not allowed, or else that of `is_monotone`.
-    `tol` and `exact` are as in `is_monotone`.
-
-    Examples
-    --------
-    >>> is_simple(Game.from_vector([0, 0.5, 1], order="size"))
-    Verdict(False: v({1}) = 0.5, which is neither 0 nor 1)
-    """
-    if _offered(game, "is_simple", tol):
-        return Verdict(True)
-    bracket = bracket_of(game, tol, exact)
-    loses, wins = ((bracket.lower <= worth) & (worth <= bracket.upper) for worth in (0, 1))
-    neither = ~(loses | wins)
-    if neither.any():
-        mask = int(neither.argmax())
-        return Verdict(False, game.decode(mask), f"{bracket.total(mask)}, which is neither 0 nor 1")
-    if not wins[-1]:
-        return Verdict(False, frozenset(game.players), "the grand coalition loses")
-    return is_monotone(bracket.game, tol=tol, exact=exact)
-
-
-def _offered(game: Game, question: str, tol: float) -> Any:
+def offered_answer(game: Game, question: str, tol: float) -> Any:
     """Return a family's own answer, which needs no table and knows nothing of a tolerance."""
     require_game(game)
     return game.closed_form(question) if tol == 0 else None
 
 
 def _bit_of(game: Game, player: Player) -> int:
-    return 1 << int(game.encode([player]).argmax())
+    return game._mask([player])
 
 
 def _exchange_verdict(bracket: Bracket, low: int, high: int) -> Verdict:
@@ -166,21 +137,5 @@ def _exchange_verdict(bracket: Bracket, low: int, high: int) -> Verdict:
 
 def _unequal(bracket: Bracket, low: int, high: int) -> int | None:
     """Find an S without either bit for which v(S + low) and v(S + high) differ; `low` may be 0."""
-    if bracket.lower[low] > bracket.upper[high] or bracket.lower[high] > bracket.upper[low]:
-        return 0
-
-    def sides(bound: Array) -> tuple[Array, Array]:
-        if not low:
-            halves = bound.reshape(-1, 2, high)
-            return halves[:, 0], halves[:, 1]
-        quarters = bound.reshape(-1, 2, high // low // 2, 2, low)
-        return quarters[:, 0, :, 1], quarters[:, 1, :, 0]
-
-    lower, upper = sides(bracket.lower), sides(bracket.upper)
-    apart = (lower[0] > upper[1]) | (lower[1] > upper[0])
-    if not apart.any():
-        return None
-    rest = int(apart.argmax())
-    for bit in (low, high):
-        rest += rest & -bit  # a zero inserted at the bit
-    return rest
+    rest = bracket.breach(high, low)
+    return bracket.breach(low, high) if rest is None else rest

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
-from tqdm import tqdm
 
 import cgt
 
@@ -14,6 +14,7 @@ from ..model.arrays import Bools, Floats, Seed, random_generator, require_memory
 from ..model.errors import GameError
 from ..model.game import Game, require_game
 from ..model.numbers import as_float
+from ..model.progress import progress_bar
 from ..model.result import Result
 from .design import Design, Semivalue, require_budget
 from .regression import Ridge
@@ -143,7 +144,7 @@ def _estimate(
 
 def _sample(game: Game, design: Design, pairs: int, rng: np.random.Generator) -> Floats:
     """Draw and evaluate the pairs: a pilot, then the rest where the pilot was hard to fit."""
-    with tqdm(total=2 * pairs, unit="coalition", delay=2, leave=False, disable=None) as bar:
+    with progress_bar(total=2 * pairs, unit="coalition", leave=False) as bar:
         pilot = min(pairs // 3, _LONGEST_PILOT)
         design.grow_to(pilot if pilot >= max(_SHORTEST_PILOT, 2 * game.n) else pairs)
         odd = _odd_part(game, design.coalitions, bar)
@@ -153,7 +154,7 @@ def _sample(game: Game, design: Design, pairs: int, rng: np.random.Generator) ->
     return odd
 
 
-def _odd_part(game: Game, coalitions: Bools, bar: tqdm) -> Floats:
+def _odd_part(game: Game, coalitions: Bools, bar: Any) -> Floats:
     parts = []
     height = min(max(128, len(coalitions) // _BATCHES_ON_THE_BAR), 1 + _BATCH_ENTRIES // game.n)
     for start in range(0, len(coalitions), height):

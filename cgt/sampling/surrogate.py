@@ -15,7 +15,7 @@ from .regression import Ridge, select_stepwise
 from .terms import Curve, ramp_features, rule_features, rule_values
 
 _ROUNDS = 8
-_MOST_TERMS = 160
+_MAX_TERMS = 160
 _RULE_PLAYERS = 100
 _PAIRED_PLAYERS = 50
 _RULE_DEPTH = 6
@@ -78,7 +78,7 @@ def fit_surrogate(signs: Floats, worths: Floats, emphasis: Floats) -> Surrogate:
         thresholds = np.append(np.full(starts[-1], _CURVE_THRESHOLD), _thresholds(rules))
         scales = np.einsum("ij,ij->j", columns, columns)[:-1]
         chosen, coefficients = select_stepwise(
-            ridge.gram(columns), scales, thresholds, m, min(_MOST_TERMS, m // 5)
+            ridge.gram(columns), scales, thresholds, m, min(_MAX_TERMS, m // 5)
         )
         heights = np.zeros(len(scales))
         heights[chosen] = coefficients

@@ -21,7 +21,7 @@ from ..transforms.extremes import extremes_of
 from ..values.compromise import minimal_rights
 from .ordering import in_dictionary_order
 
-MOST_VERTICES = 10**6
+MAX_VERTICES = 10**6
 
 
 @dataclass(frozen=True, repr=False)
@@ -180,9 +180,9 @@ def _box_vertices(lower: Floats, upper: Floats, total: float, noise: float) -> F
 
 
 def _require_few(count: int, n: int) -> None:
-    if count > MOST_VERTICES:
+    if count > MAX_VERTICES:
         raise TooLargeError(
-            f"at most {MOST_VERTICES:,} vertices are listed, and this set may have more: "
+            f"at most {MAX_VERTICES:,} vertices are listed, and this set may have more: "
             "its lower and upper bounds describe it in full"
         )
     require_memory(40 * count * n, "listing these vertices")

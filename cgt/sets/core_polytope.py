@@ -17,7 +17,7 @@ from ..stability.programs import ROUNDING
 from ..transforms.derived import cancelled_in
 from .ordering import in_dictionary_order
 from .polytope import Polytope
-from .weber import MOST_PLAYERS, weber_set
+from .weber import MAX_PLAYERS, weber_set
 
 if TYPE_CHECKING:
     from ..stability.core import Core
@@ -28,7 +28,7 @@ def core_vertices(core: Core) -> Floats:
     game = core.game
     if core.is_empty:
         return np.empty((0, game.n))
-    if core.epsilon == 0 and game.n <= MOST_PLAYERS:
+    if core.epsilon == 0 and game.n <= MAX_PLAYERS:
         game = game.tabulate()
         if (is_convex if game.sign > 0 else is_concave)(game):
             return weber_set(game).vertices()

@@ -13,10 +13,10 @@ from scipy.spatial import ConvexHull, HalfspaceIntersection, QhullError
 from ..model.arrays import Array, Floats, Ints
 from ..model.errors import SolverError, TooLargeError
 
-MOST_DIMENSIONS = 7
-MOST_HULL_DIMENSIONS = 6
+MAX_DIMENSIONS = 7
+MAX_HULL_DIMENSIONS = 6
 _FEW_VERTICES = 10**5
-_LEAST_BLUR, _MOST_BLUR = 1e-15, 1e-6
+_LEAST_BLUR, _MAX_BLUR = 1e-15, 1e-6
 _FLAT = 1e-9  # rows have small integer entries, so a real component is far above this
 
 
@@ -32,10 +32,10 @@ class Polytope:
         normals = rows @ basis
         bounding = np.abs(normals).max(axis=1, initial=0) > _FLAT
         polar = -normals[bounding] / slacks[bounding, None]
-        if self.dimension > MOST_DIMENSIONS and _may_be_large(len(polar), self.dimension):
+        if self.dimension > MAX_DIMENSIONS and _may_be_large(len(polar), self.dimension):
             raise TooLargeError(
                 f"this set has {self.dimension} dimensions, and vertices are listed for at most "
-                f"{MOST_DIMENSIONS}: bounds() and membership tests have no such limit"
+                f"{MAX_DIMENSIONS}: bounds() and membership tests have no such limit"
             )
         # Qhull loses vertices of a thin polytope, so it sees an affine image that is round.
         _, widths, axes = np.linalg.svd(polar, full_matrices=False)
@@ -67,12 +67,12 @@ def extreme_points(points: Floats, noise: float) -> Ints:
         return np.arange(len(points))
     if dimension < 2:
         return np.unique([coordinates.sum(axis=1).argmin(), coordinates.sum(axis=1).argmax()])
-    if dimension > MOST_HULL_DIMENSIONS:
+    if dimension > MAX_HULL_DIMENSIONS:
         raise TooLargeError(
             f"this set has {dimension} dimensions, and vertices are listed for at most "
-            f"{MOST_HULL_DIMENSIONS}: marginal_vectors() spans the same set"
+            f"{MAX_HULL_DIMENSIONS}: marginal_vectors() spans the same set"
         )
-    blur = min(noise / widths[dimension - 1], _MOST_BLUR)
+    blur = min(noise / widths[dimension - 1], _MAX_BLUR)
     return _qhull(ConvexHull, blur, coordinates).vertices
 
 
@@ -94,7 +94,7 @@ def _intersection(polar: Floats, slacks: Floats, noise: float) -> tuple[Floats, 
     fails, or moves a vertex out of the set by more than rounding could, it is told to merge less.
     """
     halfspaces, origin = np.column_stack([polar, -np.ones(len(polar))]), np.zeros(polar.shape[1])
-    blur = min(noise * (np.abs(polar).max(axis=1) / slacks).max(), _MOST_BLUR)
+    blur = min(noise * (np.abs(polar).max(axis=1) / slacks).max(), _MAX_BLUR)
     while blur > _LEAST_BLUR:
         with suppress(SolverError):
             cut = _qhull(HalfspaceIntersection, blur, halfspaces, origin)

@@ -24,9 +24,9 @@ from ..transforms.derived import cancelled_in
 from .ordering import in_dictionary_order
 from .polytope import extreme_points
 
-MOST_PLAYERS = 9
-MOST_PLAYERS_TO_CHECK = 20
-_MOST_STEPS = 10_000
+MAX_PLAYERS = 9
+MAX_PLAYERS_TO_CHECK = 20
+_MAX_STEPS = 10_000
 _RESOLUTION = 1e-7  # of a least-squares fit, relative to the nearest marginal vector
 
 
@@ -50,10 +50,10 @@ class WeberSet(Result):
         The orders are those of ``itertools.permutations(game.players)``.
         """
         n = self.game.n
-        if n > MOST_PLAYERS:
+        if n > MAX_PLAYERS:
             raise TooLargeError(
-                f"the n! marginal vectors are listed for at most {MOST_PLAYERS} players, and this "
-                f"game has {n}: check(x) takes up to {MOST_PLAYERS_TO_CHECK}"
+                f"the n! marginal vectors are listed for at most {MAX_PLAYERS} players, and this "
+                f"game has {n}: check(x) takes up to {MAX_PLAYERS_TO_CHECK}"
             )
         orders = np.fromiter(chain.from_iterable(permutations(range(n))), np.int64)
         return _marginal_vectors(self.game.stored(), orders.reshape(-1, n))
@@ -79,9 +79,9 @@ class WeberSet(Result):
         """
         game = self.game
         x = game.align(x)
-        if game.n > MOST_PLAYERS_TO_CHECK:
+        if game.n > MAX_PLAYERS_TO_CHECK:
             raise TooLargeError(
-                f"the Weber set takes at most {MOST_PLAYERS_TO_CHECK} players, not {game.n}: "
+                f"the Weber set takes at most {MAX_PLAYERS_TO_CHECK} players, not {game.n}: "
                 "it contains the core, which has no such limit"
             )
         tolerance = tolerance_at(game, x, tol)
@@ -121,7 +121,7 @@ def _separating_weights(worths: Floats, x: Floats, tolerance: float) -> Floats |
     n = len(x)
     offsets = _marginal_vectors(worths, np.arange(n)[None]) - x
     gap = offsets[0]
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         distance, lengths = math.hypot(*gap), np.linalg.norm(offsets, axis=1)
         slack = tolerance + ROUNDING * lengths.min()
         if distance <= slack:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numba import njit
-from tqdm.auto import tqdm
 
 from ..engine.program import CoalitionTable, ExcessProgram
 from ..engine.solvers import solve
@@ -14,13 +13,13 @@ from ..model.arrays import Bools, Floats, Ints
 from ..model.coalitions import Coalition, Player, masks_of, rows_of, show_coalition
 from ..model.errors import TooLargeError, require_choice
 from ..model.game import Game, require_game
+from ..model.progress import progress_bar
 from ..model.result import Result, Verdict
-from .kernel import check_domain
-from .objections import excess_table
+from .objections import check_domain, excess_table
 from .programs import Over, tolerance_at
 from .surplus import SURPLUS_ROUNDING, largest_surpluses
 
-MOST_PLAYERS = 20
+MAX_PLAYERS = 20
 _BATCH = 256
 
 
@@ -98,17 +97,17 @@ def is_in_bargaining_set(
     pairs = np.argwhere((surplus > bars) & (alone < -tolerance))
     if not len(pairs):
         return Verdict(True)
-    if game.n > MOST_PLAYERS:
+    if game.n > MAX_PLAYERS:
         raise TooLargeError(
             f"x is in neither the core nor the kernel, and the search for an objection takes at "
-            f"most {MOST_PLAYERS} players, not {game.n}"
+            f"most {MAX_PLAYERS} players, not {game.n}"
         )
 
     excess = excess_table(table, x)
     able = np.flatnonzero(excess >= -tolerance)
     able = able[np.argsort(-excess[able], kind="stable")]
     pairs = pairs[np.argsort((bars - surplus)[tuple(pairs.T)], kind="stable")]
-    for i, j in tqdm(pairs.tolist(), desc="pairs", delay=2, leave=False):
+    for i, j in progress_bar(pairs.tolist(), desc="pairs", leave=False):
         sides = able & (1 << i | 1 << j)
         counters = able[sides == 1 << j]
         candidates = able[(sides == 1 << i) & (excess[able] > bars[i, j])]

@@ -14,7 +14,7 @@ from ..engine.solvers import solve
 from ..model.allocation import Allocation
 from ..model.arrays import Floats
 from ..model.coalitions import Coalition, show_coalition
-from ..model.errors import GameError, UndefinedError
+from ..model.errors import UndefinedError, require_count
 from ..model.game import Game, require_game
 from ..model.numbers import as_float
 from ..model.result import Result, Verdict
@@ -87,13 +87,14 @@ class Core(Result):
         of the smallest payoff or gain: raise it for a rounded allocation.
         """
         shares = self.game.align(x)
-        efficient = check_efficiency(self.game, shares, tolerance_at(self.game, shares, tol))
+        tolerance = tolerance_at(self.game, shares, tol)
+        efficient = check_efficiency(self.game, shares, tolerance)
         if not efficient:
             return efficient
-        for coalition, excess in self.objections(shares, tol=tol, most=1).items():
+        for coalition, excess in self._objections(shares, tolerance, 1).items():
             reason = f"{show_coalition(coalition)} has an excess of {show_number(excess)}"
             return Verdict(False, coalition, reason)
-        return Verdict(True)
+        return efficient
 
     def __contains__(self, x: Any) -> bool:
         return bool(self.check(x))
@@ -102,17 +103,18 @@ class Core(Result):
         return not self.is_empty
 
     def objections(
-        self, x: Any, *, tol: float | None = None, most: int = 100
+        self, x: Any, *, tol: float | None = None, top: int = 100
     ) -> dict[Coalition, float]:
-        """Return up to `most` coalitions whose excess passes epsilon, with it, the largest first.
+        """Return up to `top` coalitions whose excess passes epsilon, with it, the largest first.
 
         A game solved through its oracle gives the largest, and others only if the oracle does.
         """
-        if not isinstance(most, int | np.integer) or most < 1:
-            raise GameError(f"most must be a positive integer, not {most!r}")
+        require_count("top", top)
         shares = self.game.align(x)
-        level = self.epsilon + tolerance_at(self.game, shares, tol)
-        coalitions, excesses = largest_excesses(self.game, shares, level, most)
+        return self._objections(shares, tolerance_at(self.game, shares, tol), top)
+
+    def _objections(self, shares: Floats, tolerance: float, top: int) -> dict[Coalition, float]:
+        coalitions, excesses = largest_excesses(self.game, shares, self.epsilon + tolerance, top)
         return dict(zip(map(self.game.decode, coalitions), excesses.tolist(), strict=True))
 
     def bounds(self) -> Bounds:

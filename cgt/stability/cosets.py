@@ -3,8 +3,10 @@
 import numpy as np
 
 from ..engine.span import Span
-from ..model.arrays import Array, Ints
+from ..model.arrays import MAX_TABLE_PLAYERS, Array, Ints
 from ..model.coalitions import masks_of, rows_of, subset_sums
+
+_FACTORS = np.random.default_rng(0).integers(2**64, size=MAX_TABLE_PLAYERS, dtype=np.uint64) | 1
 
 
 def coset_labels(span: Span) -> Array:
@@ -12,9 +14,10 @@ def coset_labels(span: Span) -> Array:
 
     A label is a generic combination of the coalition's sums in the free directions, modulo 2**64.
     """
-    directions = span.directions
-    factors = np.random.default_rng(0).integers(2**64, size=len(directions), dtype=np.uint64)
-    return subset_sums(((factors | 1).astype(object) @ directions % 2**64).astype(np.uint64))
+    directions = span.compact_directions
+    if directions.dtype.hasobject:
+        directions = directions % 2**64
+    return subset_sums(_FACTORS[: len(directions)] @ directions.astype(np.uint64))
 
 
 def spanning_masks(masks: Ints, n: int) -> Ints:

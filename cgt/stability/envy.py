@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from ..engine.program import Rows
-from ..engine.solvers import solve_lexicographic
 from ..engine.span import Span
 from ..model.allocation import Allocation
 from ..model.arrays import Array, Floats, Ints, require_table
 from ..model.coalitions import rows_of, subset_sums
 from ..model.game import Game, require_game
 from .cosets import coset_labels
+from .nucleolus import lexicographic_minimum
 from .programs import game_program
 
 _BATCH = 32
@@ -45,9 +45,7 @@ def modiclus(game: Game, *, proper_only: bool = False, solver: Any = None) -> Al
     stated.program.generator = pairs = _Pairs(game.sign * table.stored(), game.n, proper_only)
     singletons = 1 << np.arange(game.n)
     stated.program.rows = pairs.rows(singletons, np.roll(singletons, 1))
-    stages = solve_lexicographic(stated.program, solver=solver)
-    method = " and ".join(dict.fromkeys(stage.method for stage in stages))
-    return stated.allocation(stages[-1].x, method)
+    return lexicographic_minimum(stated, solver=solver)
 
 
 class _Pairs:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..model.arrays import require_table
-from ..model.coalitions import subset_sums
-from ..model.errors import GameError
+from ..model.coalitions import labels_of, rows_of, subset_sums
+from ..model.errors import require_count
 from ..model.game import Game, require_game
 
 _BYTES_A_COALITION = 800  # a frozenset of up to 18 labels, and its place in the index
@@ -26,8 +26,8 @@ def excesses(game: Game, x: Any, *, top: int | None = None, exact: bool = False)
     {frozenset({1, 2}): 2.0, frozenset({1}): -2.0}
     """
     require_game(game)
-    if top is not None and (not isinstance(top, int | np.integer) or top < 1):
-        raise GameError(f"top must be a positive integer, not {top!r}")
+    if top is not None:
+        require_count("top", top)
     x = game.align(x, exact=exact)
     shown = 1 << game.n if top is None else min(int(top), 1 << game.n)
     bytes_each = 32 + (_BYTES_A_COALITION * shown >> game.n)
@@ -38,5 +38,6 @@ def excesses(game: Game, x: Any, *, top: int | None = None, exact: bool = False)
     if shown < len(excess):
         order = np.flatnonzero(excess >= np.partition(excess, -shown)[-shown])
     order = order[np.argsort(-excess[order], kind="stable")[:shown]]
-    index = pd.Index([game.decode(mask) for mask in order + 1], dtype=object, name="coalition")
+    coalitions = map(frozenset, labels_of(rows_of(order + 1, game.n), game.players))
+    index = pd.Index(np.fromiter(coalitions, object, len(order)), dtype=object, name="coalition")
     return pd.Series(excess[order], index=index, name="excess")

@@ -11,14 +11,13 @@ from ..model.coalitions import rows_of
 from ..model.errors import GameError, SolverError
 from ..model.game import Game, require_game
 from ..model.result import Verdict
-from ..model.table import TableGame
 from ..model.text import show_number
 from .nucleolus import nucleolus, prenucleolus
-from .objections import check_efficiency
-from .programs import ROUNDING, singleton_worths, tolerance_at
+from .objections import check_domain, room_at
+from .programs import ROUNDING, tolerance_at
 from .surplus import SURPLUS_ROUNDING, largest_surpluses
 
-_MOST_ROUNDS = 2000
+_MAX_ROUNDS = 2000
 _SWEEPS_A_ROUND = 200
 
 
@@ -100,23 +99,6 @@ def is_in_prekernel(game: Game, x: Any, *, tol: float | None = None) -> Verdict:
     return _check_balance(game, x, tol, bounded=False)
 
 
-def check_domain(table: TableGame, x: Floats, tolerance: float, bounded: bool) -> Verdict:
-    """Say whether `x` is efficient and, if `bounded`, an imputation."""
-    efficient = check_efficiency(table, x, tolerance)
-    if efficient and bounded and (room := _room(table, x, bounded)).min() < -tolerance:
-        player = table.players[room.argmin()]
-        reason = f"player {player!r} does better by {show_number(-room.min())} alone"
-        return Verdict(False, frozenset([player]), reason)
-    return efficient
-
-
-def _room(table: TableGame, x: Floats, bounded: bool) -> Floats:
-    """Return how much each player can give up."""
-    if not bounded:
-        return np.full(table.n, np.inf)
-    return table.sign * (x - singleton_worths(table, np.arange(table.n)))
-
-
 def _check_balance(game: Game, x: Any, tol: float | None, bounded: bool) -> Verdict:
     require_game(game)
     x, table = game.align(x), game.tabulate()
@@ -127,7 +109,7 @@ def _check_balance(game: Game, x: Any, tol: float | None, bounded: bool) -> Verd
     in_domain = check_domain(table, x, tolerance, bounded)
     if not in_domain:
         return in_domain
-    claim, i, j = _largest_claim(surplus, _room(table, x, bounded))
+    claim, i, j = _largest_claim(surplus, room_at(table, x, bounded))
     if claim <= tolerance:
         return Verdict(True)
     stronger, weaker = game.players[i], game.players[j]
@@ -147,9 +129,9 @@ def _transfer_scheme(game: Game, start: Any, bounded: bool) -> Allocation:
         wanted = "an imputation" if bounded else "efficient"
         raise GameError(f"start must be {wanted}, but {in_domain.reason}")
     worths, pool = table.stored(), 1 << np.arange(game.n)
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         surplus, masks = largest_surpluses(worths, x, game.sign)
-        room, tolerance = _room(table, x, bounded), ROUNDING * np.abs(x).sum()
+        room, tolerance = room_at(table, x, bounded), ROUNDING * np.abs(x).sum()
         if _largest_claim(surplus, room)[0] <= tolerance:
             return Allocation(game.players, x, "transfer scheme")
         pool = np.union1d(pool, masks)

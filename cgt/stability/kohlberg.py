@@ -4,19 +4,21 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..engine.program import CoalitionTable, ExcessProgram
+from ..engine.program import CoalitionTable, ExcessProgram, Rows
 from ..engine.solvers import solve
 from ..engine.span import Span
-from ..model.arrays import Bools, require_table
-from ..model.coalitions import show_coalition, subset_sums
+from ..model.arrays import Floats, Ints, require_table
+from ..model.coalitions import BATCH_HEIGHT, rows_of, subset_sums
 from ..model.errors import require_choice
 from ..model.game import Game, require_game
 from ..model.result import Verdict
 from ..model.text import show, show_number
-from .objections import check_efficiency, excess_table
-from .programs import ROUNDING, singleton_worths, tolerance_at
+from .cosets import coset_labels
+from .objections import check_domain, excess_table, room_at
+from .programs import ROUNDING, tolerance_at
 
 _LONGEST_WITNESS = 1000
+_SCATTER = 2654435761  # a prime above the length of any table
 
 
 def verify_nucleolus(
@@ -30,8 +32,9 @@ def verify_nucleolus(
     """Say whether `x` is the nucleolus, by Kohlberg's criterion.
 
     At every level, the coalitions with at least that excess must form a balanced collection,
-    helped by the players who get only what they have alone. Otherwise some transfer lowers
-    them all. The witness is then the coalitions at the first level that fails (1,000 at most).
+    helped by the players who get only what they have alone. Otherwise a transfer lowers some
+    of them and raises none. The witness is then those coalitions (1,000 at most). If `x` is no
+    imputation, it is a coalition that shows it.
 
     Parameters
     ----------
@@ -54,42 +57,51 @@ def verify_nucleolus(
     require_game(game)
     require_choice("over", over, ("imputations", "preimputations"))
     shares, table, n = game.align(x), game.tabulate(), game.n
-    require_table(n, bytes_each=26)
-    tolerance = tolerance_at(table, shares, tol)
-    efficient = check_efficiency(table, shares, tolerance)
-    if not efficient:
-        return efficient
-    lower = None
-    if over == "imputations":
-        gains = game.sign * (shares - singleton_worths(table, np.arange(n)))
-        if gains.min() < -tolerance:
-            loser = game.decode(1 << int(gains.argmin()))
-            return Verdict(False, (loser,), f"{show_coalition(loser)} does better alone")
-        lower = np.where(gains <= tolerance, 0.0, -np.inf)
-
-    excesses = excess_table(table, shares)
+    require_table(n, bytes_each=36)
+    tolerance, bounded = tolerance_at(table, shares, tol), over == "imputations"
+    in_domain = check_domain(table, shares, tolerance, bounded)
+    if not in_domain:
+        return in_domain
+    lower = np.where(room_at(table, shares, bounded) <= tolerance, 0.0, -np.inf)
+    excesses, demands = excess_table(table, shares), np.full(1 << n, -np.inf)
     span = Span(np.ones((1, n)))
-    while len(span.directions):
-        excesses[_in_span(span)] = -np.inf
+    while len(span.compact_directions):
+        np.copyto(excesses, -np.inf, where=coset_labels(span) == 0)
         level = float(excesses.max())
-        highest = excesses >= level - tolerance - ROUNDING * abs(level)
-        # The same program, asked for a transfer that pays each of the highest at least 1.
-        demands = CoalitionTable(np.where(highest, 0.0, -np.inf))
-        program = ExcessProgram(
-            span.rows, np.zeros(len(span.rows)), demands, lower=lower, floor=-1.0
-        )
-        transfer = solve(program, solver=solver)
-        if transfer.epsilon < -0.5:
-            witness = tuple(map(game.decode, np.flatnonzero(highest)[:_LONGEST_WITNESS]))
+        highest = np.flatnonzero(excesses >= level - tolerance - ROUNDING * abs(level))
+        demands[highest] = 0
+        transfer = _helpful_transfer(span, demands, highest, lower, solver)
+        if transfer is not None:
+            paid = subset_sums(transfer)[highest]
+            helped = highest[paid > 1e-9 * paid.max()][:_LONGEST_WITNESS]
+            witness = tuple(map(game.decode, helped))
             reason = (
                 f"a transfer lowers the excess of {show_number(level)} that {show(witness)} has"
             )
             return Verdict(False, witness, reason)
-        span = Span(np.vstack([span.rows, transfer.binding.coefficients]))
+        demands[highest] = -np.inf
+        # What a sample leaves outside the span comes up again, at the same level.
+        sample = highest[np.arange(min(len(highest), 4 * n)) * _SCATTER % len(highest)]
+        span = Span(np.concatenate([span.rows, rows_of(sample, n)]))
     return Verdict(True)
 
 
-def _in_span(span: Span) -> Bools:
-    """Mark the coalitions in the span, by a 64-bit hash of their sums along its directions."""
-    factors = np.random.default_rng(0).integers(2**63, size=len(span.directions)).astype(object)
-    return subset_sums(((2 * factors + 1) @ span.directions % 2**64).astype(np.uint64)) == 0
+def _helpful_transfer(
+    span: Span, demands: Floats, highest: Ints, lower: Floats, solver: Any
+) -> Floats | None:
+    """Find a transfer that pays the `highest` in total, takes from none, and keeps the span."""
+    n = len(lower)
+    parts = (highest[k : k + BATCH_HEIGHT] for k in range(0, len(highest), BATCH_HEIGHT))
+    cover = np.sum([rows_of(part, n).sum(axis=0) for part in parts], axis=0)
+    if span.contains(cover):  # equal weights balance them
+        return None
+    program = ExcessProgram(
+        span.rows,
+        np.zeros(len(span.rows)),
+        CoalitionTable(demands, weights=0),
+        Rows([cover - cover.min()], [0.0]),
+        lower=lower,
+        floor=-1.0,
+    )
+    transfer = solve(program, solver=solver)
+    return transfer.x if transfer.epsilon < -0.5 else None

@@ -14,7 +14,7 @@ from .objections import excess_table
 from .programs import Over
 
 _STRETCHES = 256
-_MOST_STEPS = 100_000
+_MAX_STEPS = 100_000
 _ZERO = 1e-10  # in combinations of 0/1 rows, whatever the scale of the worths
 
 
@@ -59,7 +59,7 @@ def _nearest_step(step: Floats, slacks: Floats, tolerance: float) -> Floats:
     n = len(step)
     active, multipliers = np.ones((1, n)), np.array([np.inf])
     pool, allowed = np.empty((0, n)), np.empty(0)
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         margins = pool @ step + allowed
         if margins.min(initial=0) >= -tolerance:
             table = subset_sums(step)

@@ -1,14 +1,21 @@
 """The excesses at an allocation, and the coalitions that object to it."""
 
-import numpy as np
+import heapq
+import math
 
-from ..model.arrays import Bools, Floats, require_table
+import numpy as np
+from numba import njit
+
+from ..engine.interrupts import interruptible
+from ..engine.scan import low_bits, split_sums
+from ..model.arrays import Bools, Floats, Ints, require_table
 from ..model.coalitions import rows_of, subset_sums
 from ..model.game import Game
 from ..model.result import Verdict
 from ..model.table import TableGame
 from ..model.text import show_number
 from .oracle import ask_oracle
+from .programs import singleton_worths
 
 
 def excess_table(game: TableGame, x: Floats) -> Floats:
@@ -19,26 +26,69 @@ def excess_table(game: TableGame, x: Floats) -> Floats:
     return excesses if game.sign > 0 else np.negative(excesses, out=excesses)
 
 
-def largest_excesses(game: Game, x: Floats, above: float, most: int) -> tuple[Bools, Floats]:
-    """Return up to `most` proper coalitions with an excess `above` a level, the largest first."""
+def largest_excesses(game: Game, x: Floats, above: float, top: int) -> tuple[Bools, Floats]:
+    """Return up to `top` proper coalitions with an excess `above` a level, the largest first."""
     if isinstance(game, TableGame):
-        table = excess_table(game, x)[1:-1]
-        masks = np.flatnonzero(table > above)
-        if len(masks) > most:
-            masks = np.sort(masks[np.argpartition(table[masks], -most)[-most:]])
-        coalitions, excesses = rows_of(masks + 1, game.n), table[masks]
-    else:
-        coalitions = np.unique(ask_oracle(game, x), axis=0)
-        excesses = game.sign * (game.worths(coalitions) - coalitions @ x)
-    order = np.argsort(-excesses, kind="stable")[:most]
+        masks, excesses = _leading(game.stored(), x, game.sign, above, min(top, 1 << game.n))
+        if not len(masks):
+            return np.empty((0, game.n), dtype=np.bool_), excesses
+        order = np.lexsort((masks, -excesses))
+        return rows_of(masks[order], game.n), excesses[order]
+    coalitions = np.unique(ask_oracle(game, x), axis=0)
+    excesses = game.sign * (game.worths(coalitions) - coalitions @ x)
+    order = np.argsort(-excesses, kind="stable")[:top]
     order = order[excesses[order] > above]
     return coalitions[order], excesses[order]
 
 
+@interruptible
+@njit(cache=True, nogil=True)
+def _leading(worths: Floats, x: Floats, sign: int, above: float, top: int) -> tuple[Ints, Floats]:
+    """Keep the largest excesses in a heap, in one pass that copies nothing."""
+    n, low = len(x), low_bits(len(x))
+    width = 1 << low
+    sums, heap = np.empty(width + (1 << (n - low))), [(above, 0)]
+    split_sums(x, n, sums)
+    for start in range(0, len(worths), width):
+        line, paid, found = worths[start:], sums[width + (start >> low)], False
+        for k in range(width):
+            found |= sign * (line[k] - paid - sums[k]) > above
+        for k in range(width if found else 0):
+            excess = sign * (line[k] - paid - sums[k])
+            if excess > above and 0 < start + k < len(worths) - 1:
+                heapq.heappush(heap, (excess, -start - k))
+                if len(heap) > top:
+                    heapq.heappop(heap)
+                    above = heap[0][0]
+    masks, excesses, count = np.empty(len(heap), np.int64), np.empty(len(heap)), 0
+    for excess, negated in heap:
+        masks[count], excesses[count] = -negated, excess
+        count += negated != 0  # the entry that the heap started with
+    return masks[:count], excesses[:count]
+
+
 def check_efficiency(game: Game, x: Floats, tolerance: float) -> Verdict:
     """Say whether `x` shares out exactly the worth of all players, who are the witness if not."""
-    total = float(game.worths(np.ones((1, game.n), dtype=np.bool_))[0])
-    if abs(x.sum() - total) <= tolerance:
+    total = game._grand_worth()
+    gap = math.fsum(x.tolist()) - total
+    if abs(gap) <= tolerance:
         return Verdict(True)
-    reason = f"the allocation misses the total of {show_number(total)} by {x.sum() - total:.3g}"
+    reason = f"the allocation misses the total of {show_number(total)} by {gap:.3g}"
     return Verdict(False, frozenset(game.players), reason)
+
+
+def check_domain(table: TableGame, x: Floats, tolerance: float, bounded: bool) -> Verdict:
+    """Say whether `x` is efficient and, if `bounded`, an imputation."""
+    efficient = check_efficiency(table, x, tolerance)
+    if efficient and bounded and (room := room_at(table, x, bounded)).min() < -tolerance:
+        player = table.players[room.argmin()]
+        reason = f"player {player!r} does better by {show_number(-room.min())} alone"
+        return Verdict(False, frozenset([player]), reason)
+    return efficient
+
+
+def room_at(table: TableGame, x: Floats, bounded: bool) -> Floats:
+    """Return how much each player can give up."""
+    if not bounded:
+        return np.full(table.n, np.inf)
+    return table.sign * (x - singleton_worths(table))

@@ -43,7 +43,7 @@ def structure_nucleolus(
     """
     require_game(game)
     require_choice("over", over, ("imputations", "preimputations"))
-    blocks = parse_partition(game, structure, what="structure")
+    blocks = parse_partition(game, structure, what="the structure")
     table = game.tabulate()
     stated, worths = game_program(table, exact=exact), table.stored(exact)
     program = stated.program

@@ -10,9 +10,9 @@ from ..engine.program import CoalitionTable, ExcessProgram, Rows
 from ..model.allocation import Allocation
 from ..model.arrays import Array, Floats, Ints, read_only
 from ..model.coalitions import coalition_sizes
-from ..model.errors import GameError, UndefinedError, require_choice
+from ..model.errors import UndefinedError, require_choice
 from ..model.game import Game
-from ..model.numbers import as_float
+from ..model.numbers import as_tolerance
 from ..model.table import TableGame
 from ..model.text import show_number
 from .oracle import OracleRows, has_oracle
@@ -44,11 +44,11 @@ def first_of_each(game: Game, types: Ints | None) -> Ints:
     return np.arange(game.n) if types is None else np.unique(types, return_index=True)[1]
 
 
-def singleton_worths(game: Game, positions: Ints) -> Floats:
-    """Return what the players at `positions` are worth alone."""
+def singleton_worths(game: Game) -> Floats:
+    """Return what each player is worth alone."""
     if isinstance(game, TableGame):
-        return game.stored()[1 << positions]
-    return game.worths(positions[:, None] == np.arange(game.n))
+        return game.stored().take(_constants(game.n)[1])
+    return game.worths(np.eye(game.n, dtype=np.bool_))
 
 
 @dataclass(slots=True)
@@ -61,7 +61,7 @@ class GameProgram:
 
     def solver(self, named: Any) -> Any:
         """Return the solver to use: the named one, or HiGHS for a game with an oracle."""
-        if named is not None or self.program.generator is None:
+        if named is not None or isinstance(self.game, TableGame):
             return named
         from ..engine.lp import default_solver
 
@@ -116,7 +116,7 @@ def game_program(
         singletons = first_of_each(game, types)[:, None] == np.arange(game.n)
         everyone = source.rows(np.ones((1, game.n), dtype=np.bool_)).coefficients
         seeds = source.rows(np.vstack([singletons, ~singletons]))
-        totals = game.sign * np.array([game(game.players)])
+        totals = game.sign * np.array([game._grand_worth()])
         program = ExcessProgram(everyone, totals, rows=seeds, generator=source)
         program.unit_weights = weights == 1
         alone = game.worths(singletons) if over == "imputations" else None
@@ -165,12 +165,11 @@ def tolerance_at(game: Game, x: Floats, tol: float | None) -> float:
     By default that is nine digits of the smallest payoff or gain, so that neither an additive
     shift nor one huge payoff hides an objection. It is never less than the rounding of the sums.
     """
-    rounding = 5 * ROUNDING * float(np.abs(x).sum())
+    sizes = list(map(abs, x.tolist()))
+    rounding = 5 * ROUNDING * sum(sizes)
     if tol is not None:
-        if as_float(tol, "tol") < 0:
-            raise GameError(f"tol must not be negative, and is {tol}")
-        return max(float(tol), rounding / 5)
-    gains = x - singleton_worths(game, np.arange(game.n))
-    sizes = sorted(map(abs, x.tolist() + gains.tolist()))
+        return max(as_tolerance(tol), rounding / 5)
+    sizes += map(abs, (x - singleton_worths(game)).tolist())
+    sizes.sort()
     negligible = 1e-9 * sizes[game.n - 1] + rounding
     return rounding + 1e-9 * game.n * next((size for size in sizes if size > negligible), 0.0)

@@ -66,7 +66,7 @@ def cost_of_stability(
     (Fraction(1, 2), Fraction(1, 2))
     """
     require_game(game)
-    blocks = None if structure is None else parse_partition(game, structure, what="structure")
+    blocks = None if structure is None else parse_partition(game, structure, what="the structure")
     game = game.tabulate() if exact else table_or_oracle(game)
     # Handing every player epsilon cancels a largest excess of epsilon a head.
     least = least_core(game, per_capita=True, exact=exact, solver=solver)

@@ -16,7 +16,7 @@ from ..model.game import Game, require_game
 from ..model.result import Result
 from .partitions import Structure, structure_of
 
-_MOST_PLAYERS = MAX_COVER_PLAYERS + 1
+_MAX_PLAYERS = MAX_COVER_PLAYERS + 1
 _SEARCH_FROM = 15  # players; below that the dynamic program is over before the search has prices
 
 
@@ -62,9 +62,9 @@ def optimal_structure(game: Game) -> OptimalStructure:
     ([['A', 'B'], ['C']], 6.0)
     """
     require_game(game)
-    if game.n > _MOST_PLAYERS:
+    if game.n > _MAX_PLAYERS:
         raise TooLargeError(
-            f"an optimal structure may take 3**n / 6 steps, so it is limited to {_MOST_PLAYERS} "
+            f"an optimal structure may take 3**n / 6 steps, so it is limited to {_MAX_PLAYERS} "
             f"players, not {game.n}"
         )
     require_table(game.n, bytes_each=64)

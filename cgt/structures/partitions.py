@@ -1,6 +1,7 @@
 """Partitions of the players, as users write them and as results show them."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ..model.arrays import Bools
 from ..model.coalitions import Coalition, Player, aligned, show_coalition
 from ..model.errors import GameError
-from ..model.game import Game
+from ..model.game import Game, require_game
 
 Structure = tuple[Coalition, ...]
 
@@ -41,18 +42,29 @@ def parse_partition(game: Game, partition: Any, *, what: str = "the partition") 
     Traceback (most recent call last):
     cgt.model.errors.GameError: the partition leaves out {B}: put every player in one block
     """
-    if isinstance(partition, str | bytes) or not np.iterable(partition):
+    blocks = positions_by_block(game, partition, what)
+    rows = np.zeros((len(blocks), game.n), dtype=np.bool_)
+    for row, block in zip(rows, blocks, strict=True):
+        row[block] = True
+    return rows
+
+
+def positions_by_block(game: Game, partition: Any, what: str) -> list[list[int]]:
+    """Do the work of `parse_partition`, and list each block's positions."""
+    require_game(game)
+    if isinstance(partition, (str, bytes)) or not np.iterable(partition):
         raise GameError(f"{what} must list blocks, as [['A', 'B'], ['C']], not {partition!r}")
-    blocks = _grouped(game, partition, what) if hasattr(partition, "items") else partition
-    rows = np.array([game.encode(block) for block in blocks], dtype=np.bool_).reshape(-1, game.n)
-    if not all(map(np.count_nonzero, rows)):
+    listed = _grouped(game, partition, what) if hasattr(partition, "items") else partition
+    blocks = list(map(game._locate, listed))
+    if not all(blocks):
         raise GameError(f"{what} has an empty block: leave it out")
-    times = np.add.reduce(rows, dtype=np.int64)
-    if set(times.tolist()) != {1}:
+    placed = list(chain(*blocks))
+    if not len(placed) == len(set(placed)) == game.n:
+        times = np.bincount(placed, minlength=game.n)
         fault, players = ("repeats", times > 1) if times.max() > 1 else ("leaves out", times == 0)
         shown = show_coalition(game.decode(players))
         raise GameError(f"{what} {fault} {shown}: put every player in one block")
-    return rows[np.argsort(rows.argmax(axis=1))] if isinstance(partition, set | frozenset) else rows
+    return sorted(blocks, key=min) if isinstance(partition, (set, frozenset)) else blocks
 
 
 def _grouped(game: Game, names: Any, what: str) -> Iterable[list[Player]]:
@@ -74,8 +86,5 @@ def structure_of(game: Game, masks: Iterable[int]) -> Structure:
     >>> structure_of(Game(3), [2, 5])
     (frozenset({0, 2}), frozenset({1}))
     """
-    players = game.players
-    return tuple(
-        frozenset(player for i, player in enumerate(players) if mask >> i & 1)
-        for mask in sorted(set(map(int, masks)) - {0}, key=lambda mask: mask & -mask)
-    )
+    blocks = sorted(set(map(int, masks)) - {0}, key=lambda mask: mask & -mask)
+    return tuple(map(game.decode, blocks))

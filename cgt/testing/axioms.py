@@ -14,7 +14,7 @@ from ..model.errors import GameError, UndefinedError
 from ..model.game import Game
 from ..model.table import TableGame
 from ..model.text import show_number, text_table
-from ..properties.players import is_simple
+from ..properties.simple import is_simple
 from ..stability.least_core import least_core
 from ..transforms.reduction import davis_maschler_reduced_game
 from ..transforms.restriction import subgame_at

@@ -17,12 +17,12 @@ from hypothesis.errors import Flaky, NoSuchExample
 from ..model.arrays import Seed, random_generator
 from ..model.errors import GameError, require_choice
 from ..model.game import Game
+from ..model.numbers import as_tolerance
 from ..model.result import Result, Verdict
 from ..properties.additivity import is_additive, is_superadditive
 from ..properties.balancedness import is_balanced
-from ..properties.bracket import as_tolerance
 from ..properties.marginals import is_convex, is_monotone
-from ..properties.players import is_simple
+from ..properties.simple import is_simple
 from . import strategies
 from .axioms import AXIOMS, TESTS, TWO_GAME_AXIOMS, Case, Counterexample, NotApplicable, Trial
 from .strategies import MAX_PLAYERS
@@ -178,7 +178,7 @@ def _require_settings(
         raise GameError(f"max_players must be from 1 to {MAX_PLAYERS}, not {max_players!r}")
     if not isinstance(max_examples, Integral) or max_examples < 1:
         raise GameError(f"max_examples must be a positive integer, not {max_examples!r}")
-    as_tolerance(tol, exact=False)
+    as_tolerance(tol)
 
 
 def _cases(games: st.SearchStrategy[Game], n: int, axioms: list[str]) -> st.SearchStrategy[Case]:

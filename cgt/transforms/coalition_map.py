@@ -20,7 +20,7 @@ from ..model.text import plain, text_table
 if TYPE_CHECKING:
     import pandas as pd
 
-_MOST_ROWS = 32
+_MAX_ROWS = 32
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,7 +95,7 @@ class CoalitionMap(Mapping[Coalition, Any]):
         return json.dumps(plain(self))
 
     def __repr__(self) -> str:
-        shown = list(islice(self, _MOST_ROWS))
+        shown = list(islice(self, _MAX_ROWS))
         table = text_table(list(map(show_coalition, shown)), {"": [self[key] for key in shown]})
         more = f"\n... and {len(self) - len(shown):,} more" if len(self) > len(shown) else ""
         return f"{table}{more}\nmethod: {self.method}"

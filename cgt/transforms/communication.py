@@ -1,9 +1,9 @@
 """Games in which only players joined by a graph can cooperate."""
 
 from functools import partial
+from itertools import chain
 from typing import Any
 
-import networkx as nx
 import numpy as np
 from numba import njit
 
@@ -32,35 +32,27 @@ def graph_restricted_game(game: Game, graph: Any) -> TableGame:
     >>> graph_restricted_game(pairs, [(0, 1), (1, 2)]).to_vector(order="size")
     array([0., 0., 0., 0., 1., 0., 1., 1.])
     """
-    return restricted_by(game, links_of(game, graph))
+    links = links_of(game, graph)
+    return derived_table(partial(_restricted_table, links), game.tabulate(), game.players)
 
 
 def links_of(game: Game, graph: Any) -> list[Link]:
     """Check a graph on the players, and return its links as sorted pairs of positions."""
     require_game(game)
-    if not isinstance(graph, nx.Graph):
-        try:
-            pairs = [(first, second) for first, second in graph]
-            graph = nx.Graph()
-            graph.add_edges_from(pairs)
-        except (TypeError, ValueError):
-            raise GameError(
-                "the graph must be a NetworkX graph or a list of pairs of players"
-            ) from None
-    if graph.is_directed():
-        raise GameError("the graph must be undirected: pass graph.to_undirected()")
-    position = {player: i for i, player in enumerate(game.players)}
-    for node in graph:
-        if node not in position:
-            raise unknown_player(node, game.players)
-    ends = ((position[a], position[b]) for a, around in graph.adjacency() for b in around)
-    return sorted((i, j) for i, j in ends if i < j)
-
-
-def restricted_by(game: Game, links: list[Link]) -> TableGame:
-    """Do the work of `graph_restricted_game`."""
-    table = game.tabulate()
-    return derived_table(partial(_restricted_table, links), table, game.players)
+    position, nodes = game._positions, []
+    if hasattr(graph, "is_directed"):
+        if graph.is_directed():
+            raise GameError("the graph must be undirected: pass graph.to_undirected()")
+        nodes, graph = graph.nodes, graph.edges()
+    try:
+        ends = [(position[a], position[b]) for a, b in chain(graph, zip(nodes, nodes, strict=True))]
+    except KeyError as error:
+        raise unknown_player(error.args[0], game.players) from None
+    except (TypeError, ValueError):
+        raise GameError(
+            "the graph must be a NetworkX graph or a list of pairs of players"
+        ) from None
+    return sorted({(i, j) if i < j else (j, i) for i, j in ends if i != j})
 
 
 def _restricted_table(links: list[Link], game: TableGame, exact: bool) -> Array:
@@ -75,8 +67,8 @@ def sum_over_parts(worths: Array, links: list[Link]) -> Array:
     for i, j in links:
         near[i] |= 1 << j
         near[j] |= 1 << i
-    sums = np.zeros_like(worths)
-    fill = compiled_unless(worths.dtype == object, _sum_over_parts)
+    sums = np.zeros(len(worths), worths.dtype)
+    fill = compiled_unless(worths.dtype.hasobject, _sum_over_parts)
     for start in range(1, len(sums), _COALITIONS_A_CALL):
         fill(worths, np.array(near), start, min(start + _COALITIONS_A_CALL, len(sums)), sums)
     return sums

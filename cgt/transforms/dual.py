@@ -31,11 +31,11 @@ def dual_game(game: Game) -> Game:
 class _Dual(DerivedGame):
     @cached_property
     def _grand(self) -> float:
-        return self._source.worths(np.ones((1, self.n), dtype=np.bool_)).item()
+        return self._source._grand_worth()
 
     @cached_property
     def _exact_grand(self) -> Any:
-        return self._source.worths(np.ones((1, self.n), dtype=np.bool_), exact=True).item()
+        return self._source._grand_worth(exact=True)
 
     def _derive(self, coalitions: Bools, exact: bool) -> Array:
         grand = self._exact_grand if exact else self._grand

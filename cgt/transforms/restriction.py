@@ -32,7 +32,7 @@ def subgame_at(game: Game, positions: Ints) -> Game:
 def positions_of(game: Game, players: Iterable[Any]) -> Ints:
     """Check the players who stay in a smaller game, and return their positions, ascending."""
     require_game(game)
-    positions = np.flatnonzero(game.encode(players))
+    positions = np.array(sorted(game._locate(players)))
     if not len(positions):
         raise GameError("a game needs at least one player: name those who stay")
     return positions
@@ -40,7 +40,9 @@ def positions_of(game: Game, players: Iterable[Any]) -> Ints:
 
 def worths_among(game: Game, positions: Ints, exact: bool) -> Array:
     """Return the read-only table of the subgame of the players at ascending positions."""
-    if isinstance(game, TableGame) and not exact and len(positions) < game.n:
+    if len(positions) == game.n:
+        return game.tabulate().stored(exact)
+    if isinstance(game, TableGame) and not exact:
         return read_only(game.stored().take(subset_sums(1 << positions)))
     return subgame_at(game, positions).to_vector(order="bitmask", exact=exact)
 

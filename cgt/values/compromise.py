@@ -1,5 +1,6 @@
 """Utopia payoffs, minimal rights, and the tau value between them."""
 
+from operator import sub
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..model.allocation import Allocation, offered_allocation
 from ..model.arrays import Array
 from ..model.errors import UndefinedError
 from ..model.game import Game, require_game
+from ..model.table import TableGame
 from ..model.text import show_number
 from ..transforms.extremes import Extremes, extremes_of
 
@@ -25,7 +27,7 @@ def utopia_payoffs(game: Game, *, exact: bool = False) -> Allocation:
     [3.0, 4.0, 5.0]
     """
     utopia = extremes_of(game, exact).utopia
-    return Allocation(game.players, np.array(utopia), "marginal contributions to N")
+    return Allocation(game.players, utopia, "marginal contributions to N")
 
 
 def minimal_rights(game: Game, *, exact: bool = False) -> Allocation:
@@ -43,8 +45,7 @@ def minimal_rights(game: Game, *, exact: bool = False) -> Allocation:
     offered = offered_allocation(game, "minimal_rights", exact=exact)
     if offered is not None:
         return offered
-    rights, _ = _rights_and_extremes(game, exact)
-    return Allocation(game.players, np.array(rights), "largest remainders")
+    return Allocation(game.players, _bounds(game.tabulate(), exact)[0], "largest remainders")
 
 
 def tau_value(game: Game, *, exact: bool = False) -> Allocation:
@@ -65,16 +66,19 @@ def tau_value(game: Game, *, exact: bool = False) -> Allocation:
     offered = offered_allocation(game, "tau_value", exact=exact)
     if offered is not None:
         return offered
-    rights, ends = _rights_and_extremes(game, exact)
-    _require_quasi_balance(game, rights, ends)
-    claimed = sum(rights)
-    span = sum(ends.utopia) - claimed
-    share = min(max((ends.grand - claimed) / span, 0), 1) if span else 0
-    payoffs = [m + share * (best - m) for m, best in zip(rights, ends.utopia, strict=True)]
-    return Allocation(game.players, np.array(payoffs), "compromise of the core's bounds")
+    table = game.tabulate()
+    rights, utopia = _bounds(table, exact).tolist()
+    gaps, left = list(map(sub, utopia, rights)), table._grand_worth(exact) - sum(rights)
+    if (min(*gaps, left) < 0) if game.sign > 0 else (max(*gaps, left) > 0):
+        _require_quasi_balance(game, rights, extremes_of(table, exact))
+    span = sum(gaps)
+    share = min(max(left / span, 0), 1) if span else 0
+    payoffs = [right + share * gap for right, gap in zip(rights, gaps, strict=True)]
+    return Allocation(game.players, payoffs, "compromise of the core's bounds")
 
 
 def _require_quasi_balance(game: Game, rights: list[Any], ends: Extremes) -> None:
+    """Refuse a game whose bounds cross by more than rounding."""
     sign, rounding = game.sign, ends.rounding
     for player, right, utopia in zip(game.players, rights, ends.utopia, strict=True):
         if sign * (right - utopia) > rounding:
@@ -97,17 +101,17 @@ def _not_quasi_balanced(reason: str) -> UndefinedError:
     )
 
 
-def _rights_and_extremes(game: Game, exact: bool) -> tuple[list[Any], Extremes]:
-    table = game.tabulate()
-    ends = extremes_of(table, exact)
-    kernel = compiled_unless(exact, _largest_remainders)
-    return kernel(table.stored(exact), np.array(ends.utopia), game.sign).tolist(), ends
+def _bounds(table: TableGame, exact: bool) -> Array:
+    return compiled_unless(exact, _rights_and_utopia)(table.stored(exact), table.n, table.sign)
 
 
 @njit(cache=True, nogil=True)
-def _largest_remainders(worths: Array, utopia: Array, sign: int) -> Array:
+def _rights_and_utopia(worths: Array, n: int, sign: int) -> Array:
     """Read the table once, as a matrix whose rows and columns are half the players each."""
-    n = len(utopia)
+    bounds = np.empty((2, n), worths.dtype)
+    rights, utopia = bounds[0], bounds[1]
+    for i in range(n):
+        rights[i] = utopia[i] = worths[-1] - worths[-1 - (1 << i)]
     half = n // 2
     width, height = 1 << half, 1 << (n - half)
     # Entry k is for column k, or for row k - width.
@@ -127,7 +131,6 @@ def _largest_remainders(worths: Array, utopia: Array, sign: int) -> Array:
             best[column] = max(best[column], gap)
         best[width + row] = row_best
 
-    rights = utopia.copy()
     for i in range(n):
         start, size, bit = (0, width, 1 << i) if i < half else (width, height, 1 << (i - half))
         gap = -np.inf
@@ -135,4 +138,4 @@ def _largest_remainders(worths: Array, utopia: Array, sign: int) -> Array:
             if k & bit:
                 gap = max(gap, best[start + k])
         rights[i] += sign * gap
-    return rights
+    return bounds

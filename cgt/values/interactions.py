@@ -2,12 +2,11 @@
 
 from fractions import Fraction
 from math import comb
-from numbers import Integral
 
 import numpy as np
 
 from ..model.arrays import Array, Ints, require_memory
-from ..model.errors import GameError
+from ..model.errors import require_count
 from ..model.game import Game, require_game
 from ..transforms.coalition_map import CoalitionMap
 
@@ -33,8 +32,7 @@ def shapley_interactions(game: Game, *, max_size: int = 2, exact: bool = False) 
     method: differences summed by size
     """
     require_game(game)
-    if not isinstance(max_size, Integral) or max_size < 1:
-        raise GameError(f"max_size must be a positive integer, not {max_size!r}")
+    require_count("max_size", max_size)
     n, max_size = game.n, min(int(max_size), game.n)
     worths = game.to_vector(order="bitmask", exact=exact)
     cells = max(

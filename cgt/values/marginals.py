@@ -9,29 +9,28 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from ..model.arrays import Array, Floats
+from ..model.arrays import Array, Floats, read_only
 from ..model.coalitions import coalition_sizes
 from ..model.numbers import as_fractions, common_denominator
 
 
-def weighted_difference(worths: Array, inside: Sequence[Any], outside: Sequence[Any]) -> Array:
+def weighted_difference(worths: Array, weights: Array) -> Array:
     """For each player, add the worths of the coalitions with them and subtract those without.
 
-    A coalition of s members counts ``inside[s]`` times for its members and ``outside[s]`` times
-    for the others. `worths` is a read-only table in bitmask order, of floats or of fractions.
+    A coalition of s members counts ``weights[0, s]`` times for its members and ``weights[1, s]``
+    times for the others. `worths` is a read-only table in bitmask order, of floats or fractions.
 
     Examples
     --------
-    >>> import cgt
-    >>> table = cgt.Game.from_vector([6, 12, 20], order="size").to_vector(order="bitmask")
-    >>> weighted_difference(table, [0, 0.5, 0.5], [0.5, 0.5, 0])
+    >>> table = read_only(np.array([0.0, 6, 12, 20]))
+    >>> weighted_difference(table, joining([0.5, 0.5], exact=False))
     array([ 7., 13.])
     """
-    if worths.dtype != object:
-        return _weighted_difference(worths, np.array(inside, float), np.array(outside, float))
-    n = len(inside) - 1
+    if not worths.dtype.hasobject:
+        return difference_kernel(worths, weights)
+    n = len(worths).bit_length() - 1
     numerators, denominator = common_denominator(worths)
-    (gain, loss), scale = common_denominator(as_fractions(np.array([inside, outside], object)))
+    (gain, loss), scale = common_denominator(weights)
     sizes = coalition_sizes(n)
     everyone_loses = numerators @ loss[sizes]
     terms = numerators * (gain + loss)[sizes]
@@ -42,27 +41,40 @@ def weighted_difference(worths: Array, inside: Sequence[Any], outside: Sequence[
     return totals
 
 
+def by_size(inside: Sequence[Any], outside: Sequence[Any], exact: bool) -> Array:
+    """Return the `weights` of `weighted_difference`."""
+    weights = np.array([inside, outside], dtype=object if exact else float)
+    return read_only(as_fractions(weights) if exact else weights)
+
+
+def joining(chances: Sequence[Any], exact: bool) -> Array:
+    """Weigh each player's marginal contribution to s others by ``chances[s]``."""
+    return by_size([0, *chances], [*chances, 0], exact)
+
+
 @cache
-def shapley_weights(n: int, exact: bool) -> tuple[Any, ...]:
-    """Return the chance, for each size, that a player arrives just after a given coalition."""
-    weights = (Fraction(1, n * comb(n - 1, size)) for size in range(n))
-    return tuple(weights if exact else map(float, weights))
+def shapley_weights(n: int, exact: bool) -> Array:
+    """Weigh a contribution by the chance that the player arrives just after that coalition."""
+    return joining([Fraction(1, n * comb(n - 1, size)) for size in range(n)], exact)
 
 
-def banzhaf_weights(n: int, exact: bool) -> tuple[Any, ...]:
-    """Return the chance of each coalition of the others when all are equally likely."""
-    return ((Fraction(1, 2) if exact else 0.5) ** (n - 1),) * n
+@cache
+def banzhaf_weights(n: int, exact: bool) -> Array:
+    """Weigh the contributions to all coalitions alike."""
+    return joining([Fraction(2, 2**n)] * n, exact)
 
 
-def semivalue_payoffs(worths: Array, weights: Sequence[Any]) -> Array:
-    """Sum each player's marginal contributions, ``weights[s]`` for joining s others."""
-    return weighted_difference(worths, [0.0, *weights], [*weights, 0.0])
+def shapley_of_table(worths: Array) -> Array:
+    """Return the Shapley value of a table that nobody else writes to."""
+    weights = shapley_weights(len(worths).bit_length() - 1, worths.dtype.hasobject)
+    return weighted_difference(read_only(worths), weights)
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"})
-def _weighted_difference(worths: Floats, inside: Floats, outside: Floats) -> Floats:
+def difference_kernel(worths: Floats, weights: Floats) -> Floats:
+    """Do the work of `weighted_difference` in floats. `weights` may have spare columns."""
     # The table is a matrix of high players by low players; its row and column sums suffice.
-    n = len(inside) - 1
+    inside, outside, n = weights[0], weights[1], int(np.log2(len(worths)) + 0.5)
     low = min(n, max(n // 2 - 1, 4))
     width, height = 1 << low, 1 << (n - low)
     sizes = np.zeros(max(width, height), np.int64)

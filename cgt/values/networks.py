@@ -1,10 +1,8 @@
 """Values for players who can cooperate only along the links of a graph."""
 
-from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
-import networkx as nx
 import numpy as np
 
 from ..model.allocation import Allocation
@@ -14,7 +12,7 @@ from ..model.errors import TooLargeError
 from ..model.game import Game
 from ..transforms.communication import Link, links_of, sum_over_parts
 from ..transforms.restriction import worths_among
-from .semivalues import shapley_of_table
+from .marginals import shapley_of_table
 
 MAX_LINKS = 28
 
@@ -29,13 +27,13 @@ def myerson_value(game: Game, graph: Any, *, exact: bool = False) -> Allocation:
     Examples
     --------
     >>> majority = Game.from_vector([0, 0, 0, 1, 1, 1, 1], order="size")
-    >>> myerson_value(majority, nx.path_graph(3), exact=True)
+    >>> myerson_value(majority, [(0, 1), (1, 2)], exact=True)
     0  1/6
     1  2/3
     2  1/6
     method: Shapley value of the restricted game
     """
-    components = list(_components(game, graph))
+    components = _components(game, graph)
     payoffs = np.zeros(game.n, dtype=object if exact else float)
     for members, links in components:
         worths = worths_among(game, members, exact)
@@ -53,10 +51,10 @@ def position_value(game: Game, graph: Any, *, exact: bool = False) -> Allocation
     Examples
     --------
     >>> majority = Game.from_vector([0, 0, 0, 1, 1, 1, 1], order="size")
-    >>> list(position_value(majority, nx.path_graph(3)))
+    >>> list(position_value(majority, [(0, 1), (1, 2)]))
     [0.25, 0.5, 0.25]
     """
-    components = list(_components(game, graph))
+    components = _components(game, graph)
     most = max(len(links) for _, links in components)
     if most > MAX_LINKS:
         raise TooLargeError(
@@ -84,12 +82,21 @@ def _link_game(gains: Array, links: list[Link]) -> Array:
     return sum_over_parts(read_only(gains[ends]), meeting)
 
 
-def _components(game: Game, graph: Any) -> Iterator[tuple[Ints, list[Link]]]:
-    """Yield each component's positions, and its links between places in that list."""
+def _components(game: Game, graph: Any) -> list[tuple[Ints, list[Link]]]:
+    """Return each component's positions, and its links between places in that list."""
     links = links_of(game, graph)
-    joined = nx.empty_graph(game.n)
-    joined.add_edges_from(links)
-    for component in nx.connected_components(joined):
-        place = {i: k for k, i in enumerate(sorted(component))}
-        inside = [(place[i], place[j]) for i in place for j in joined.neighbors(i) if i < j]
-        yield np.array(list(place)), inside
+    component_of = [[i] for i in range(game.n)]
+    for i, j in links:
+        if component_of[i] is not component_of[j]:
+            smaller, larger = sorted((component_of[i], component_of[j]), key=len)
+            larger += smaller
+            for k in smaller:
+                component_of[k] = larger
+    if len(component_of[0]) == game.n:
+        return [(np.arange(game.n), links)]
+    components = {members[0]: members for members in component_of}
+    place = {i: k for members in components.values() for k, i in enumerate(sorted(members))}
+    inside: dict[int, list[Link]] = {leader: [] for leader in components}
+    for i, j in links:
+        inside[component_of[i][0]].append((place[i], place[j]))
+    return [(np.sort(members), inside[leader]) for leader, members in components.items()]

@@ -8,12 +8,12 @@ from typing import Any, Literal
 import numpy as np
 
 from ..model.allocation import Allocation
-from ..model.arrays import Array, read_only, require_table
+from ..model.arrays import Array, require_table
 from ..model.errors import GameError, require_choice
 from ..model.game import Game, require_game
 from ..model.numbers import as_floats, as_fractions
 from ..model.text import show_number
-from .marginals import semivalue_payoffs, shapley_weights, weighted_difference
+from .marginals import by_size, joining, shapley_weights, weighted_difference
 
 _METHOD = "sum over all coalitions"
 
@@ -61,7 +61,8 @@ def semivalue(
             f"not {show_number(chances @ counts)}. {hint}".strip()
         )
     worths = game.to_vector(order="bitmask", exact=exact)
-    return Allocation(game.players, semivalue_payoffs(worths, chances.tolist()), _METHOD)
+    payoffs = weighted_difference(worths, joining(chances.tolist(), exact))
+    return Allocation(game.players, payoffs, _METHOD)
 
 
 def solidarity_value(game: Game, *, exact: bool = False) -> Allocation:
@@ -77,20 +78,14 @@ def solidarity_value(game: Game, *, exact: bool = False) -> Allocation:
     """
     require_game(game)
     worths = game.to_vector(order="bitmask", exact=exact)
-    payoffs = weighted_difference(worths, *_solidarity_weights(game.n, exact))
+    payoffs = weighted_difference(worths, _solidarity_weights(game.n, exact))
     return Allocation(game.players, payoffs, _METHOD)
 
 
 @cache
-def _solidarity_weights(n: int, exact: bool) -> tuple[list[Any], list[Any]]:
+def _solidarity_weights(n: int, exact: bool) -> Array:
     """Collect each worth's coefficient: it counts for S, and against each S with one more."""
-    completes = [0, *shapley_weights(n, True), 0]
+    completes = [*shapley_weights(n, True)[0], 0]
     outside = [Fraction(completes[s + 1], s + 1) for s in range(n + 1)]
     inside = [completes[s] - (n - s) * outside[s] for s in range(n + 1)]
-    return (inside, outside) if exact else (list(map(float, inside)), list(map(float, outside)))
-
-
-def shapley_of_table(worths: Array) -> Array:
-    """Return the Shapley value of a table that nobody else writes to."""
-    weights = shapley_weights(len(worths).bit_length() - 1, worths.dtype == object)
-    return semivalue_payoffs(read_only(worths), weights)
+    return by_size(inside, outside, exact)

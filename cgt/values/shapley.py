@@ -1,15 +1,13 @@
 """The Shapley and Banzhaf values."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 
 from ..model.allocation import Allocation, offered_allocation
+from ..model.arrays import Array
 from ..model.errors import UndefinedError
 from ..model.game import Game, require_game
 from ..model.table import TableGame
-from .marginals import banzhaf_weights, semivalue_payoffs, shapley_weights
+from .marginals import banzhaf_weights, shapley_weights, weighted_difference
 
 
 def shapley_value(game: Game, *, exact: bool = False) -> Allocation:
@@ -56,12 +54,12 @@ def banzhaf_value(game: Game, *, normalize: bool = False, exact: bool = False) -
         raw = _over_table(game, banzhaf_weights(game.n, exact), exact)
     if not normalize:
         return raw
-    total = game.worths(np.ones((1, game.n), dtype=np.bool_), exact=exact)[0]
+    total = game._grand_worth(exact)
     if abs(raw.sum()) <= (0 if exact else 1e-13 * np.abs(raw.values).sum()):
         raise UndefinedError("the Banzhaf values add up to zero, so they cannot be normalised")
     return Allocation(game.players, raw.values / raw.sum() * total, raw.method)
 
 
-def _over_table(table: TableGame, weights: Sequence[Any], exact: bool) -> Allocation:
-    payoffs = semivalue_payoffs(table.stored(exact), weights)
+def _over_table(table: TableGame, weights: Array, exact: bool) -> Allocation:
+    payoffs = weighted_difference(table.stored(exact), weights)
     return Allocation(table.players, payoffs, "sum over all coalitions")

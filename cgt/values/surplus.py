@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from ..model.allocation import Allocation
 from ..model.errors import GameError, UndefinedError
 from ..model.game import Game, require_game
@@ -24,7 +22,7 @@ def proportional_value(game: Game, weights: Any, *, exact: bool = False) -> Allo
     weights = game.align(weights, exact=exact)
     if weights.min() < 0 or not weights.any():
         raise GameError("the weights must be non-negative, and at least one must be positive")
-    grand = game.worths(np.ones((1, game.n), dtype=np.bool_), exact=exact).item()
+    grand = game._grand_worth(exact)
     return Allocation(game.players, weights / weights.sum() * grand, "proportional division")
 
 
@@ -116,7 +114,7 @@ def _between_extremes(
     """Return the efficient point on the line through the stand-alone and the utopia payoffs."""
     method = f"shares of the {shared_by}"
     if abs(ends.grand - sum(ends.alone)) <= ends.surplus_rounding:
-        return Allocation(game.players, np.array(ends.alone), method)
+        return Allocation(game.players, ends.alone, method)
     rounding = ends.rounding + ends.surplus_rounding
     gaps = [best - alone for best, alone in zip(ends.utopia, ends.alone, strict=True)]
     if abs(sum(gaps)) <= rounding:
@@ -139,4 +137,4 @@ def _topped_up(
 ) -> Allocation:
     rate = (total - sum(base)) / sum(weights)
     payoffs = [start + rate * weight for start, weight in zip(base, weights, strict=True)]
-    return Allocation(game.players, np.array(payoffs), method)
+    return Allocation(game.players, payoffs, method)

@@ -1,20 +1,28 @@
 """Values for players who are already organised in groups."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numba import njit
 
 from ..model.allocation import Allocation
-from ..model.arrays import Array, Bools, Floats, read_only, require_table
+from ..model.arrays import Array, Floats, Ints, read_only, require_table
 from ..model.coalitions import coalition_sizes, rows_of
-from ..model.game import Game, require_game
+from ..model.game import Game
 from ..model.table import TableGame
-from ..structures.partitions import parse_partition
+from ..structures.partitions import positions_by_block
 from ..transforms.restriction import worths_among
-from .marginals import banzhaf_weights, semivalue_payoffs, shapley_weights
-from .semivalues import shapley_of_table
+from .marginals import (
+    banzhaf_weights,
+    difference_kernel,
+    shapley_of_table,
+    shapley_weights,
+    weighted_difference,
+)
+
+Weighting = Callable[[int, bool], Array]
 
 _BATCH_CELLS = 2**22
 
@@ -62,54 +70,43 @@ def aumann_dreze_value(game: Game, structure: Any, *, exact: bool = False) -> Al
     >>> list(aumann_dreze_value(game, [["A", "B"], ["C"]]))
     [3.0, 4.0, 3.0]
     """
-    require_game(game)
-    blocks = parse_partition(game, structure, what="the structure")
-    require_table(_largest(blocks))
-    payoffs = np.zeros(game.n, dtype=object if exact else float)
-    for block in blocks:
-        if isinstance(game, TableGame) and not exact:
-            worths = _game_within(game.stored(), block[None], 0, np.ones(1))
-        else:
-            worths = worths_among(game, np.flatnonzero(block), exact)
-        payoffs[block] = shapley_of_table(worths)
+    blocks = positions_by_block(game, structure, "the structure")
+    if isinstance(game, TableGame) and not exact:
+        payoffs = _on_table(game, blocks, shapley_weights, apart=True)
+    else:
+        require_table(max(map(len, blocks)))
+        payoffs = np.zeros(game.n, dtype=object if exact else float)
+        for block in map(np.sort, blocks):
+            payoffs[block] = shapley_of_table(worths_among(game, block, exact))
     return Allocation(game.players, payoffs, "Shapley value within each block")
 
 
-def _largest(blocks: Bools) -> int:
-    return int(max(map(np.count_nonzero, blocks)))
-
-
-def _two_level_value(
-    game: Game, unions: Any, weights_of: Callable[[int, bool], Sequence[Any]], exact: bool
-) -> Allocation:
-    require_game(game)
-    rows = parse_partition(game, unions, what="the list of unions")
-    require_table(
-        len(rows) - 1 + _largest(rows),
-        bytes_each=200 if exact else 32,
-        advice="Here the players are the members of the largest union, and the other unions.",
-    )
-    chances = np.array(weights_of(len(rows), exact))
-    payoffs = np.zeros(game.n, dtype=chances.dtype)
-    for union, worths in zip(rows, _games_within(game, rows, chances), strict=True):
-        weights = weights_of(len(worths).bit_length() - 1, exact)
-        payoffs[union] = semivalue_payoffs(read_only(worths), weights)
+def _two_level_value(game: Game, unions: Any, weights_of: Weighting, exact: bool) -> Allocation:
+    blocks = positions_by_block(game, unions, "the list of unions")
+    if isinstance(game, TableGame) and not exact:
+        payoffs = _on_table(game, blocks, weights_of, apart=False)
+    else:
+        require_table(
+            len(blocks) - 1 + max(map(len, blocks)),
+            bytes_each=200 if exact else 32,
+            advice="Here the players are the members of the largest union, and the other unions.",
+        )
+        chances = weights_of(len(blocks), exact)[1]
+        payoffs = np.zeros(game.n, dtype=chances.dtype)
+        for block, worths in zip(blocks, _games_within(game, blocks, chances), strict=True):
+            payoffs[block] = weighted_difference(read_only(worths), weights_of(len(block), exact))
     return Allocation(game.players, payoffs, "sum over the coalitions that split one union")
 
 
-def _games_within(game: Game, unions: Bools, chances: Array) -> Iterator[Array]:
+def _games_within(game: Game, unions: list[list[int]], chances: Array) -> Iterator[Array]:
     """Yield for each union the expected worth of each part of it, with some others at its side."""
     m, exact = len(unions), chances.dtype == object
-    if isinstance(game, TableGame) and not exact:
-        yield from (_game_within(game.stored(), unions, k, chances) for k in range(m))
-        return
-
     chances = chances[coalition_sizes(m - 1)]
-    union_of = unions.argmax(axis=0)
+    union_of = _block_numbers(unions, game.n)
     # Coalitions of whole unions are common to all the unions, and are evaluated once.
     joined = _worths_of_groups(game, union_of, np.arange(1 << m), exact)
     for k, union in enumerate(unions):
-        size = np.count_nonzero(union)
+        size = len(union)
         bit_of = size + union_of - (union_of > k)
         bit_of[union] = np.arange(size)
         split = np.arange(1 << (m - 1 + size)).reshape(-1, 1 << size)[:, 1:-1]
@@ -125,24 +122,62 @@ def _worths_of_groups(game: Game, bit_of: Array, masks: Array, exact: bool) -> A
     return np.concatenate([game.worths(rows_of(b, bits)[:, bit_of], exact=exact) for b in batches])
 
 
-@njit(cache=True, nogil=True)
-def _game_within(table: Floats, unions: Bools, own: int, chances: Floats) -> Floats:
-    m, n = unions.shape
-    masks = np.zeros(m, np.uint64)
-    parts, count = np.zeros(1 << unions[own].sum(), np.uint64), 1
-    for i in range(n):
-        bit = np.uint64(1 << i)
-        for k in range(m):
-            if k != own and unions[k, i]:
-                masks[k - (k > own)] |= bit
-        if unions[own, i]:
-            for k in range(count):
-                parts[count + k] = parts[k] | bit
-            count *= 2
+def _block_numbers(blocks: list[list[int]], n: int) -> Ints:
+    numbers = [0] * n
+    for k, block in enumerate(blocks):
+        for i in block:
+            numbers[i] = k
+    return np.array(numbers)
 
+
+def _on_table(
+    game: TableGame, blocks: list[list[int]], weights_of: Weighting, *, apart: bool
+) -> Floats:
+    """Share within each block, which stands `apart` or has some other blocks at its side."""
+    n = game.n
+    require_table(max(map(len, blocks)), bytes_each=24)
+    weights = _weights_of_all_sizes(weights_of, n)
+    return _share_within(game.stored(), _block_numbers(blocks, n), len(blocks), apart, weights)
+
+
+@cache
+def _weights_of_all_sizes(weights_of: Weighting, n: int) -> Floats:
+    weights = np.zeros((n + 1, 2, n + 1))
+    for size in range(1, n + 1):
+        weights[size, :, : size + 1] = weights_of(size, False)
+    return read_only(weights)
+
+
+@njit(cache=True, nogil=True)
+def _share_within(table: Floats, block_of: Ints, m: int, apart: bool, weights: Floats) -> Floats:
+    payoffs, masks = np.empty(len(block_of)), np.empty(m, np.uint64)
+    for own in range(m):
+        size = 0
+        for k in range(m):
+            masks[k] = 0
+        for i, k in enumerate(block_of):
+            masks[m - 1 if k == own else k - (k > own)] |= np.uint64(1 << i)
+            size += k == own
+        others = 0 if apart else m - 1
+        worths = _game_within(table, masks[-1], size, masks[:others], weights[others + 1, 1])
+        shares, done = difference_kernel(worths, weights[size]), 0
+        for i, k in enumerate(block_of):
+            if k == own:
+                payoffs[i] = shares[done]
+                done += 1
+    return payoffs
+
+
+@njit(cache=True, nogil=True)
+def _game_within(table: Floats, own: Any, members: int, masks: Array, chances: Floats) -> Floats:
+    """Return the mean worth of each part of the bitmask `own`, with some of `masks` at its side."""
+    count = 1 << members
+    parts = np.zeros(count, np.uint64)
+    for k in range(1, count):
+        parts[k] = (parts[k - 1] - own) & own
     # The sets of other unions come in Gray-code order: one joins or leaves at each step.
     worths, recent = np.zeros(count), np.zeros(count)
-    others, size, last = np.uint64(0), 0, (1 << (m - 1)) - 1
+    others, size, last = np.uint64(0), 0, (1 << len(masks)) - 1
     for step in range(last + 1):
         if step:
             k = 0

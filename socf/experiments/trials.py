@@ -10,6 +10,7 @@ import pandas as pd
 
 from cgt.sweeps import run_sweep
 
+from ..registry import BELIEFS, LEARNERS, built_in
 from ..rules import Protocol
 from ..run import LAST
 from ..scenario import SETUPS, random_scenario
@@ -38,6 +39,9 @@ def run_trials(
     trials: Sequence[Trial], *, n_jobs: int | None, out: Path, progress: bool | None
 ) -> pd.DataFrame:
     """Run the trials that `out` lacks. Return a row a trial: its settings, series and summary."""
+    for trial in trials:  # so that a missing extra stops the sweep before any run
+        built_in(LEARNERS[trial.learner][0])
+        built_in(BELIEFS[trial.belief][0])
     results = run_sweep(_job, trials, n_jobs=n_jobs, out=out, progress=progress)
     rows = [
         trial._asdict()

@@ -16,9 +16,9 @@ from ...model.arrays import Array, Bools, Ints, require_memory
 from ...model.errors import TooLargeError
 from .diagram import LOST, ROOT, WON, Diagram
 
-_MOST_PLAYERS_IN_FLOATS = 1000  # counts reach 2**n
-_MOST_FLOAT_CELLS = 2**30
-_MOST_INTEGER_CELLS = 2**27
+_MAX_PLAYERS_IN_FLOATS = 1000  # counts reach 2**n
+_MAX_FLOAT_CELLS = 2**30
+_MAX_INTEGER_CELLS = 2**27
 
 
 class Paths:
@@ -27,7 +27,7 @@ class Paths:
     def __init__(self, diagram: Diagram, types: Ints, *, by_size: bool, exact: bool) -> None:
         self.diagram, self.n = diagram, len(types)
         self.step = int(by_size)
-        self.exact = exact or self.n > _MOST_PLAYERS_IN_FLOATS
+        self.exact = exact or self.n > _MAX_PLAYERS_IN_FLOATS
         self.dtype = object if self.exact else np.float64
         first = np.unique(types[diagram.order], return_index=True)[1]
         self._layer_of = first[types]
@@ -52,7 +52,7 @@ class Paths:
     def _require_room(self, wanted: set[int]) -> None:
         cells = [len(layer) * (k * self.step + 1) for k, layer in enumerate(self.diagram.layers)]
         advice = "Round the weights to fewer digits, or sample with cgt.estimate_shapley."
-        if sum(cells) > (_MOST_INTEGER_CELLS if self.exact else _MOST_FLOAT_CELLS):
+        if sum(cells) > (_MAX_INTEGER_CELLS if self.exact else _MAX_FLOAT_CELLS):
             raise TooLargeError(f"this voting rule has too many coalitions to count. {advice}")
         held = sum(cells[k] for k in wanted) + 4 * max(cells)
         require_memory(held * (40 + self.n // 4 if self.exact else 8), "this index", advice)

@@ -17,7 +17,7 @@ from ...model.errors import TooLargeError
 
 LOST, ROOT, WON = 0, 1, -1
 
-MOST_NODES = 2**24
+MAX_NODES = 2**24
 _WIDEST = 2**21
 _WIDEST_IN_LONG_INTEGERS = 2**18
 
@@ -52,7 +52,7 @@ def threshold_diagram(votes: Array, needed: int, order: Ints) -> Diagram:
     sums = np.array([0, needed, hopeless], dtype=votes.dtype)
     attainable, stored = {}, 0
     for k in range(n - 1, n // 2 - 1, -1):
-        if len(sums) > min(_widest(sums), needed // 4 + 3) or stored > MOST_NODES:
+        if len(sums) > min(_widest(sums), needed // 4 + 3) or stored > MAX_NODES:
             break
         attainable[k], stored = sums, stored + len(sums)
         merged = np.sort(np.concatenate([sums, sums[sums < needed - votes[k]] + votes[k]]))
@@ -89,12 +89,12 @@ def combined_diagram(first: Diagram, second: Diagram, needs_both: bool) -> Diagr
     """Build the diagram of ``&`` or ``|``. A state is a pair of nodes, packed in one integer."""
 
     def step(k: int, pairs: Ints) -> Ints:
-        a, b = first.layers[k][pairs // MOST_NODES], second.layers[k][pairs % MOST_NODES]
+        a, b = first.layers[k][pairs // MAX_NODES], second.layers[k][pairs % MAX_NODES]
         ends = [d.layers[k][LOST if needs_both else WON, 0] for d in (first, second)]
         decided = (a == ends[0]) | (b == ends[1])
-        return np.where(decided, ends[0] * MOST_NODES + ends[1], a * MOST_NODES + b)
+        return np.where(decided, ends[0] * MAX_NODES + ends[1], a * MAX_NODES + b)
 
-    return _unfolded(first.order, np.array([ROOT * MOST_NODES + ROOT]), step, lambda p: p != 0)
+    return _unfolded(first.order, np.array([ROOT * MAX_NODES + ROOT]), step, lambda p: p != 0)
 
 
 def _unfolded(
@@ -106,7 +106,7 @@ def _unfolded(
         states, children = np.unique(step(k, states), return_inverse=True)
         edges.append(children.reshape(-1, 2))
         nodes += len(states)
-        _require_small(len(states) <= _widest(states) and nodes <= MOST_NODES)
+        _require_small(len(states) <= _widest(states) and nodes <= MAX_NODES)
 
     node_of, width, layers = wins(states).astype(np.int64), 2, []
     while edges:

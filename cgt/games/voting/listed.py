@@ -16,7 +16,7 @@ from .diagram import Diagram, listed_diagram
 from .simple import SimpleGame
 
 _CELLS_A_BLOCK = 2**22
-_MOST_TABLE_PLAYERS = 24  # a long list makes a wide diagram, but tabulates quickly
+_MAX_TABLE_PLAYERS = 24  # a long list makes a wide diagram, but tabulates quickly
 
 
 def simple_game(
@@ -93,7 +93,7 @@ class ListedGame(SimpleGame):
         return super().closed_form(concept, exact=exact)
 
     def _prefers_table(self) -> bool:
-        return self.n <= _MOST_TABLE_PLAYERS
+        return self.n <= _MAX_TABLE_PLAYERS
 
     def _dummies(self) -> Bools:
         return self._rows.sum(axis=0) == 0

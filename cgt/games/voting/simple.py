@@ -16,7 +16,7 @@ from ...model.game import Game
 from . import counting
 from .diagram import Diagram, combined_diagram
 
-_MOST_LISTED = 2_000_000
+_MAX_LISTED = 2_000_000
 
 
 class SimpleGame(Game):
@@ -113,10 +113,10 @@ class SimpleGame(Game):
 
     def _minimal_winning_rows(self) -> Bools:
         count = counting.minimal_winning_count(self._diagram)
-        if count > _MOST_LISTED:
+        if count > _MAX_LISTED:
             raise TooLargeError(
                 f"this game has {count:,} minimal winning coalitions, and at most "
-                f"{_MOST_LISTED:,} are listed. The power indices do not need the list."
+                f"{_MAX_LISTED:,} are listed. The power indices do not need the list."
             )
         return counting.minimal_winning_rows(self._diagram)
 

@@ -11,17 +11,17 @@ from fractions import Fraction
 import numba
 import numpy as np
 from scipy.special import roots_legendre
-from tqdm import tqdm
 
 from ...engine.interrupts import interruptible
 from ...model.arrays import Array, Bools, Floats, Ints, require_memory
 from ...model.errors import TooLargeError
+from ...model.progress import progress_bar
 
 _STEPS_A_CALL = 2**28  # so that Ctrl-C is heard
 _NEGLIGIBLE = 1e-30  # beside Shapley values, which add up to 1
 _NEAR_UNDERFLOW = 1e-300
-_MOST_QUADRATURE_PLAYERS = 20_000
-_MOST_EXACT_STEPS = 10**9
+_MAX_QUADRATURE_PLAYERS = 20_000
+_MAX_EXACT_STEPS = 10**9
 _ADVICE = "Round the weights to fewer digits, or sample with cgt.estimate_shapley."
 
 
@@ -53,9 +53,9 @@ def swing_chances(votes: Ints, needed: int) -> tuple[Floats, float, float]:
 
 def shapley_shubik(votes: Ints, needed: int) -> Floats:
     """Return the Shapley value."""
-    if len(votes) > _MOST_QUADRATURE_PLAYERS:
+    if len(votes) > _MAX_QUADRATURE_PLAYERS:
         raise TooLargeError(
-            f"the Shapley-Shubik index takes at most {_MOST_QUADRATURE_PLAYERS:,} voters, not "
+            f"the Shapley-Shubik index takes at most {_MAX_QUADRATURE_PLAYERS:,} voters, not "
             f"{len(votes):,}: sample with cgt.estimate_shapley"
         )
     # Voting yes with probability 1 - p is voting with probability p to block.
@@ -69,7 +69,7 @@ def shapley_shubik(votes: Ints, needed: int) -> Floats:
     reach = spread * math.sqrt(-math.log(_NEGLIGIBLE) / 2) + votes.max() + 1
     tally, total = _Tally(votes, max(quotas)), votes.sum()
     values = np.zeros(len(tally.distinct))
-    for p, mass in tqdm(points, "Shapley-Shubik", delay=2, leave=False, disable=None):
+    for p, mass in progress_bar(points, desc="Shapley-Shubik", leave=False):
         near = [quota for quota in quotas if abs(p * total - quota) <= reach]
         if near:
             tally.cast(p, max(near), _NEGLIGIBLE)
@@ -179,7 +179,7 @@ def _exact_swings(votes: Ints, quota: int, bits: int) -> tuple[dict[int, int], i
     """
     n = len(votes)
     length = n * max(bits, 1) // 8
-    if n * quota * (1 + length // 200) > _MOST_EXACT_STEPS:
+    if n * quota * (1 + length // 200) > _MAX_EXACT_STEPS:
         raise TooLargeError(
             "this voting rule has too many coalitions to count in fractions: leave exact=True out"
         )

@@ -18,7 +18,7 @@ from .simple import SimpleGame
 
 _LARGEST_INT64_TOTAL = 2**62
 _SHORT_TALLY, _LONGEST_TALLY = 2**14, 2**28
-_MOST_PLAYERS_IN_ANY_DIAGRAM = 40
+_MAX_PLAYERS_IN_ANY_DIAGRAM = 40
 _TOO_RARE_FOR_FLOATS = 1e-250
 _PERCENT_TOTAL = 99  # rounded percentages may fall short of 100
 
@@ -174,7 +174,7 @@ class WeightedVotingGame(SimpleGame):
             return None
         if length > _SHORT_TALLY:
             profiles = math.prod((np.unique_counts(self._votes).counts + 1).tolist())
-            small = self.n <= _MOST_PLAYERS_IN_ANY_DIAGRAM
+            small = self.n <= _MAX_PLAYERS_IN_ANY_DIAGRAM
             if length > (4 * math.isqrt(profiles) if small else profiles):
                 return None
         from . import tallies

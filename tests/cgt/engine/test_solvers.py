@@ -97,6 +97,14 @@ def test_span_agrees_with_rank(seed, k):
     assert list(Span(rows / 2).contains(candidates / 4)) == expected
 
 
+@pytest.mark.parametrize(("n", "largest"), [(12, 1), (60, 1), (6, 10**6), (4, 10**15)])
+def test_a_span_is_exact_past_machine_integers(n, largest):
+    rows = np.random.default_rng(n).integers(0, largest + 1, (n - 2, n))
+    directions = Span(rows).directions
+    assert len(directions) == n - np.linalg.matrix_rank(rows)
+    assert directions.any(axis=1).all() and not (rows.astype(object) @ directions.T).any()
+
+
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
 def test_ctrl_c_inside_the_compiled_solver_is_a_keyboard_interrupt():
     game = game_of("convex", 21, 0)

@@ -170,3 +170,27 @@ def test_random_games_follow_their_seed_and_distribution():
     assert standard.std() == pytest.approx(1, abs=0.03)
     uniform = pd.Series(cgt.games.random_uniform(14, seed=1).to_vector(order="bitmask"))
     assert uniform.between(0, 1).all() and uniform.mean() == pytest.approx(0.5, abs=0.01)
+
+
+@pytest.mark.parametrize("n", [3, 9, 17])
+def test_a_function_gets_each_coalition_once_in_player_order(n):
+    players, asked = [(k, "x") for k in range(n, 0, -1)], []
+    table = Game.from_function(lambda members: asked.append(members) or len(asked), players)
+    assert list(table.to_vector(order="bitmask")) == list(range(1 << n))
+    for mask in range(1, 1 << n, 7):
+        assert asked[mask - 1] == tuple(p for i, p in enumerate(players) if mask >> i & 1)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "advice"),
+    [
+        (lambda: Game({"A": 6, "B": 12, ("A", "B"): 20}), "from_dict"),
+        (lambda: cgt.read_game(pd.DataFrame({"a": [1]})), "from_frame"),
+        (lambda: cgt.games.weighted_voting(pd.DataFrame({"a": [1, 2]}), 2), "one column"),
+        (lambda: cgt.nucleolus(cgt.ocf.threshold_task_game([1], [(1, 1)])), "cgt.ocf"),
+        (lambda: cgt.weighted_voting, "cgt.games.weighted_voting"),
+    ],
+)
+def test_a_newcomer_is_sent_to_the_right_function(mistake, advice):
+    with pytest.raises((GameError, AttributeError), match=advice):
+        mistake()

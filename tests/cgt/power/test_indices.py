@@ -109,3 +109,16 @@ def test_labels_of_any_kind_come_back():
 def test_coleman_indices_survive_pickling():
     power = cgt.coleman_indices(weighted_voting([2, 1, 1], 3))
     assert pickle.loads(pickle.dumps(power)) == power
+
+
+@pytest.mark.parametrize("n", [9, 12])
+@pytest.mark.parametrize("blur", [0, 2e-16])
+def test_tables_of_many_words_follow_the_definitions(n, blur):
+    rng = np.random.default_rng(n)
+    game = simple_game([rng.choice(n, rng.integers(2, 6), False) for _ in range(15)], players=n)
+    expected = by_definition(game)
+    table = cgt.Game.from_vector(game.to_vector(order="bitmask") * (1 - blur), order="bitmask")
+    indices = cgt.power_table(table)
+    for name, values in expected["indices"].items():
+        np.testing.assert_allclose(indices[name], np.array(values, float), rtol=1e-12, atol=1e-15)
+    assert cgt.minimal_winning_coalitions(table) == expected["minimal"]

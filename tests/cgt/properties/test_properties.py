@@ -205,3 +205,31 @@ def test_bad_input_is_refused():
 def test_a_verdict_survives_pickling():
     verdict = cgt.is_convex(by_size([1, 2, 2], players="AB"))
     assert pickle.loads(pickle.dumps(verdict)).witness == ({"A"}, {"B"})
+
+
+@given(st.integers(0, 2**32), st.integers(1, 11), st.sampled_from([0, 1, 3]))
+def test_one_changed_worth_is_found_wherever_it_lies(seed, n, change):
+    rng = np.random.default_rng(seed)
+    worths = subset_sums(rng.integers(0, 3, n))
+    worths[rng.integers(1, 1 << n)] -= change
+    game, masks = table(worths), np.arange(1 << n)
+    adds = [(worths[masks | 1 << i] - worths)[masks >> i & 1 == 0] for i in range(n)]
+    assert bool(cgt.is_monotone(game)) == all(a.min() >= 0 for a in adds)
+    assert bool(cgt.is_zero_monotone(game)) == all(a.min() >= a[0] for a in adds)
+    assert cgt.null_players(game) == {i for i in range(n) if not adds[i].any()}
+    assert cgt.dummy_players(game) == {i for i in range(n) if not np.ptp(adds[i])}
+    for i, j in combinations(range(n), 2):
+        rest = masks[masks & (1 << i | 1 << j) == 0]
+        verdict = cgt.are_interchangeable(game, j, i)
+        assert bool(verdict) == (worths[rest + 2**i] == worths[rest + 2**j]).all()
+        assert verdict or game(verdict.witness | {i}) != game(verdict.witness | {j})
+
+
+@given(st.integers(0, 2**32), st.integers(2, 10))
+def test_one_flipped_vote_is_found_wherever_it_lies(seed, n):
+    rng = np.random.default_rng(seed)
+    votes = subset_sums(rng.integers(1, 5, n))
+    wins, masks = 2 * votes > votes[-1], np.arange(1 << n)
+    wins[rng.integers(1, 1 << n)] ^= True
+    monotone = all((wins <= wins[masks | 1 << i]).all() for i in range(n))
+    assert bool(cgt.is_simple(table(wins))) == (monotone and wins[-1])

@@ -179,3 +179,12 @@ def test_results_survive_pickling():
     copy = pickle.loads(pickle.dumps(result))
     assert copy == result and not copy.allocation.values.flags.writeable
     assert pickle.loads(pickle.dumps(cgt.core(PAIR))).bounds() == cgt.core(PAIR).bounds()
+
+
+@given(st.integers(0, 2**32), st.integers(1, 10), st.sampled_from([1, 5, 2000]), st.booleans())
+def test_objections_are_the_largest_excesses_in_order(seed, n, top, cost):
+    game = game_of("zero-one", n, seed, kind="cost" if cost else "profit", scale=3)
+    x = np.random.default_rng(seed).integers(-1, 3, n)
+    excesses = cgt.excesses(game, x)
+    found = cgt.core(game).objections(x, top=top)
+    assert list(found.items()) == list(excesses[excesses > 0].iloc[:top].items())

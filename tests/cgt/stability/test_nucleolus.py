@@ -7,6 +7,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import cgt
+from cgt.engine import CoalitionTable, ExcessProgram, solve_lexicographic
 from cgt.model.coalitions import coalition_sizes, masks_of, rows_of
 from cgt.testing import games
 from tests.cases import CASES, answers, table_of
@@ -131,6 +132,18 @@ def test_kohlberg_rejects_any_other_point(solver, game, data):
     giver, taker = data.draw(st.permutations(range(game.n)))[:2]
     x[[giver, taker]] += [-1e-4, 1e-4]
     assert not cgt.verify_nucleolus(game, x, over="preimputations", solver=solver)
+
+
+@settings(max_examples=150)
+@given(families, st.integers(3, 9), seeds, kinds)
+def test_kohlberg_rejects_the_answer_of_an_early_stage(family, n, seed, kind):
+    game = game_of(family, n, seed, kind=kind)
+    worths = game.sign * game.to_vector(order="bitmask")
+    program = ExcessProgram(np.ones((1, n)), worths[-1:], CoalitionTable(worths))
+    stages = solve_lexicographic(program)
+    for stage in stages[:-1]:
+        if np.abs(stage.x - stages[-1].x).sum() > 1e-6 * np.abs(stages[-1].x).sum() + 1e-9:
+            assert not cgt.verify_nucleolus(game, game.sign * stage.x, over="preimputations")
 
 
 def test_kohlberg_needs_an_imputation():

@@ -162,7 +162,7 @@ def test_a_report_is_reproducible_and_can_be_stored():
         (cgt.shapley_value, {"games": testing.convex_games()}, "without calling it"),
         (cgt.shapley_value, {"max_players": 11}, "from 1 to 10"),
         (cgt.shapley_value, {"max_examples": 0}, "positive integer"),
-        (cgt.shapley_value, {"tol": -1}, "at least 0"),
+        (cgt.shapley_value, {"tol": -1}, "must not be negative"),
     ],
 )
 def test_bad_input_is_refused(concept, options, message):

@@ -73,7 +73,7 @@ def test_veto_players_split_the_nucleolus(game):
 
 @pytest.fixture
 def no_diagram(monkeypatch):
-    monkeypatch.setattr("cgt.games.voting.diagram.MOST_NODES", 0)
+    monkeypatch.setattr("cgt.games.voting.diagram.MAX_NODES", 0)
 
 
 @pytest.mark.parametrize("n", [2, 3, 9, 10])
