@@ -66,3 +66,12 @@ def compare(
         if theirs and baseline_seconds < 1:
             baseline_seconds = min(baseline_seconds, measure(theirs)[0])
     return Row(job, case, seconds, baseline, baseline_seconds, times_faster, within)
+
+
+def duration(seconds):
+    unit, factor = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    return f"{figure(seconds * factor)} {unit}"
+
+
+def figure(number):
+    return f"{float(f'{number:.3g}'):,g}"

@@ -61,9 +61,5 @@ def as_a_vote(game):
     return table(2 * votes > votes[-1])
 
 
-def negated(game):
-    return table(-vector(game) + 0.0, game.kind)
-
-
 def additive(game):
     return table(subset_sums(cgt.shapley_value(game).values), game.kind)

@@ -27,7 +27,7 @@ class Job:
     """`ours(game, *arguments(game))`, on a game that `domain` has made fit.
 
     The peer knows only profits. It gets a cost game and its allocations negated, unless the job
-    is `literal`.
+    is `literal`. `work` is the law of its time between the numbers of players in `grows`.
     """
 
     name: str
@@ -39,6 +39,7 @@ class Job:
     literal: bool = False
     sizes: tuple = (10, 20)
     work: Callable | None = ONE_PASS
+    grows: tuple = (18, 22)
 
 
 def job(function, arguments=Job.arguments, **fields):
@@ -77,6 +78,17 @@ def index(function, key):
         return same_payoffs(getattr(ours, "prevent", ours), theirs[key])
 
     return beside(function, peer.power_indices, agree=agree, domain=as_a_vote, **N)
+
+
+def from_vector(given, arguments):
+    return Job(
+        f"Game.from_vector, {given}",
+        lambda game, worths: cgt.Game.from_vector(worths, order="bitmask"),
+        arguments,
+        theirs=lambda game, worths: peer.Game(worths),
+        agree=same_game,
+        literal=True,
+    )
 
 
 def thirds(game):
@@ -124,7 +136,8 @@ N, N2 = {"work": table_steps(1)}, {"work": table_steps(2)}
 NO_TABLE = {"work": lambda n: n}
 PROGRAM = {"sizes": (10, 16), **N}
 SLOW_PEER = {"sizes": (10, 13), **N}
-SPLITS = {"sizes": (10, 16), "work": table_steps(0, 3)}
+SPLITS = {"sizes": (10, 16), "grows": (14, 18), "work": table_steps(0, 3)}
+OBJECTS = {"grows": (12, 16), **N}  # a Python object for each coalition
 POLYTOPE = {"sizes": (4, 6), "work": None, "domain": with_a_core}
 
 STABILITY = [
@@ -137,13 +150,14 @@ STABILITY = [
         theirs=exact_peer,
         agree=same_payoffs,
         sizes=(6, 8),
-        **N,
+        **OBJECTS,
     ),
     Job(
         "shapley_value(exact=True)",
         partial(cgt.shapley_value, exact=True),
         domain=inputs.in_whole_numbers,
         sizes=(10, 16),
+        **OBJECTS,
     ),
     beside(
         cgt.least_core,
@@ -162,7 +176,7 @@ STABILITY = [
     ),
     Job("Core.bounds", lambda game: cgt.core(game).bounds(), domain=with_a_core, **N2),
     Job("Core.objections", lambda game, x: cgt.core(game).objections(x), at_shapley),
-    Job("Core.to_pulp", lambda game: cgt.core(game).to_pulp(), sizes=(6, 12), **N),
+    Job("Core.to_pulp", lambda game: cgt.core(game).to_pulp(), sizes=(6, 12), grows=(10, 14), **N),
     beside(
         cgt.verify_nucleolus,
         peer.verify,
@@ -231,7 +245,7 @@ STABILITY = [
     job(cgt.cost_of_stability, **N),
     job(cgt.min_norm_least_core, **N),
     Job("excesses(top=10)", partial(cgt.excesses, top=10), at_shapley),
-    job(cgt.excesses, at_shapley, sizes=(6, 14), **N),
+    job(cgt.excesses, at_shapley, sizes=(6, 14), **OBJECTS),
     job(cgt.compare, **N),
     job(cgt.optimal_structure, **SPLITS),
     job(cgt.structure_least_core, sizes=(8, 13), work=None),
@@ -250,6 +264,7 @@ SETS = [
         lambda game, x: x in cgt.weber_set(game),
         at_shapley,
         sizes=(6, 14),
+        grows=(12, 16),
         work=table_steps(2),
     ),
 ]
@@ -344,20 +359,14 @@ TRANSFORMS = [
 ]
 
 GAMES = [
-    Job(
-        "Game.from_vector",
-        lambda game, worths: cgt.Game.from_vector(worths, order="bitmask"),
-        lambda game: (vector(game)[1:].tolist(),),
-        theirs=lambda game, worths: peer.Game(worths),
-        agree=same_game,
-        literal=True,
-    ),
+    from_vector("an array", lambda game: (vector(game)[1:],)),
+    from_vector("a list", lambda game: (vector(game)[1:].tolist(),)),
     Job(
         "Game.from_dict",
         lambda game, worths: cgt.Game.from_dict(worths),
         lambda game: ({game.decode(mask): worth for mask, worth in enumerate(vector(game))},),
         sizes=(6, 16),
-        **N,
+        **OBJECTS,
     ),
     Job(
         "Game.from_function, tabulated",
@@ -366,7 +375,7 @@ GAMES = [
         agree=same_game,
         literal=True,
         sizes=(10, 16),
-        **N,
+        **OBJECTS,
     ),
     Job("Game.to_vector(order='size')", lambda game: game.to_vector(order="size"), **N),
     Job("v + 2 * v, tabulated", lambda game: (game + 2 * game).tabulate()),

@@ -28,7 +28,7 @@ def as_players(players: int | Iterable[Player]) -> tuple[Player, ...]:
     >>> as_players(3), as_players("AB")
     ((0, 1, 2), ('A', 'B'))
     """
-    if isinstance(players, Integral):
+    if type(players) is not tuple and isinstance(players, Integral):
         if int(players) > MAX_PLAYERS:
             raise GameError(f"a game has at most {MAX_PLAYERS:,} players, not {players}")
         if int(players) > 0:
@@ -51,7 +51,7 @@ def as_players(players: int | Iterable[Player]) -> tuple[Player, ...]:
 
 def in_order(labels: Iterable[Player]) -> list[Player]:
     """List labels as given, or sorted if they are a set, whose own order varies between runs."""
-    if isinstance(labels, set | frozenset):
+    if isinstance(labels, (set, frozenset)):
         return sorted(labels, key=lambda p: (0, p, "") if isinstance(p, int) else (1, 0, str(p)))
     return list(labels)
 
@@ -172,12 +172,12 @@ def labels_of(rows: Bools, players: Sequence[Player]) -> list[tuple[Player, ...]
     if len(rows) < 64 or len(players) > 32:
         return [tuple(compress(players, row)) for row in rows.tolist()]
     # Joining ready-made tuples, eight players at a time, is several times faster.
-    masks, parts = masks_of(rows), []
+    octets, parts = np.packbits(rows, axis=1, bitorder="little"), []
     for start in range(0, len(players), 8):
         subsets: list[tuple[Player, ...]] = [()]
         for player in players[start : start + 8]:
             subsets += [(*subset, player) for subset in subsets]
-        parts.append(np.fromiter(subsets, object, len(subsets))[masks >> start & 255])
+        parts.append(np.fromiter(subsets, object, len(subsets)).take(octets[:, start // 8]))
     return sum(parts[1:], parts[0]).tolist()
 
 

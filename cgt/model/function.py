@@ -44,14 +44,13 @@ class FunctionGame(Game):
 
     def _ask_each(self, coalitions: list[tuple[Player, ...]]) -> Any:
         worths: list[Any] = []
-        f, keep = self._f, worths.append
         try:
-            for members in coalitions:
-                keep(f(members))
+            worths.extend(map(self._f, coalitions))  # keeps the answers before a failure
+            if len(worths) < len(coalitions):
+                raise StopIteration  # the function did, and extend took it for the end
         except Exception as error:
-            raise GameError(
-                f"the function raised {error!r} on {show_coalition(members)}"
-            ) from error
+            failed = show_coalition(coalitions[len(worths)])
+            raise GameError(f"the function raised {error!r} on {failed}") from error
         if set(map(type, worths)) <= {bool, int, float, np.float64}:
             return as_array(worths)
         return [worth.item() if getattr(worth, "shape", None) == () else worth for worth in worths]

@@ -341,11 +341,16 @@ class Game:
         >>> Game(3).decode(5)
         frozenset({0, 2})
         """
-        if isinstance(coalition, int | np.integer):
-            mask = int(coalition)
-            players = self._players[: mask.bit_length()]
-            return frozenset([player for i, player in enumerate(players) if mask >> i & 1])
+        if isinstance(coalition, (int, np.integer)):
+            return frozenset(self._members(coalition))
         return frozenset(compress(self._players, np.asarray(coalition).tolist()))
+
+    def _members(self, mask: int | np.integer) -> list[Player]:
+        members, rest = [], int(mask) & ((1 << len(self._players)) - 1)
+        while rest:
+            members.append(self._players[(rest & -rest).bit_length() - 1])
+            rest &= rest - 1
+        return members
 
     def align(self, x: Any, *, exact: bool = False) -> Array:
         """Turn an allocation, mapping, Series or sequence into an array in player order.

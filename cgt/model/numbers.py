@@ -113,7 +113,7 @@ def as_float(number: Any, what: str) -> float:
     >>> as_float("1/4", "epsilon")
     0.25
     """
-    if isinstance(number, float | int) and abs(number) < LARGEST:
+    if isinstance(number, (float, int)) and abs(number) < LARGEST:
         return float(number)
     floats = as_floats(number, what)
     if floats.ndim:

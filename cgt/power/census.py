@@ -20,7 +20,6 @@ class Counts(NamedTuple):
     critical: Ints  # [i, c]: coalitions in which player i is one of c critical members
     minimal: Ints  # [i, s]: minimal winning coalitions of s members that hold player i
     minimal_bits: Array  # one for each coalition, in words of 64
-    winning: int
 
 
 class Census:
@@ -31,6 +30,7 @@ class Census:
         self.game = game
         self._offers: dict[tuple[str, bool], Any] = {}
         self._table: Game | None = None
+        self._bits: Any = None
         self._counts: Counts | None = None
 
     def offered(self, concept: str, exact: bool = False) -> Any:
@@ -43,15 +43,20 @@ class Census:
         """Return the game, once it is known to be simple."""
         return self.game if self.game.closed_form("is_simple") else self._tabulated()
 
+    def swings(self) -> tuple[Ints, int]:
+        """Return how often each player is critical, and how many coalitions win."""
+        counts = _count_swings(self._wins(), self.game.n)
+        return counts[:-1], counts.item(-1)
+
     def counts(self) -> Counts:
-        """Return the counts behind every index but Shapley-Shubik."""
+        """Return the counts behind the Johnston, Deegan-Packel and Holler indices."""
         if self._counts is None:
             n, bits = self.game.n, self._wins()
-            tallies, minimal_bits, winning = np.zeros((2, n, n + 1), np.int64), bits.copy(), 0
+            tallies, minimal_bits = np.zeros((2, n, n + 1), np.int64), bits.copy()
             for start in range(0, len(bits), _WORDS_A_CALL):
                 stop = min(start + _WORDS_A_CALL, len(bits))
-                winning += _count(bits, start, stop, tallies, minimal_bits)
-            self._counts = Counts(tallies[0], tallies[1], minimal_bits, winning)
+                _count(bits, start, stop, tallies, minimal_bits)
+            self._counts = Counts(tallies[0], tallies[1], minimal_bits)
         return self._counts
 
     def _tabulated(self) -> Game:
@@ -67,24 +72,35 @@ class Census:
         return self._table
 
     def _wins(self) -> Array:
-        if self.game.closed_form("is_simple") and self.game.n <= MAX_TABLE_PLAYERS:
-            require_table(self.game.n, bytes_each=4)
-            worths = self.game.evaluate_all()  # may be an eighth of the size of a table
-            if worths is not None:
-                return winning_bits(worths)[0]
-        self._tabulated()
+        game = self.game
+        if self._bits is None and game.n <= MAX_TABLE_PLAYERS and game.closed_form("is_simple"):
+            require_table(game.n, bytes_each=4)
+            worths = game.evaluate_all()  # may be an eighth of the size of a table
+            self._bits = None if worths is None else winning_bits(worths)[0]
+        if self._bits is None:
+            self._tabulated()
         return self._bits
 
 
 @njit(cache=True, nogil=True)
-def _count(bits: Array, start: int, stop: int, tallies: Ints, minimal_bits: Array) -> int:
-    """Tally 64 coalitions at a time, and return how many win."""
-    n, winning = tallies.shape[1], 0
+def _count_swings(bits: Array, n: int) -> Ints:
+    counts = np.zeros(n + 1, np.int64)
+    for word in range(len(bits)):
+        counts[n] += count_bits(bits[word])
+        for i in range(n):
+            wins, wins_without = with_and_without(bits, word, i)
+            counts[i] += count_bits(wins & ~wins_without)
+    return counts
+
+
+@njit(cache=True, nogil=True)
+def _count(bits: Array, start: int, stop: int, tallies: Ints, minimal_bits: Array) -> None:
+    """Tally 64 coalitions at a time."""
+    n = tallies.shape[1]
     swings, members = np.empty(n, np.uint64), np.empty(n, np.int64)
     exactly = np.empty(n + 1, np.uint64)  # [c]: the coalitions with c critical members
     for word in range(start, stop):
         minimal = exactly[0] = bits[word]
-        winning += count_bits(minimal)
         found = 0
         for i in range(n):
             wins, wins_without = with_and_without(bits, word, i)
@@ -101,4 +117,3 @@ def _count(bits: Array, start: int, stop: int, tallies: Ints, minimal_bits: Arra
             for k in range(found if exactly[c] else 0):
                 tallies[0, members[k], c] += count_bits(swings[k] & exactly[c])
                 tallies[1, members[k], c] += count_bits(swings[k] & exactly[c] & minimal)
-    return winning

@@ -177,9 +177,9 @@ def _swing_chances(census: Census, exact: bool) -> tuple[Array, Any, Any, str]:
     if offered is not None:
         swings, wins, loses = offered
         return swings, wins, loses, _OFFERED
-    counts, coalitions = census.counts(), 2**census.game.n
-    wins = Fraction(counts.winning, coalitions) if exact else counts.winning / coalitions
-    swings = _total(counts.critical, exact) / (coalitions // 2)
+    counts, winning = census.swings()
+    each = Fraction(1, 2**census.game.n) if exact else 0.5**census.game.n
+    swings, wins = (counts.astype(object) if exact else counts) * (2 * each), winning * each
     return swings, wins, 1 - wins, _COUNTED
 
 

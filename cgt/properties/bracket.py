@@ -47,9 +47,8 @@ class Bracket(NamedTuple):
 
     def name(self, mask: int) -> str:
         """Write a coalition's worth as a symbol."""
-        players = self.game.players[: int(mask).bit_length()]
-        members = [player for i, player in enumerate(players) if mask >> i & 1]
-        return f"{'v' if self.game.sign > 0 else 'c'}({show_coalition(members)})"
+        members = self.game._members(mask)
+        return f"{'v' if self.game.kind == 'profit' else 'c'}({show_coalition(members)})"
 
     def total(self, *masks: int) -> str:
         """Write a sum of worths, and its value in enough digits to show a narrow failure."""

@@ -7,11 +7,12 @@ import numpy as np
 from ..engine.program import Rows
 from ..engine.span import Span
 from ..model.allocation import Allocation
-from ..model.arrays import Array, Floats, Ints, require_table
-from ..model.coalitions import rows_of, subset_sums
+from ..model.arrays import Floats, Ints, read_only, require_table
+from ..model.coalitions import rows_of
 from ..model.game import Game, require_game
 from .cosets import coset_labels
 from .nucleolus import lexicographic_minimum
+from .objections import leading_excesses
 from .programs import game_program
 
 _BATCH = 32
@@ -38,7 +39,7 @@ def modiclus(game: Game, *, proper_only: bool = False, solver: Any = None) -> Al
     array([0.5 , 0.25, 0.25])
     """
     require_game(game)
-    require_table(game.n, bytes_each=48)
+    require_table(game.n, bytes_each=40)
     table = game.tabulate()
     stated = game_program(table)
     stated.program.table = None
@@ -56,8 +57,8 @@ class _Pairs:
     """
 
     def __init__(self, worths: Floats, n: int, proper_only: bool) -> None:
-        self._worths, self._n = worths, n
-        self._left_out = [0, len(worths) - 1] if proper_only else []
+        self._worths, self._n = read_only(worths), n
+        self._ends = np.array([] if proper_only else [0, len(worths) - 1], dtype=np.int64)
         self._span: Span | None = None
         self._labels = coset_labels(Span(np.ones((1, n))))
         self._seen = np.empty(0, dtype=np.int64)
@@ -74,16 +75,18 @@ class _Pairs:
             gaps = rows.worths - rows.coefficients @ x - epsilon
             if gaps.max(initial=0) > 1e-9 * (np.abs(x).sum() + abs(epsilon)):
                 return rows
-        excess = subset_sums(x)
-        np.subtract(self._worths, excess, out=excess)
-        for _ in range(2):  # the largest excesses, then the smallest
-            excess[self._left_out] = -np.inf
-            leaders = _leaders(excess)
-            rivals = self._labels != self._labels[leaders[excess[leaders].argmax()]]
-            found = np.union1d(leaders, _leaders(np.where(rivals, excess, -np.inf)))
-            self._seen = np.union1d(self._seen, np.setdiff1d(found, self._left_out))
-            np.negative(excess, out=excess)
+        for sign in (1, -1):  # the largest excesses, then the smallest
+            self._seen = np.union1d(self._seen, self._leaders(x, sign))
         return self._most_envious(x)
+
+    def _leaders(self, x: Floats, sign: int) -> Ints:
+        """Return coalitions at one end of the excesses, and the best rival of each."""
+        proper = leading_excesses(self._worths, x, sign, -np.inf, 4 * _BATCH)[0]
+        if len(proper) and (self._labels[proper] == self._labels[proper[0]]).all():
+            rivals = np.where(self._labels == self._labels[proper[0]], -sign * np.inf, self._worths)
+            found = leading_excesses(read_only(rivals), x, sign, -np.inf, _BATCH)[0]
+            proper = np.append(proper, found)
+        return np.append(proper, self._ends)
 
     def _most_envious(self, x: Floats) -> Rows:
         """Pair each end of the coalitions seen so far with its unsettled rivals at the other."""
@@ -95,9 +98,3 @@ class _Pairs:
             np.concatenate([np.repeat(seen[-1:], len(envied)), envious]),
             np.concatenate([envied, np.repeat(seen[:1], len(envious))]),
         )
-
-
-def _leaders(numbers: Array) -> Ints:
-    """Return the position of the largest number in each of a few equal stretches."""
-    stretches = numbers.reshape(min(len(numbers), 4 * _BATCH), -1)
-    return stretches.argmax(axis=1) + np.arange(0, len(numbers), stretches.shape[1])

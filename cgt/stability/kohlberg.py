@@ -57,20 +57,22 @@ def verify_nucleolus(
     require_game(game)
     require_choice("over", over, ("imputations", "preimputations"))
     shares, table, n = game.align(x), game.tabulate(), game.n
-    require_table(n, bytes_each=36)
+    require_table(n, bytes_each=42)
     tolerance, bounded = tolerance_at(table, shares, tol), over == "imputations"
     in_domain = check_domain(table, shares, tolerance, bounded)
     if not in_domain:
         return in_domain
     lower = np.where(room_at(table, shares, bounded) <= tolerance, 0.0, -np.inf)
-    excesses, demands = excess_table(table, shares), np.full(1 << n, -np.inf)
+    excesses = excess_table(table, shares)
     span = Span(np.ones((1, n)))
     while len(span.compact_directions):
-        np.copyto(excesses, -np.inf, where=coset_labels(span) == 0)
+        labels = coset_labels(span)
+        np.copyto(excesses, -np.inf, where=labels == 0)
         level = float(excesses.max())
         highest = np.flatnonzero(excesses >= level - tolerance - ROUNDING * abs(level))
-        demands[highest] = 0
-        transfer = _helpful_transfer(span, demands, highest, lower, solver)
+        # Labels add like rows, so a sum of 0 means that equal weights balance the coalitions.
+        balanced = not labels[highest].sum()
+        transfer = None if balanced else _helpful_transfer(span, highest, lower, solver)
         if transfer is not None:
             paid = subset_sums(transfer)[highest]
             helped = highest[paid > 1e-9 * paid.max()][:_LONGEST_WITNESS]
@@ -79,22 +81,19 @@ def verify_nucleolus(
                 f"a transfer lowers the excess of {show_number(level)} that {show(witness)} has"
             )
             return Verdict(False, witness, reason)
-        demands[highest] = -np.inf
         # What a sample leaves outside the span comes up again, at the same level.
         sample = highest[np.arange(min(len(highest), 4 * n)) * _SCATTER % len(highest)]
         span = Span(np.concatenate([span.rows, rows_of(sample, n)]))
     return Verdict(True)
 
 
-def _helpful_transfer(
-    span: Span, demands: Floats, highest: Ints, lower: Floats, solver: Any
-) -> Floats | None:
+def _helpful_transfer(span: Span, highest: Ints, lower: Floats, solver: Any) -> Floats | None:
     """Find a transfer that pays the `highest` in total, takes from none, and keeps the span."""
     n = len(lower)
     parts = (highest[k : k + BATCH_HEIGHT] for k in range(0, len(highest), BATCH_HEIGHT))
     cover = np.sum([rows_of(part, n).sum(axis=0) for part in parts], axis=0)
-    if span.contains(cover):  # equal weights balance them
-        return None
+    demands = np.full(1 << n, -np.inf)
+    demands[highest] = 0
     program = ExcessProgram(
         span.rows,
         np.zeros(len(span.rows)),

@@ -29,7 +29,9 @@ def excess_table(game: TableGame, x: Floats) -> Floats:
 def largest_excesses(game: Game, x: Floats, above: float, top: int) -> tuple[Bools, Floats]:
     """Return up to `top` proper coalitions with an excess `above` a level, the largest first."""
     if isinstance(game, TableGame):
-        masks, excesses = _leading(game.stored(), x, game.sign, above, min(top, 1 << game.n))
+        masks, excesses = leading_excesses(
+            game.stored(), x, game.sign, above, min(top, 1 << game.n)
+        )
         if not len(masks):
             return np.empty((0, game.n), dtype=np.bool_), excesses
         order = np.lexsort((masks, -excesses))
@@ -43,8 +45,10 @@ def largest_excesses(game: Game, x: Floats, above: float, top: int) -> tuple[Boo
 
 @interruptible
 @njit(cache=True, nogil=True)
-def _leading(worths: Floats, x: Floats, sign: int, above: float, top: int) -> tuple[Ints, Floats]:
-    """Keep the largest excesses in a heap, in one pass that copies nothing."""
+def leading_excesses(
+    worths: Floats, x: Floats, sign: int, above: float, top: int
+) -> tuple[Ints, Floats]:
+    """Return the bitmasks and excesses of `largest_excesses`, unordered, from one pass."""
     n, low = len(x), low_bits(len(x))
     width = 1 << low
     sums, heap = np.empty(width + (1 << (n - low))), [(above, 0)]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from ..engine.kernels import compiled_unless
+from ..engine.kernels import VECTORISE, compiled_unless
 from ..model.allocation import Allocation, offered_allocation
 from ..model.arrays import Array
 from ..model.errors import UndefinedError
@@ -105,7 +105,7 @@ def _bounds(table: TableGame, exact: bool) -> Array:
     return compiled_unless(exact, _rights_and_utopia)(table.stored(exact), table.n, table.sign)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath=VECTORISE)
 def _rights_and_utopia(worths: Array, n: int, sign: int) -> Array:
     """Read the table once, as a matrix whose rows and columns are half the players each."""
     bounds = np.empty((2, n), worths.dtype)
@@ -127,8 +127,8 @@ def _rights_and_utopia(worths: Array, n: int, sign: int) -> Array:
         row_best = -np.inf
         for column in range(width):
             gap = sign * line[column] - paid[column] - row_paid
-            row_best = max(row_best, gap)
-            best[column] = max(best[column], gap)
+            row_best = gap if gap > row_best else row_best
+            best[column] = gap if gap > best[column] else best[column]
         best[width + row] = row_best
 
     for i in range(n):
