@@ -5,6 +5,7 @@ import tempfile
 import tracemalloc
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import cgt
 import rscg
@@ -14,21 +15,24 @@ from benchmarks.families import BUILDERS, distances, integers
 from benchmarks.harness import duration, figure, measure
 from benchmarks.jobs import JOBS
 from cgt import games
+from cgt.model import arrays
 
 HEADER = (
     "| Job | Sizes | Time at the larger | Its growth | The law's | Peak memory | Its growth | |\n"
     "|---|---|--:|--:|--:|--:|--:|---|"
 )
 FAMILIES = ("convex", "heavy-tailed", "cost")
-# The smaller table fits the processor's cache and the larger does not.
+# The smaller table fits a faster cache than the larger.
 TIME_ALLOWANCE, MEMORY_ALLOWANCE = 3, 1.5
 
 
 def peak_bytes(call):
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    # The memory guard reserves what a job may need and touches none of it, so it is left out.
+    with mock.patch.object(arrays, "_ALWAYS_FITS", math.inf):
+        tracemalloc.start()
+        call()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
     return peak
 
 
@@ -52,6 +56,10 @@ def line_of(name, unit, sizes, law, calls_at):
 def on_tables(job, n):
     cases = filter(None, (prepared(job, family, n) for family in FAMILIES))
     return [partial(job.ours, game, *arguments) for game, arguments in cases]
+
+
+def of_random(concept):
+    return lambda n: partial(concept, games.random_uniform(n, seed=0))
 
 
 def of_family(concept, name):
@@ -97,9 +105,13 @@ def power(exponent):
     return lambda size: size**exponent
 
 
-def beyond_tables(folder):
+def other_inputs(folder):
     many, rows = (10**4, 10**5), lambda n: n * 2**n
     return [
+        *(
+            (f"{concept.__name__}, large tables", "players", (22, 26), rows, of_random(concept))
+            for concept in (cgt.prenucleolus, cgt.least_core, cgt.shapley_value)
+        ),
         ("nucleolus, airport", "players", many, sorting, of_family(cgt.nucleolus, "airport")),
         ("nucleolus, bankruptcy", "players", many, sorting, of_family(cgt.nucleolus, "bankruptcy")),
         (
@@ -145,6 +157,6 @@ def lines(jobs=JOBS):
         if job.work:
             yield line_of(job.name, "players", job.grows, job.work, partial(on_tables, job))
     with tempfile.TemporaryDirectory() as folder:
-        for name, unit, sizes, law, build in beyond_tables(folder):
+        for name, unit, sizes, law, build in other_inputs(folder):
             build(sizes[0])()  # compiles
             yield line_of(name, unit, sizes, law, lambda size, build=build: [build(size)])

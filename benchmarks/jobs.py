@@ -39,7 +39,7 @@ class Job:
     literal: bool = False
     sizes: tuple = (10, 20)
     work: Callable | None = ONE_PASS
-    grows: tuple = (18, 22)
+    grows: tuple = (16, 20)
 
 
 def job(function, arguments=Job.arguments, **fields):

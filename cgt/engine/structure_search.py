@@ -8,6 +8,7 @@ from numba import njit
 
 from ..model.arrays import Floats, Ints, Seed, random_generator, read_only
 from ..model.errors import GameError, InfeasibleError, TooLargeError
+from ..model.progress import progress_bar
 from .compiled import seed_pool, solve_compiled
 from .partition_cover import players_of_table
 from .program import CoalitionTable, ExcessProgram, Rows
@@ -116,7 +117,11 @@ def least_core_structures(
     tree, answers = new_tree(n), np.empty((games, 2 * n + 2))
     problem = tree, worths, floors, ceilings, tol, seeds, _UNIT_WEIGHT
     game, fresh, failed, method = 0, True, False, COMPILED
+    bar = None
     while game < games:
+        if games == 1 and not fresh:  # one search has outlasted a call, and has no known end
+            bar = progress_bar(unit=" programs", leave=False) if bar is None else bar
+            bar.update(int(tree.state["programs"][0]) - bar.n)
         if solver is None and not failed:
             game, fresh, failed = _search_compiled(*problem, answers, game, fresh, _WORK_A_CALL)
         else:
@@ -125,6 +130,8 @@ def least_core_structures(
             method = _search_in_python(tree, worths[game], own_floors, ceilings, solver)
             _store(tree, answers[game])
             game, fresh, failed = game + 1, True, False
+    if bar is not None:
+        bar.close()
     epsilon = answers[:, -2]
     if np.isinf(epsilon).any():
         raise InfeasibleError("in every partition, some block's worth cannot meet the bounds")

@@ -36,8 +36,11 @@ class BankruptcyGame(Family):
         labels, listed = labelled(claims, players)
         super().__init__(labels)
         as_float(estate, "the estate")
+        # An array of the estate's own type joins it unrounded, and much faster than a list.
+        alike = isinstance(claims, np.ndarray) and claims.dtype == np.asarray(estate).dtype
+        numbers = np.append(estate, claims) if alike else [estate, *listed]
         self._amounts = Amounts(
-            [estate, *listed], lambda k: f"the claim of {labels[k - 1]!r}" if k else "the estate"
+            numbers, lambda k: f"the claim of {labels[k - 1]!r}" if k else "the estate"
         )
         floats = self._amounts.floats
         if floats[0] > floats[1:].sum() * (1 + 1e-12):

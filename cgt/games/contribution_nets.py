@@ -71,8 +71,12 @@ class ContributionNet(Family):
                 cube[tuple(face)] += amounts[k]
         return table
 
-    def closed_form(self, concept: str, *, exact: bool = False) -> Array | None:
-        """Give the Shapley and Banzhaf values, rule by rule."""
+    def closed_form(self, concept: str, *, exact: bool = False) -> Any:
+        """Give the Shapley and Banzhaf values rule by rule, and convexity from the rules' signs."""
+        if concept in ("is_convex", "is_concave"):
+            joint = self._amounts.floats[np.diff(self._starts) > 1]
+            agree = joint >= 0 if concept == "is_convex" else joint <= 0
+            return True if self._present.all() and agree.all() else None
         if concept not in ("shapley_value", "banzhaf_value"):
             return None
         sizes = np.diff(self._starts)[self._rule]

@@ -5,7 +5,6 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from ..model.arrays import Array
 from ..model.game import Kind
 from .contribution_nets import ContributionNet
 from .family import Amounts
@@ -23,7 +22,7 @@ class InducedSubgraphGame(ContributionNet):
             [({u, v}, amount) for u, v, amount in edges], players=list(graph), kind=kind
         )
 
-    def closed_form(self, concept: str, *, exact: bool = False) -> Array | None:
+    def closed_form(self, concept: str, *, exact: bool = False) -> Any:
         """Split each edge between its ends, for the Shapley and Banzhaf values and the nucleolus.
 
         That gives every coalition the excess of its complement, so it is the prenucleolus

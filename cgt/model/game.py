@@ -361,7 +361,10 @@ class Game:
         array([1., 2.])
         """
         in_order = getattr(x, "players", None) == self._players and hasattr(x, "values")
-        numbers = x.values if in_order else aligned(x, self._players)
+        if in_order or (type(x) is np.ndarray and x.shape == (self.n,) and x.dtype == float):
+            numbers = x.values if in_order else x
+        else:
+            numbers = aligned(x, self._players)
         floats = as_floats(numbers, lambda i: f"the number for player {self._players[i]!r}")
         return as_fractions(numbers) if exact else floats
 

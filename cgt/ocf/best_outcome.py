@@ -9,6 +9,7 @@ import numpy as np
 import cgt
 
 from ..engine import ExcessProgram, Rows, solve
+from ..model.coalitions import masks_of
 from ..model.errors import GameError, TooLargeError, require_choice
 from ..model.result import Result
 from .deviations import ARBITRATIONS, Arbitration, DeviationSearch, Move
@@ -153,9 +154,9 @@ def _lower_bound(
         return floor, None
     cover = superadditive_cover(game)
     floor = max(floor, float(cgt.least_core(cover, over="nonnegative", solver=solver).epsilon))
-    return floor, cgt.core(
-        cover, solver=solver
-    ).certificate if floor > _ROUNDING * welfare else None
+    if floor <= _ROUNDING * welfare:
+        return floor, None
+    return floor, cgt.core(cover, solver=solver).certificate
 
 
 def _best_split(
@@ -188,6 +189,7 @@ class _Splits:
 
     def __init__(self, search: DeviationSearch) -> None:
         self._search = search
+        self._objectors: list[int] = []
         self._kinds, self._kind_of, self._copies = search.structure.distinct()
         members = (self._kinds.usage > 0) & (self._kinds.worths > 0)[:, None]
         self._kind, self._agent = np.nonzero(members)
@@ -224,7 +226,14 @@ class _Splits:
 
     def cuts(self, x: np.ndarray, epsilon: float, span: object) -> Rows:
         """State each objection as: what the set gives up, plus epsilon, is at least its gain."""
-        moves = self.objections(self.payoffs(x), epsilon)
+        payoffs = self.payoffs(x)
+        # The sets that objected last usually still do, which spares bounding all the others.
+        clear = epsilon + 1e-6 * self.totals.sum()
+        moves = [self._search.best_move(mask, payoffs) for mask in self._objectors]
+        if not any(move.gain(payoffs) > clear for move in moves):
+            moves = self.objections(payoffs, epsilon)
+        objecting = [move.members for move in moves if move.gain(payoffs) > clear]
+        self._objectors = [int(masks_of(members)) for members in objecting]
         given_up = np.zeros((len(moves), self.size))
         for row, move in zip(given_up, moves, strict=True):
             lost = np.bincount(self._kind_of, ~move.paying) / self._copies

@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..engine.program import Rows
-from ..engine.solvers import solve
 from ..model.allocation import Allocation
 from ..model.arrays import Floats
 from ..model.coalitions import Coalition, show_coalition
@@ -22,7 +20,8 @@ from ..model.text import show_number
 from .certificate import Certificate
 from .least_core import LeastCore, least_core
 from .objections import check_efficiency, largest_excesses
-from .programs import ROUNDING, first_of_each, game_program, table_or_oracle, tolerance_at, types_of
+from .programs import ROUNDING, table_or_oracle, tolerance_at
+from .ranges import convex_ranges, solved_ranges
 
 if TYPE_CHECKING:
     from .core_problem import CoreProblem
@@ -119,32 +118,14 @@ class Core(Result):
 
     def bounds(self) -> Bounds:
         """Return each player's range in the set."""
-        game, types = self.game, types_of(self.game)
-        first = first_of_each(game, types)
+        game, method = self.game, "closed form"
         if self.epsilon == 0 and game.closed_form("is_convex" if game.sign > 0 else "is_concave"):
-            # Each marginal vector is in the core, with any player first or last.
-            alone, method = first[:, None] == np.arange(game.n), "closed form"
-            ranges = np.column_stack([game.worths(alone), game(game.players) - game.worths(~alone)])
+            ranges = convex_ranges(game)
         else:
             method = self.point().method
-            ranges = np.array([[self._extreme(i, side) for side in (-1, 1)] for i in first])
-        ranges = np.sort(ranges if types is None else ranges[types], axis=1)
-        lower, upper = (Allocation(self.game.players, column, method) for column in ranges.T)
+            ranges = solved_ranges(game, max(self.epsilon, float(self._least.epsilon)), self.solver)
+        lower, upper = (Allocation(game.players, column, method) for column in np.sort(ranges).T)
         return Bounds(lower, upper, method)
-
-    def _extreme(self, position: int, side: int) -> float:
-        """Minimise epsilon >= side * x[position], with the coalitions as hard rows."""
-        types = types_of(self.game)
-        if types is not None:  # the extreme point treats this player apart from its type
-            types[position] = -1
-            types = np.unique(types, return_inverse=True)[1]
-        allowance = max(self.epsilon, float(self._least.epsilon))
-        stated = game_program(self.game, weights=0, allowance=allowance, types=types)
-        program = stated.program
-        objective = Rows(-side * np.eye(1, program.n, position if types is None else 0), [0.0])
-        program.rows = objective if program.rows is None else objective + program.rows
-        solution = solve(program, solver=self.solver)
-        return float(stated.allocation(solution.x, "").values[position])
 
     def vertices(self) -> Floats:
         """Return the extreme points, one a row, in player order."""

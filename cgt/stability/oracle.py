@@ -101,8 +101,12 @@ class OracleRows:
 
     def __call__(self, x: Floats, epsilon: float, span: Span | None) -> Rows:
         """Return the rows that the oracle finds at a point of the program."""
+        return self.rows(self.objectors(x, epsilon, span))
+
+    def objectors(self, x: Floats, epsilon: float, span: Span | None) -> Bools:
+        """Return the coalitions behind those rows."""
         if self._weight is None:
             x = x + epsilon  # charges each member epsilon, as the row does
         shares = self._game.sign * (x if self._types is None else x[self._types])
         settled = None if span is None else Settled(span, self._types)
-        return self.rows(ask_oracle(self._game, shares, settled))
+        return ask_oracle(self._game, shares, settled)

@@ -109,6 +109,8 @@ def test_a_large_black_box_is_refused_at_once(concept):
         cgt.games.airport([3, 1, 8, 3, 5]),
         cgt.games.bankruptcy(11, [3, 1, 8, 3, 5]),
         cgt.games.unanimity([1, 3], range(5)),
+        cgt.games.marginal_contribution_net([([0], -2), ([0, 1], 3), ([1, 2, 3], 1)]),
+        cgt.games.marginal_contribution_net([([0], 5), ([0, 1], -3), ([1, 2], -1)], kind="cost"),
     ],
 )
 def test_a_convex_family_knows_its_core_bounds(game):
@@ -118,6 +120,11 @@ def test_a_convex_family_knows_its_core_bounds(game):
         known = cgt.core(game).bounds()
     assert known.method == "closed form"
     assert np.allclose(known.to_pandas(), cgt.core(game.tabulate()).bounds().to_pandas())
+
+
+@pytest.mark.parametrize("rule", [([0, 1], -1), ([0], [1], 1)])
+def test_a_net_with_a_contrary_rule_does_not_claim_convexity(rule):
+    assert not cgt.is_convex(cgt.games.marginal_contribution_net([rule, ([1, 2], 4)]))
 
 
 @pytest.mark.parametrize("n", [27, 30])

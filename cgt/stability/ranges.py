@@ -1,0 +1,81 @@
+"""The least and the most that each player gets in an epsilon-core."""
+
+from typing import Any
+
+import numpy as np
+
+from ..engine.program import RowGenerator, Rows
+from ..engine.solvers import solve
+from ..engine.span import Span
+from ..model.arrays import Floats, Ints
+from ..model.game import Game
+from ..model.progress import progress_bar
+from .oracle import OracleRows
+from .programs import ROUNDING, first_of_each, game_program, types_of
+
+
+def convex_ranges(game: Game) -> Floats:
+    """Return what each player adds when first and when last, which bound its share in the core."""
+    types = types_of(game)
+    alone = first_of_each(game, types)[:, None] == np.arange(game.n)
+    ranges = np.column_stack([game.worths(alone), game._grand_worth() - game.worths(~alone)])
+    return ranges if types is None else ranges[types]
+
+
+def solved_ranges(game: Game, epsilon: float, solver: Any) -> Floats:
+    """Return each player's worst and best share, from at most two programs a type of player."""
+    types = types_of(game)
+    first = first_of_each(game, types)
+    # A point that reaches one of these limits spares the program for it.
+    limits = convex_ranges(game)[first] + game.sign * np.array([-epsilon, epsilon])
+    ranges, memory = np.full(limits.shape, np.nan), _Objectors(game.n)
+    ends: Any = list(np.ndindex(*limits.shape))
+    for k, side in progress_bar(ends, desc="bounds", leave=False) if game.n > 16 else ends:
+        if np.isnan(ranges[k, side]):
+            x = _extreme_point(game, epsilon, types, first[k], 2 * side - 1, memory, solver)
+            reached = np.abs(x[first, None] - limits) <= ROUNDING / 20 * np.abs(x).sum()
+            ranges = np.where(reached & np.isnan(ranges), x[first, None], ranges)
+            ranges[k, side] = x[first[k]]
+    return ranges if types is None else ranges[types]
+
+
+class _Objectors:
+    """The coalitions that an oracle has found, which the next programs try before they ask it."""
+
+    def __init__(self, n: int) -> None:
+        self._found = np.empty((0, n), dtype=np.bool_)
+
+    def before(self, oracle: OracleRows) -> RowGenerator:
+        known = oracle.rows(self._found)
+
+        def generate(x: Floats, epsilon: float, span: Span | None) -> Rows:
+            gaps = known.worths - known.coefficients @ x
+            if gaps.max(initial=0) > 1e-9 * (np.abs(x).sum() + np.abs(known.worths).max(initial=0)):
+                return Rows.of(known.matrix[np.argsort(-gaps)[: len(x)]])
+            coalitions = oracle.objectors(x, epsilon, span)
+            self._found = np.concatenate([self._found, coalitions])
+            return oracle.rows(coalitions)
+
+        return generate
+
+
+def _extreme_point(
+    game: Game,
+    epsilon: float,
+    types: Ints | None,
+    position: int,
+    side: int,
+    memory: _Objectors,
+    solver: Any,
+) -> Floats:
+    """Push one player's share to one `side`, with the coalitions as hard rows."""
+    if types is not None:  # the extreme point treats this player apart from its type
+        apart = np.where(np.arange(game.n) == position, -1, types)
+        types = np.unique(apart, return_inverse=True)[1]
+    stated = game_program(game, weights=0, allowance=epsilon, types=types)
+    program = stated.program
+    objective = Rows(side * np.eye(1, program.n, position if types is None else 0), [0.0])
+    program.rows = objective if program.rows is None else objective + program.rows
+    if isinstance(program.generator, OracleRows):
+        program.generator = memory.before(program.generator)
+    return stated.allocation(solve(program, solver=solver).x, "").values
