@@ -110,7 +110,7 @@ def scenario_jobs(scenario, path):
         "jaccard": lambda: socf.jaccard(counts, counts[::-1]),
         "action_mask": lambda: socf.action_mask(scenario, observation),
         "evaluate, lookahead, 2 episodes": lambda: socf.evaluate(scenario, run, episodes=2),
-        "Run.save and load_run": lambda: run.save(path, overwrite=True) or socf.load_run(path),
+        "Run.save and Run.load": lambda: run.save(path, overwrite=True) or socf.Run.load(path),
         "gym_env, a random episode": lambda: play_gym(gym),
         "pettingzoo_env, a random episode": lambda: play_pettingzoo(zoo),
     } | {

@@ -10,7 +10,8 @@ from power_bdd.bdd import BDD, WeightedGame
 
 import cgt
 from benchmarks.harness import compare
-from cgt.games import simple_game, weighted_voting
+from benchmarks.jobs import POWER
+from cgt.games import all_of, any_of, simple_game, weighted_voting
 
 # fmt: off
 ELECTORAL_COLLEGE = [
@@ -18,18 +19,6 @@ ELECTORAL_COLLEGE = [
     8, 7, 7, 7, 7, 6, 6, 6, 6, 5, 4, 4, 4, 4, 4, 4, 4, 4, 4, 3, 3, 3, 3, 3, 3, 3,
 ]
 # fmt: on
-CONCEPTS = [
-    cgt.shapley_shubik_index,
-    cgt.banzhaf_index,
-    cgt.coleman_indices,
-    cgt.deegan_packel_index,
-    cgt.johnston_index,
-    cgt.holler_index,
-    cgt.minimal_winning_coalitions,
-    cgt.null_players,
-    cgt.veto_players,
-    cgt.power_table,
-]
 
 
 def close(ours, theirs):
@@ -111,14 +100,15 @@ def every_concept(sizes=(6, 20)):
     rng = np.random.default_rng(1)
     for n in sizes:
         weights = rng.geometric(0.01, n)
-        table = weighted_voting(weights, "majority").tabulate()
-        one_pass = table.to_vector(order="bitmask").sum
-        for concept in CONCEPTS:
-            for case, ours in [
-                (f"weighted, {n} players", partial(solve, concept, weights)),
-                (f"table, {n} players", partial(concept, table)),
-            ]:
-                yield compare(concept.__name__, case, ours, "one pass over the table", one_pass)
+        one_pass = weighted_voting(weights, "majority").to_vector(order="bitmask").sum
+        for job in POWER:
+            ours = partial(solve, job.ours, weights)
+            yield compare(job.name, f"weighted, {n} players", ours, "one pass", one_pass)
+        rules = [weighted_voting(votes, "majority") for votes in (weights, np.sort(weights))]
+        for join in (all_of, any_of):
+            case = f"{join.__name__} two rules, {n} players"
+            ours = partial(lambda join, rules: cgt.banzhaf_index(join(rules)), join, rules)
+            yield compare("banzhaf_index", case, ours, "one pass", one_pass)
     yield compare("power_table", "Lisbon rule", lambda: cgt.power_table(lisbon()))
     listed = [rng.choice(40, 5, replace=False) for _ in range(20)]
     yield compare(

@@ -97,8 +97,7 @@ def run_sweep(
     results: dict[int, Arrays] = {}
     if folder is not None:
         _claim(folder, _manifest(tasks, entropy, settings or {}))
-        paths = (_job_path(folder, index) for index in range(len(tasks)))
-        results = {index: _load(path) for index, path in enumerate(paths) if path.exists()}
+        results = saved_jobs(folder, len(tasks))
 
     missing = [index for index in range(len(tasks)) if index not in results]
     with progress_bar(total=len(tasks), initial=len(results), unit="job", progress=progress) as bar:
@@ -114,6 +113,12 @@ def run_sweep(
         except BaseException as error:
             finished.throw(error)  # joblib stops its workers, and raises the error again
     return [results[index] for index in range(len(tasks))]
+
+
+def saved_jobs(folder: Path, count: int) -> dict[int, Arrays]:
+    """Return the results that a folder holds of the first `count` tasks, by task number."""
+    paths = (_job_path(folder, index) for index in range(count))
+    return {index: _load(path) for index, path in enumerate(paths) if path.exists()}
 
 
 def _entropy(seed: int | np.random.Generator) -> int:

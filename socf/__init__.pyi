@@ -41,6 +41,5 @@ from .scenario import setup_c as setup_c
 from .scenario import setup_synergy as setup_synergy
 from .search import ActionValues as ActionValues
 from .search import Option as Option
-from .storage import load_run as load_run
 from .training import evaluate as evaluate
 from .training import train as train

@@ -152,7 +152,26 @@ class Run(Result):
         learner: Learner | None = None,
         belief: Belief | None = None,
     ) -> "Run":
-        """Read a file that `save` wrote, as `load_run` does."""
+        """Read a file that `save` wrote. The run evaluates just as the saved one did.
+
+        Parameters
+        ----------
+        path
+            The file.
+        learner, belief
+            A file holds no code. So if the run used a class or a layer of your own, give an
+            instance with the same settings. A copy of it receives the saved state.
+
+        Examples
+        --------
+        >>> import pathlib, tempfile, socf
+        >>> run = socf.train(socf.setup_a(), "q", "bayes", episodes=3)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     run.save(pathlib.Path(folder, "run.npz"))
+        ...     loaded = socf.Run.load(pathlib.Path(folder, "run.npz"))
+        >>> bool((loaded.doc == run.doc).all())
+        True
+        """
         from .storage import load_run
 
         return load_run(path, learner=learner, belief=belief)

@@ -70,26 +70,7 @@ def _describe(component: Component | None) -> dict[str, Any] | None:
 def load_run(
     path: str | os.PathLike[str], *, learner: Learner | None = None, belief: Belief | None = None
 ) -> Run:
-    """Read a file that `Run.save` wrote. The run evaluates just as the saved one did.
-
-    Parameters
-    ----------
-    path
-        The file.
-    learner, belief
-        A file holds no code. So if the run used a class or a layer of your own, give an instance
-        with the same settings. A copy of it receives the saved state.
-
-    Examples
-    --------
-    >>> import pathlib, tempfile, socf
-    >>> run = socf.train(socf.setup_a(), "q", "bayes", episodes=3)
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     run.save(pathlib.Path(folder, "run.npz"))
-    ...     loaded = socf.load_run(pathlib.Path(folder, "run.npz"))
-    >>> bool((loaded.doc == run.doc).all())
-    True
-    """
+    """Do the work of `Run.load`."""
     try:
         with open(path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:
             arrays = dict(archive)

@@ -4,6 +4,7 @@ import ast
 import doctest
 import inspect
 import multiprocessing
+import re
 import subprocess
 import sys
 import typing
@@ -82,3 +83,14 @@ def test_threads_and_processes_give_the_same_answers(start, concept):
         pool = ProcessPoolExecutor(2, multiprocessing.get_context(start))
     with pool:
         assert list(pool.map(concept, games)) == expected
+
+
+@pytest.mark.parametrize(
+    "module", [cgt, cgt.games, cgt.engine, cgt.ocf, cgt.plot, cgt.testing, rscg, socf]
+)
+def test_every_public_function_has_a_benchmark(module):
+    code = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("benchmarks/*.py"))
+    functions = {name for name in module.__all__ if inspect.isfunction(getattr(module, name))}
+    # One is a decorator, and the others are timed by their keys in socf's own table of setups.
+    untimed = {"interruptible", "setup_b", "setup_c", "setup_synergy"}
+    assert functions - set(re.findall(r"\w+", code)) <= untimed

@@ -19,7 +19,7 @@ from ..model.errors import GameError
 from ..model.text import plain, show_number
 
 _DIGITS = 6
-_ROUNDING = 1e-13
+_ROUNDING = 1e-13  # of the largest number; anything smaller may print as zero
 _PICTURES = (".png", ".pdf", ".svg", ".eps", ".jpg")
 
 

@@ -23,7 +23,7 @@ _UNIT = read_only(np.ones(1))
 _NO_TABLE = (read_only(np.empty(0)), _UNIT, 1.0, 0.0)
 _DEPTH = 100.0  # of the artificial floor under epsilon, relative to the worths
 _MAX_LOWERINGS = 12
-_ROUNDING = 1e-14
+_ROUNDING = 1e-14  # of the size of a solution, on either solver
 
 
 class Stages:

@@ -23,7 +23,7 @@ from ..model.arrays import Array, Floats, Ints
 from .partition_cover import fill_cover
 
 OVER, PAUSED = 0, -1
-_ROUNDING = 2e-15
+_ROUNDING = 2e-15  # of the sum of a block's bounds
 RANDOM_MODULUS = 2**31 - 1
 _RANDOM_MULTIPLIER = 48271
 _MAX_CUTS = 16

@@ -1,14 +1,18 @@
 """Evaluating every coalition of a game: in batches, in parallel, or from a checkpoint."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from os import PathLike
+from pathlib import Path
 
 import numpy as np
 
 from .arrays import Array, Floats, read_only
 from .coalitions import BATCH_HEIGHT, rows_of
+from .errors import GameError
 from .function import FunctionGame
 from .game import Game
 from .numbers import as_floats, as_fractions, split_exact
@@ -16,8 +20,10 @@ from .progress import progress_bar
 from .table import TableGame
 
 Span = tuple[int, int]
+Part = dict[str, Array]
 
 _JOBS = 256  # a checkpoint loses at most one of these
+_SPOT_CHECKS = 4
 _FIRST_HEIGHT = 32
 _SECONDS_A_SPAN = 0.2
 
@@ -31,19 +37,12 @@ def tabulate(game: Game, n_jobs: int | None, checkpoint: str | PathLike[str] | N
         worths = as_floats(whole, game._worth_name)
         return TableGame(worths, game.players, kind=game.kind, exact=game)
 
-    job = partial(_evaluate_span, game)
-    parts: Iterable[tuple[Span, dict[str, Array]]]
+    parts: Iterable[tuple[Span, Part]]
     if n_jobs is None and checkpoint is None:
         one_by_one = isinstance(game, FunctionGame) and not game._vectorized
-        parts = ((span, job(span)) for span in _paced_spans(size, one_by_one))
+        parts = ((span, _evaluate_span(game, span)) for span in _paced_spans(size, one_by_one))
     else:
-        from ..sweeps import run_sweep
-
-        height = min(max(size // _JOBS, 1), BATCH_HEIGHT)
-        spans = [(start, min(start + height, size)) for start in range(1, size, height)]
-        settings = {"players": list(map(repr, game.players)), "kind": game.kind, "of": _name(game)}
-        done = run_sweep(job, spans, n_jobs=n_jobs, out=checkpoint, settings=settings)
-        parts = zip(spans, done, strict=True)
+        parts = _swept(game, n_jobs, None if checkpoint is None else Path(checkpoint))
 
     worths, unrounded = np.zeros(size), {}
     for (start, stop), part in parts:
@@ -67,13 +66,48 @@ def _paced_spans(size: int, one_by_one: bool) -> Iterator[Span]:
         yield start, min(start + height, size)
 
 
+def _swept(game: Game, n_jobs: int | None, folder: Path | None) -> Iterable[tuple[Span, Part]]:
+    from ..fingerprints import fingerprint
+    from ..sweeps import run_sweep, saved_jobs
+
+    size, source = 1 << game.n, ""
+    height = min(max(size // _JOBS, 1), BATCH_HEIGHT)
+    spans = [(start, min(start + height, size)) for start in range(1, size, height)]
+    if folder is not None:
+        with suppress(RecursionError):  # nested too deeply to recognise
+            source = fingerprint(game)
+        saved = saved_jobs(folder, len(spans)).items()
+        # A mended function may resume, so one that has changed is held to some saved worths.
+        older = [(spans[k], part) for k, part in saved if part.get("source", source) != source]
+        for (_, stop), part in older[:: -(len(older) // _SPOT_CHECKS + 1)]:
+            _require_same_worth(game, stop - 1, part["worths"][-1], folder)
+    settings = {"players": list(map(repr, game.players)), "kind": game.kind, "of": _name(game)}
+    job = partial(_job, game, source)
+    return zip(
+        spans, run_sweep(job, spans, settings=settings, n_jobs=n_jobs, out=folder), strict=True
+    )
+
+
+def _job(game: Game, source: str, span: Span, rng: object) -> Part:
+    return _evaluate_span(game, span) | {"source": np.array(source)}
+
+
+def _require_same_worth(game: Game, mask: int, saved: float, folder: Path) -> None:
+    worth = _evaluate_span(game, (mask, mask + 1))["worths"][0]
+    if not math.isclose(worth, saved, rel_tol=1e-9):
+        raise GameError(
+            f"{folder} holds another game: its function or data have changed, and "
+            f"{game._worth_name(mask)} was {saved:.10g} and is now {worth:.10g}. Name a new folder."
+        )
+
+
 def _name(game: Game) -> str:
     """Name what computes the worths, so that a checkpoint is not resumed with something else."""
     source = game._f if isinstance(game, FunctionGame) else game
     return getattr(source, "__qualname__", type(source).__qualname__)
 
 
-def _evaluate_span(game: Game, span: Span, rng: object = None) -> dict[str, Array]:
+def _evaluate_span(game: Game, span: Span) -> Part:
     batch = read_only(rows_of(np.arange(*span), game.n))
     answer = game.evaluate(batch)
     floats = game._checked(answer, batch)

@@ -9,6 +9,8 @@ from ..model.coalitions import BATCH_HEIGHT
 from ..model.errors import GameError
 from ..model.numbers import LARGEST, as_floats
 
+SAME_WELFARE = 1e-12  # two structures tie when their worths differ by this part
+
 
 def amounts(values: Any, name: str, *, ndim: int) -> np.ndarray:
     """Copy finite, non-negative numbers into a float vector or matrix."""

@@ -12,6 +12,7 @@ from ..engine import ExcessProgram, Rows, solve
 from ..model.coalitions import masks_of
 from ..model.errors import GameError, TooLargeError, require_choice
 from ..model.result import Result
+from .arrays import SAME_WELFARE
 from .deviations import ARBITRATIONS, Arbitration, DeviationSearch, Move
 from .game import OCFGame
 from .outcome import Outcome
@@ -27,7 +28,6 @@ from .welfare import (
 )
 
 _MAX_PAYOFFS = 2000
-_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -112,7 +112,7 @@ def least_core(
     require_splittable(chosen)
     search = deviation_search(game, chosen, arbitration)
     floor, certificate = _lower_bound(game, welfare, arbitration, solver)
-    rounding = _ROUNDING * welfare
+    rounding = SAME_WELFARE * welfare
     epsilon, payoffs, method = _best_split(search, floor, solver)
 
     if structure is None and epsilon > floor + rounding:
@@ -154,7 +154,7 @@ def _lower_bound(
         return floor, None
     cover = superadditive_cover(game)
     floor = max(floor, float(cgt.least_core(cover, over="nonnegative", solver=solver).epsilon))
-    if floor <= _ROUNDING * welfare:
+    if floor <= SAME_WELFARE * welfare:
         return floor, None
     return floor, cgt.core(cover, solver=solver).certificate
 
@@ -208,17 +208,17 @@ class _Splits:
         shares = np.zeros(self._kinds.usage.shape)
         shares[self._kind, self._agent] = np.maximum(x, np.finfo(float).tiny)
         shares[self._kind, self._agent] /= shares.sum(axis=1)[self._kind]
-        shares[shares < _ROUNDING / 1e3] = 0
+        shares[shares < SAME_WELFARE / 1e3] = 0
         return (shares * self._kinds.worths[:, None])[self._kind_of]
 
     def objections(self, payoffs: np.ndarray, epsilon: float) -> list[Move]:
         """Return some proper sets' best deviations, with the best of all if it beats `epsilon`."""
         bounds = self._search.gain_bounds(payoffs)[:-1]
-        suspects = np.flatnonzero(bounds > epsilon + _ROUNDING / 1e2 * self.totals.sum())
+        suspects = np.flatnonzero(bounds > epsilon + SAME_WELFARE / 1e2 * self.totals.sum())
         moves: list[Move] = []
         best = -np.inf
         for mask in suspects[np.argsort(-bounds[suspects], kind="stable")]:
-            if len(moves) >= 8 * self._search.n and bounds[mask] <= best + abs(best) * _ROUNDING:
+            if len(moves) >= 8 * self._search.n and bounds[mask] <= best + abs(best) * SAME_WELFARE:
                 break
             moves.append(self._search.best_move(int(mask), payoffs))
             best = max(best, moves[-1].gain(payoffs))

@@ -12,7 +12,7 @@ from ..engine.interrupts import run_highs
 from ..model.errors import SolverError
 
 NO_TASK = -1
-_TOLERANCE = 1e-9
+_TOLERANCE = 1e-9  # what HiGHS can tell apart, as a part of the worths
 _COLUMNS_A_ROUND = 64
 _INTEGER_OPTIONS = {
     "mip_rel_gap": 0.0,

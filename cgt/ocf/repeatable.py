@@ -10,7 +10,7 @@ import numpy as np
 
 from ..model.coalitions import subset_sums
 from ..model.errors import GameError, TooLargeError
-from .arrays import amounts, checked_worths
+from .arrays import SAME_WELFARE, amounts, checked_worths
 from .game import OCFGame
 from .packing import NO_TASK, Columns, Relaxation, relax
 
@@ -19,7 +19,6 @@ MAX_TOTAL_ENDOWMENT = 10**7
 MAX_COVER_AGENTS = 24
 _MAX_COVER_WORK = 10**10
 _MAX_STRUCTURE_ENTRIES = 2 * 10**7
-_ROUNDING = 1e-12
 
 
 class RepeatableGame(OCFGame):
@@ -80,7 +79,7 @@ class RepeatableGame(OCFGame):
             copies = np.arange(1, (left[used] // usage[best, used]).min() + 1)
             rests = self._cover[tuple((left - np.outer(copies, usage[best])).T)]
             totals = copies * worths[best] + rests
-            count = copies[totals >= totals[0] * (1 - _ROUNDING)].max()
+            count = copies[totals >= totals[0] * (1 - SAME_WELFARE)].max()
             chosen.append(np.full(count, fitting[best]))
             left = left - count * usage[best]
         structure = self._atoms[np.concatenate(chosen)]
@@ -246,7 +245,7 @@ def _absorb(
     improved = np.zeros(len(cells), dtype=np.bool_)
     point, room = np.zeros_like(shape), np.zeros_like(shape)
     for position, cell in enumerate(cells):
-        if table[cell] <= cover[cell] * (1 + _ROUNDING):
+        if table[cell] <= cover[cell] * (1 + SAME_WELFARE):
             continue
         improved[position] = True
         for axis in range(len(shape)):

@@ -20,8 +20,8 @@ from .repeatable import RepeatableGame
 from .repeatable_deviations import RepeatableSearch
 from .welfare import read_structure, require_ocf_game, task_labels
 
-_ROUNDING = 1e-14
-_SPLIT_TOLERANCE = 1e-6
+_ROUNDING = 1e-14  # of the sum of the payoffs
+_SPLIT_TOLERANCE = 1e-6  # of a worth, since users type rounded payoffs
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .arrays import SAME_WELFARE
 from .game import OCFGame
 from .one_off import OneOffTaskGame, vectors_within
 from .packing import NO_TASK, Columns
@@ -13,7 +14,6 @@ from .repeatable import RepeatableGame
 MAX_GRID = 20_000
 _MAX_NODES = 5_000
 _TOLERANCE = 1e-9  # of the bounds, which only prune
-_ROUNDING = 1e-12
 
 # Given the resources left and the columns just taken, what the rest can add at most.
 Bound = Callable[[np.ndarray, Columns], np.ndarray]
@@ -35,7 +35,7 @@ def optimal_structures(game: OCFGame, welfare: float, most: int) -> tuple[list[C
             break
         rows = stack.pop()
         taken = columns[rows]
-        if taken.worths.sum() >= welfare * (1 - _ROUNDING):
+        if taken.worths.sum() >= welfare * (1 - SAME_WELFARE):
             found.append(taken)
             continue
         left, start = game._steps - taken.usage.sum(axis=0), max(rows, default=0)

@@ -19,7 +19,7 @@ from .design import of_sizes, require_budget, unseen
 
 MAX_PLAYERS = 200
 _SEARCH_ROUNDS = 10
-_ROUNDING = 1e-11
+_ROUNDING = 1e-11  # of the size of a solution; well above any solver's own error
 
 
 @dataclass(frozen=True, repr=False)

@@ -17,7 +17,7 @@ REWARDS = json.loads((DATA / "run-v1-rewards.json").read_text())
 @pytest.mark.parametrize("name", [*REWARDS, "policy"])
 def test_a_run_opens_whole_and_plays_as_it_did(name, tmp_path):
     path = DATA / f"run-v1/{name}.npz"
-    run = socf.load_run(path)
+    run = socf.Run.load(path)
     run.save(tmp_path / "again.npz")
     with np.load(path) as stored, np.load(tmp_path / "again.npz") as again:
         np.testing.assert_equal({key: again[key] for key in stored}, dict(stored))

@@ -39,7 +39,7 @@ def test_a_seed_fixes_a_run_and_a_reloaded_run_plays_alike(learner, belief, priv
     assert np.isfinite(run.to_pandas()).all(axis=None)
 
     run.save(tmp_path / "run")
-    loaded = socf.load_run(tmp_path / "run")
+    loaded = socf.Run.load(tmp_path / "run")
     assert loaded.to_pandas().equals(run.to_pandas())
     assert loaded.outcome == run.outcome
     copies = run, loaded, pickle.loads(pickle.dumps(run))
@@ -214,11 +214,11 @@ def test_files_are_not_overwritten_or_misread(tmp_path):
     with pytest.raises(cgt.GameError, match="exists"):
         run.save(path)
     with pytest.raises(cgt.GameError, match="not a saved run"):
-        socf.load_run(path)
+        socf.Run.load(path)
     run.save(path, overwrite=True)
     np.savez(path, header=json.dumps({"format": "socf.run", "version": 2}))
     with pytest.raises(cgt.GameError, match="version 2"):
-        socf.load_run(path)
+        socf.Run.load(path)
 
 
 def test_damage_anywhere_in_a_file_is_explained(tmp_path):
@@ -262,8 +262,8 @@ def test_a_layer_of_ones_own_is_trained_saved_and_given_again_on_loading(tmp_pat
     assert run.doc_correlations[-1] > 0.8
     run.save(tmp_path / "run")
     with pytest.raises(cgt.GameError, match="belief="):
-        socf.load_run(tmp_path / "run")
-    assert np.array_equal(socf.load_run(tmp_path / "run", belief=belief).belief.doc, run.belief.doc)
+        socf.Run.load(tmp_path / "run")
+    assert np.array_equal(socf.Run.load(tmp_path / "run", belief=belief).belief.doc, run.belief.doc)
 
 
 def test_without_the_rl_extra_the_rest_runs_and_the_extra_is_named():

@@ -142,9 +142,27 @@ def test_tabulate_resumes_from_a_checkpoint(tmp_path):
         game.tabulate(checkpoint=tmp_path / "saved")
     broken.clear()
     table = game.tabulate(checkpoint=tmp_path / "saved")
-    assert len(asked) == 15 and list(cgt.shapley_value(table, exact=True)) == [Fraction(1, 3)] * 4
+    assert len(asked) <= 15 + 4  # a few saved worths are checked, since `broken` has changed
+    assert list(cgt.shapley_value(table, exact=True)) == [Fraction(1, 3)] * 4
     with pytest.raises(GameError):
         Game.from_function(len, 4).tabulate(checkpoint=tmp_path / "saved")
+
+
+def test_a_checkpoint_of_other_worths_is_refused_and_kept(tmp_path):
+    def priced(price):
+        return Game.from_function(lambda members: price * len(members), 5)
+
+    assert priced(2).tabulate(checkpoint=tmp_path)(range(5)) == 10
+    (tmp_path / "job-000003.npz").unlink()
+    with pytest.raises(GameError, match="was 10 and is now 15"):
+        priced(3).tabulate(checkpoint=tmp_path)
+    assert priced(2).tabulate(checkpoint=tmp_path)([2]) == 2
+
+
+def test_an_unchanged_noisy_function_resumes(tmp_path):
+    game = Game.from_function(lambda members: np.random.default_rng().random(), 3)
+    first, second = (game.tabulate(checkpoint=tmp_path).stored() for _ in range(2))
+    assert np.array_equal(first, second)
 
 
 def test_tabulate_in_parallel():
