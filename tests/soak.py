@@ -2,7 +2,7 @@
 
 Games of mixed families, sizes, kinds, scales and shifts. Every nucleolus and prenucleolus must
 pass Kohlberg's test, every 20th must also equal the exact one, and every least core must meet
-its certificate.
+its certificate. Every 10th game also has its least core bounded, and its other nucleoli found.
 """
 
 import sys
@@ -50,7 +50,20 @@ def check(seed):
         counts[least.method] += 1
         size = np.abs(least.allocation).sum() + abs(least.epsilon)
         check_certificate(game, least, tolerance=1e-12 * size)
+        if seed % 10 == 0 and game.n <= 12:
+            check_relatives(game, x, least.epsilon, 1e-11 * size)
+            counts["with its relatives"] += 1
     return counts
+
+
+def check_relatives(game, x, epsilon, tolerance):
+    least_core = cgt.core(game, epsilon=epsilon)
+    lower, upper = least_core.bounds()
+    assert x in least_core and cgt.is_in_prekernel(game, x)
+    assert max((lower.values - x.values).max(), (x.values - upper.values).max()) <= tolerance
+    per_capita = cgt.per_capita_nucleolus(game, over="preimputations")
+    for other in (per_capita, cgt.modiclus(game), cgt.min_norm_least_core(game)):
+        assert abs(other.sum() - game(game.players)) <= tolerance + 1e-11 * np.abs(other).sum()
 
 
 def run(seeds):

@@ -131,7 +131,8 @@ def scan(
     width, blocks = 1 << low, 1 << (n - low)
     split_sums(point, n, sums[0])
     weighted = len(weights) > 1
-    allowed = allowance + (0.0 if weighted else weights[0] * point[n])
+    # A row takes the allowance off its worth first, and so rounds otherwise than this scan.
+    allowed = allowance + 1e-15 * abs(allowance) + (0.0 if weighted else weights[0] * point[n])
     drift, size = memory[blocks + n], 0.0
     for i in range(low):
         drift += max(memory[blocks + i] - point[i], 0.0)

@@ -23,6 +23,7 @@ _UNIT = read_only(np.ones(1))
 _NO_TABLE = (read_only(np.empty(0)), _UNIT, 1.0, 0.0)
 _DEPTH = 100.0  # of the artificial floor under epsilon, relative to the worths
 _MAX_LOWERINGS = 12
+_MAX_STALLS = 3  # rounds in which new rows leave the point where it was
 _ROUNDING = 1e-14  # of the size of a solution, on either solver
 
 
@@ -154,9 +155,13 @@ class Stages:
         floor_row[0, -2:] = weight, weight * floor
         has_table = self._program.table is not None
         sums = new_sums(self._table_directions()) if has_table else None
+        stalls = 0
         while True:
-            rows = np.vstack([self._pool[:, : self._count].T, floor_row])
+            rows, last = np.vstack([self._pool[:, : self._count].T, floor_row]), self._point
             self._point, duals, tolerance = solve_rows(rows, self._given, self._point, solver)
+            stalls = stalls + 1 if np.array_equal(self._point, last) else 0
+            if stalls > _MAX_STALLS:
+                raise SolverError(f"the solver {solver.name} makes no progress on this program")
             before, batch = self._count, 4 * self._n
             if sums is not None:
                 self._reserve(batch)

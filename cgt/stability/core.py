@@ -55,10 +55,15 @@ class Core(Result):
         return least_core(self.game, solver=self.solver)
 
     @property
+    def _level(self) -> float:
+        """Epsilon with its own rounding, which is the larger when the payoffs are near zero."""
+        return self.epsilon + ROUNDING * abs(self.epsilon)
+
+    @property
     def is_empty(self) -> bool:
         """Whether no allocation qualifies. A gap at the level of rounding does not count."""
         rounding = ROUNDING * np.abs(self._least.allocation.values).sum()
-        return self.game.n > 1 and bool(self._least.epsilon > self.epsilon + rounding)
+        return self.game.n > 1 and bool(self._least.epsilon > self._level + rounding)
 
     @property
     def certificate(self) -> Certificate | None:
@@ -113,7 +118,7 @@ class Core(Result):
         return self._objections(shares, tolerance_at(self.game, shares, tol), top)
 
     def _objections(self, shares: Floats, tolerance: float, top: int) -> dict[Coalition, float]:
-        coalitions, excesses = largest_excesses(self.game, shares, self.epsilon + tolerance, top)
+        coalitions, excesses = largest_excesses(self.game, shares, self._level + tolerance, top)
         return dict(zip(map(self.game.decode, coalitions), excesses.tolist(), strict=True))
 
     def bounds(self) -> Bounds:
@@ -123,7 +128,9 @@ class Core(Result):
             ranges = convex_ranges(game)
         else:
             method = self.point().method
-            ranges = solved_ranges(game, max(self.epsilon, float(self._least.epsilon)), self.solver)
+            least = float(self._least.epsilon)
+            # Rounded down, the least epsilon would leave no point at all.
+            ranges = solved_ranges(game, max(self.epsilon, least + 1e-15 * abs(least)), self.solver)
         lower, upper = (Allocation(game.players, column, method) for column in np.sort(ranges).T)
         return Bounds(lower, upper, method)
 

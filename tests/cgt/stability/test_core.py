@@ -188,3 +188,17 @@ def test_objections_are_the_largest_excesses_in_order(seed, n, top, cost):
     excesses = cgt.excesses(game, x)
     found = cgt.core(game).objections(x, top=top)
     assert list(found.items()) == list(excesses[excesses > 0].iloc[:top].items())
+
+
+@both_solvers
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
+@pytest.mark.parametrize("n", [5, 11])
+def test_a_least_core_far_smaller_than_its_epsilon(solver, scale, n):
+    by_size = scale * np.array([0, 1, 4, 9, 8, 15, 12, 21, 0, 9, 20, 0])
+    by_size[n:] = 0
+    game = cgt.Game.from_vector(by_size[np.bitwise_count(np.arange(2**n))], order="bitmask")
+    for epsilon in (by_size.max(), cgt.least_core(game).epsilon):
+        stable = cgt.core(game, epsilon=epsilon, solver=solver)
+        assert not stable.is_empty and stable.point() in stable and [0] * n in stable
+        assert np.abs(stable.bounds().to_pandas().to_numpy()).max() <= 1e-12 * epsilon
+    assert cgt.core(game, epsilon=by_size.max() * (1 - 1e-12), solver=solver).is_empty

@@ -120,7 +120,7 @@ def test_passes_kohlberg_and_lies_in_the_least_core(family, n, seed, kind):
     assert x.method == "compiled dual simplex"
     assert cgt.verify_nucleolus(game, x, over="preimputations")
     epsilon = cgt.least_core(game).epsilon
-    assert cgt.core(game, epsilon=epsilon + 1e-14 * abs(epsilon)).check(x)
+    assert cgt.core(game, epsilon=epsilon).check(x)
     if has_imputation(game):
         assert cgt.verify_nucleolus(game, cgt.nucleolus(game))
 
