@@ -94,3 +94,22 @@ def test_every_public_function_has_a_benchmark(module):
     # One is a decorator, and the others are timed by their keys in socf's own table of setups.
     untimed = {"interruptible", "setup_b", "setup_c", "setup_synergy"}
     assert functions - set(re.findall(r"\w+", code)) <= untimed
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
+def test_work_past_a_memory_cap_is_refused_with_our_own_error():
+    code = """
+import resource, numpy as np, psutil, cgt
+concepts = [cgt.per_capita_nucleolus, cgt.cost_of_stability, cgt.superadditive_cover,
+            cgt.modiclus, cgt.is_constant_sum, cgt.dual_game, cgt.harsanyi_dividends]
+game = cgt.TableGame(np.zeros(2**25), 25)
+cap = psutil.Process().memory_info().vms + 200 * 2**20
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+for concept in concepts:
+    try:
+        concept(game)
+    except cgt.TooLargeError:
+        print("refused")
+"""
+    done = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True)
+    assert done.stdout.split() == ["refused"] * 7

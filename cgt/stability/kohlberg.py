@@ -69,10 +69,14 @@ def verify_nucleolus(
         labels = coset_labels(span)
         np.copyto(excesses, -np.inf, where=labels == 0)
         level = float(excesses.max())
-        highest = np.flatnonzero(excesses >= level - tolerance - ROUNDING * abs(level))
-        # Labels add like rows, so a sum of 0 means that equal weights balance the coalitions.
-        balanced = not labels[highest].sum()
-        transfer = None if balanced else _helpful_transfer(span, highest, lower, solver)
+        # The edge of the tolerance may fall among coalitions that tie, so a failure is confirmed.
+        for width in (tolerance + ROUNDING * abs(level)) * np.array([1, 1.1]):
+            highest = np.flatnonzero(excesses >= level - width)
+            # Labels add like rows, so a sum of 0 means that equal weights balance the coalitions.
+            balanced = not labels[highest].sum()
+            transfer = None if balanced else _helpful_transfer(span, highest, lower, solver)
+            if transfer is None:
+                break
         if transfer is not None:
             paid = subset_sums(transfer)[highest]
             helped = highest[paid > 1e-9 * paid.max()][:_LONGEST_WITNESS]

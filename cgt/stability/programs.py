@@ -8,7 +8,7 @@ import numpy as np
 
 from ..engine.program import CoalitionTable, ExcessProgram, Rows
 from ..model.allocation import Allocation
-from ..model.arrays import Array, Floats, Ints, read_only
+from ..model.arrays import Array, Floats, Ints, read_only, require_table
 from ..model.coalitions import coalition_sizes
 from ..model.errors import UndefinedError, require_choice
 from ..model.game import Game
@@ -106,6 +106,7 @@ def game_program(
     if isinstance(game, TableGame):
         worths = game.stored(exact)
         if per_capita:
+            require_table(game.n, bytes_each=9)
             weights = coalition_sizes(game.n).astype(worths.dtype)
         everyone, singleton_masks = _constants(game.n)
         table = CoalitionTable(worths, game.sign, weights, allowance)

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from ..engine.partition_cover import fill_cover, superadditive_cover_table
-from ..model.arrays import Array
+from ..model.arrays import Array, require_table
 from ..model.errors import TooLargeError
 from ..model.game import Game, require_game
 from ..model.numbers import common_denominator
@@ -33,6 +33,7 @@ def superadditive_cover(game: Game) -> TableGame:
 
 def _cover(game: TableGame, exact: bool) -> Array:
     if not exact:
+        require_table(game.n, bytes_each=32)
         return game.sign * superadditive_cover_table(game.sign * game.stored()) + 0.0
     if game.n > MAX_EXACT_COVER_PLAYERS:
         raise TooLargeError(

@@ -13,6 +13,7 @@ from cgt.testing import games
 from tests.cases import CASES, answers, table_of
 from tests.cgt.stability.reference import sequential_nucleolus
 from tests.families import FAMILIES, game_of, worths_of
+from tests.soak import draw
 from tests.solvers import HIGHS, both_solvers
 
 seeds = st.integers(0, 2**32)
@@ -144,6 +145,12 @@ def test_kohlberg_rejects_the_answer_of_an_early_stage(family, n, seed, kind):
     for stage in stages[:-1]:
         if np.abs(stage.x - stages[-1].x).sum() > 1e-6 * np.abs(stages[-1].x).sum() + 1e-9:
             assert not cgt.verify_nucleolus(game, game.sign * stage.x, over="preimputations")
+
+
+def test_kohlberg_accepts_a_tie_at_the_edge_of_its_tolerance():
+    near_additive = draw(89806)
+    x = cgt.prenucleolus(near_additive)
+    assert cgt.verify_nucleolus(near_additive, x, over="preimputations")
 
 
 def test_kohlberg_needs_an_imputation():
