@@ -37,6 +37,7 @@ _RULE_KEYS = ("quota", "share", "strict")
 _RULE_ROWS = ("quota", "majority", "threshold")
 _TOTAL_WORDS = {"total", "sum", "all", "overall"}
 _NOTATION = re.compile(r"\s*[\[(](?P<quota>[^][:;]+)[:;](?P<weights>[^][]+)[])]\s*")
+_LONG_LIST = 9  # in a shorter one, a voter with exactly half is no surprise
 _ROUNDING_IN_A_TOTAL = Fraction(1, 100)
 
 
@@ -250,6 +251,13 @@ def _require_no_total(players: list[Player], weights: list[Fraction]) -> None:
                 f"{quoted(player)} has the sum of the other weights: "
                 "call it 'Total' if it is no voter, or rename it if it is one"
             )
+    if len(players) >= _LONG_LIST:  # a total may have any name, such as EU27
+        for k in (0, -1):
+            if 2 * weights[k] == sum(weights) > 0:
+                raise GameError(
+                    f"{quoted(players[k])} has the sum of the other weights: call it 'Total' if it "
+                    "is no voter, or move it from the end of the list if it is one"
+                )
 
 
 def _is_sum(number: Fraction, weights: list[Fraction]) -> bool:

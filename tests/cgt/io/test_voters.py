@@ -117,3 +117,15 @@ def test_a_stored_table_is_a_voting_game_too(tmp_path):
     game = cgt.games.weighted_voting([3, 2, 2], 5)
     cgt.write_game(cgt.Game.from_function(game, 3), tmp_path / "rule.json")
     assert list(cgt.banzhaf_index(cgt.read_voting(tmp_path / "rule.json"))) == [0.6, 0.2, 0.2]
+
+
+@pytest.mark.parametrize("place", [0, 4, 9])
+def test_a_total_of_any_name_at_an_end_of_a_long_list_is_refused(tmp_path, place):
+    rows = [f"state {k},{k}" for k in range(1, 10)]
+    rows.insert(place, "EU9,45")
+    (path := tmp_path / "votes.csv").write_text("\n".join(["state,votes", *rows]))
+    if place == 4:
+        assert cgt.read_voting(path).n == 10
+    else:
+        with pytest.raises(cgt.GameError, match="'EU9' has the sum"):
+            cgt.read_voting(path)
