@@ -12,7 +12,7 @@ from benchmarks.harness import Disagreement, compare
 from benchmarks.inputs import FAMILIES, game_of, vector
 from benchmarks.jobs import JOBS
 
-PATIENCE = 10  # seconds that the peer may take
+PATIENCE = 5  # seconds that the peer may take
 
 
 def finishes(call):

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 
 TURNS = 3
-SECONDS_A_TURN = 0.04
+SECONDS_A_TURN = 0.02
 MAX_CALLS = 200
 
 
@@ -43,7 +43,7 @@ def measure(call):
         start = time.perf_counter()
         answer = call()
         times.append(time.perf_counter() - start)
-        if times[0] > 5 * SECONDS_A_TURN:
+        if times[0] > 10 * SECONDS_A_TURN:
             return times[0], answer
     return statistics.median(times[1:]), answer
 
