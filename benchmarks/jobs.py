@@ -189,7 +189,6 @@ STABILITY = [
     beside(
         cgt.proportional_nucleolus,
         peer.proportional_nucleolus,
-        agree=None,  # the two order worthless coalitions differently
         domain=inputs.with_gains,
         **SLOW_PEER,
     ),
