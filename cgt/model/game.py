@@ -360,9 +360,10 @@ class Game:
         >>> Game("AB").align({"B": 2, "A": 1})
         array([1., 2.])
         """
-        in_order = getattr(x, "players", None) == self._players and hasattr(x, "values")
-        if in_order or (type(x) is np.ndarray and x.shape == (self.n,) and x.dtype == float):
-            numbers = x.values if in_order else x
+        if getattr(x, "players", None) == self._players and hasattr(x, "values"):
+            numbers = x.values
+        elif type(x) is np.ndarray and x.shape == (self.n,) and x.dtype == float:
+            numbers = x
         else:
             numbers = aligned(x, self._players)
         floats = as_floats(numbers, lambda i: f"the number for player {self._players[i]!r}")

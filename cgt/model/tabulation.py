@@ -68,7 +68,7 @@ def _paced_spans(size: int, one_by_one: bool) -> Iterator[Span]:
 
 def _swept(game: Game, n_jobs: int | None, folder: Path | None) -> Iterable[tuple[Span, Part]]:
     from ..fingerprints import fingerprint
-    from ..sweeps import run_sweep, saved_jobs
+    from ..sweeps import run_sweep
 
     size, source = 1 << game.n, ""
     height = min(max(size // _JOBS, 1), BATCH_HEIGHT)
@@ -76,11 +76,7 @@ def _swept(game: Game, n_jobs: int | None, folder: Path | None) -> Iterable[tupl
     if folder is not None:
         with suppress(RecursionError):  # nested too deeply to recognise
             source = fingerprint(game)
-        saved = saved_jobs(folder, len(spans)).items()
-        # A mended function may resume, so one that has changed is held to some saved worths.
-        older = [(spans[k], part) for k, part in saved if part.get("source", source) != source]
-        for (_, stop), part in older[:: -(len(older) // _SPOT_CHECKS + 1)]:
-            _require_same_worth(game, stop - 1, part["worths"][-1], folder)
+        _require_same_game(game, source, spans, folder)
     settings = {"players": list(map(repr, game.players)), "kind": game.kind, "of": _name(game)}
     job = partial(_job, game, source)
     return zip(
@@ -92,13 +88,21 @@ def _job(game: Game, source: str, span: Span, rng: object) -> Part:
     return _evaluate_span(game, span) | {"source": np.array(source)}
 
 
-def _require_same_worth(game: Game, mask: int, saved: float, folder: Path) -> None:
-    worth = _evaluate_span(game, (mask, mask + 1))["worths"][0]
-    if not math.isclose(worth, saved, rel_tol=1e-9):
-        raise GameError(
-            f"{folder} holds another game: its function or data have changed, and "
-            f"{game._worth_name(mask)} was {saved:.10g} and is now {worth:.10g}. Name a new folder."
-        )
+def _require_same_game(game: Game, source: str, spans: list[Span], folder: Path) -> None:
+    """Hold a function that has changed to some saved worths, so that a mended one may resume."""
+    from ..sweeps import saved_jobs
+
+    jobs = saved_jobs(folder, len(spans))
+    older = [k for k, part in jobs.items() if part.get("source", source) != source]
+    for k in older[:: -(len(older) // _SPOT_CHECKS + 1)]:
+        mask, saved = spans[k][1] - 1, jobs[k]["worths"][-1]
+        worth = _evaluate_span(game, (mask, mask + 1))["worths"][0]
+        if not math.isclose(worth, saved, rel_tol=1e-9):
+            raise GameError(
+                f"{folder} holds another game: its function or data have changed, and "
+                f"{game._worth_name(mask)} was {saved:.10g} and is now {worth:.10g}. "
+                "Name a new folder."
+            )
 
 
 def _name(game: Game) -> str:

@@ -28,6 +28,7 @@ from .welfare import (
 )
 
 _MAX_PAYOFFS = 2000
+_NO_SHARE = 1e-15  # a smaller part of a coalition's worth is the solver's rounding
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -208,7 +209,7 @@ class _Splits:
         shares = np.zeros(self._kinds.usage.shape)
         shares[self._kind, self._agent] = np.maximum(x, np.finfo(float).tiny)
         shares[self._kind, self._agent] /= shares.sum(axis=1)[self._kind]
-        shares[shares < SAME_WELFARE / 1e3] = 0
+        shares[shares < _NO_SHARE] = 0
         return (shares * self._kinds.worths[:, None])[self._kind_of]
 
     def objections(self, payoffs: np.ndarray, epsilon: float) -> list[Move]:

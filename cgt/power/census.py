@@ -31,6 +31,7 @@ class Census:
         self._offers: dict[tuple[str, bool], Any] = {}
         self._table: Game | None = None
         self._bits: Any = None
+        self._swings: Any = None
         self._counts: Counts | None = None
 
     def offered(self, concept: str, exact: bool = False) -> Any:
@@ -45,8 +46,9 @@ class Census:
 
     def swings(self) -> tuple[Ints, int]:
         """Return how often each player is critical, and how many coalitions win."""
-        counts = _count_swings(self._wins(), self.game.n)
-        return counts[:-1], counts.item(-1)
+        if self._swings is None:
+            self._swings = _count_swings(self._wins(), self.game.n)
+        return self._swings[:-1], self._swings.item(-1)
 
     def counts(self) -> Counts:
         """Return the counts behind the Johnston, Deegan-Packel and Holler indices."""

@@ -7,7 +7,7 @@ import numpy as np
 from ..engine.program import CoalitionTable, ExcessProgram, Rows
 from ..engine.solvers import solve
 from ..engine.span import Span
-from ..model.arrays import Floats, Ints, require_table
+from ..model.arrays import Array, Floats, Ints, require_table
 from ..model.coalitions import BATCH_HEIGHT, rows_of, subset_sums
 from ..model.errors import require_choice
 from ..model.game import Game, require_game
@@ -41,7 +41,8 @@ def verify_nucleolus(
     over
         ``"preimputations"`` checks for the prenucleolus.
     tol
-        Excesses this close count as equal. By default it is about nine digits of the smallest
+        Excesses this close count as equal, or a tenth further if a level fails otherwise.
+        By default it is about nine digits of the smallest
         payoff or gain: raise it for a rounded allocation.
     solver
         A PuLP solver to use instead of the default.
@@ -69,14 +70,13 @@ def verify_nucleolus(
         labels = coset_labels(span)
         np.copyto(excesses, -np.inf, where=labels == 0)
         level = float(excesses.max())
-        # The edge of the tolerance may fall among coalitions that tie, so a failure is confirmed.
-        for width in (tolerance + ROUNDING * abs(level)) * np.array([1, 1.1]):
-            highest = np.flatnonzero(excesses >= level - width)
-            # Labels add like rows, so a sum of 0 means that equal weights balance the coalitions.
-            balanced = not labels[highest].sum()
-            transfer = None if balanced else _helpful_transfer(span, highest, lower, solver)
-            if transfer is None:
-                break
+        width = tolerance + ROUNDING * abs(level)
+        highest = np.flatnonzero(excesses >= level - width)
+        transfer = _helpful_transfer(span, labels, highest, lower, solver)
+        if transfer is not None:  # the edge of the tolerance may have fallen among ties
+            wider = np.flatnonzero(excesses >= level - 1.1 * width)
+            if len(wider) > len(highest):
+                highest, transfer = wider, _helpful_transfer(span, labels, wider, lower, solver)
         if transfer is not None:
             paid = subset_sums(transfer)[highest]
             helped = highest[paid > 1e-9 * paid.max()][:_LONGEST_WITNESS]
@@ -91,8 +91,12 @@ def verify_nucleolus(
     return Verdict(True)
 
 
-def _helpful_transfer(span: Span, highest: Ints, lower: Floats, solver: Any) -> Floats | None:
+def _helpful_transfer(
+    span: Span, labels: Array, highest: Ints, lower: Floats, solver: Any
+) -> Floats | None:
     """Find a transfer that pays the `highest` in total, takes from none, and keeps the span."""
+    if not labels[highest].sum():  # labels add like rows, so equal weights balance them
+        return None
     n = len(lower)
     parts = (highest[k : k + BATCH_HEIGHT] for k in range(0, len(highest), BATCH_HEIGHT))
     cover = np.sum([rows_of(part, n).sum(axis=0) for part in parts], axis=0)

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.errors import Flaky, NoSuchExample
 
 from ..model.arrays import Seed, random_generator
-from ..model.errors import GameError, require_choice
+from ..model.errors import GameError, require_choice, require_count
 from ..model.game import Game
 from ..model.numbers import as_tolerance
 from ..model.result import Result, Verdict
@@ -176,8 +176,7 @@ def _require_settings(
         raise GameError("games must be a function such as convex_games: pass it without calling it")
     if not isinstance(max_players, Integral) or not 1 <= int(max_players) <= MAX_PLAYERS:
         raise GameError(f"max_players must be from 1 to {MAX_PLAYERS}, not {max_players!r}")
-    if not isinstance(max_examples, Integral) or max_examples < 1:
-        raise GameError(f"max_examples must be a positive integer, not {max_examples!r}")
+    require_count("max_examples", max_examples)
     as_tolerance(tol)
 
 

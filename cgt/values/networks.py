@@ -85,6 +85,7 @@ def _link_game(gains: Array, links: list[Link]) -> Array:
 def _components(game: Game, graph: Any) -> list[tuple[Ints, list[Link]]]:
     """Return each component's positions, and its links between places in that list."""
     links = links_of(game, graph)
+    # Merged in place, since building a NetworkX graph takes longer than a small game.
     component_of = [[i] for i in range(game.n)]
     for i, j in links:
         if component_of[i] is not component_of[j]:

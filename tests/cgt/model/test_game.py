@@ -142,7 +142,8 @@ def test_tabulate_resumes_from_a_checkpoint(tmp_path):
         game.tabulate(checkpoint=tmp_path / "saved")
     broken.clear()
     table = game.tabulate(checkpoint=tmp_path / "saved")
-    assert len(asked) <= 15 + 4  # a few saved worths are checked, since `broken` has changed
+    # Since `broken` has changed, four saved worths are asked for again, and no others.
+    assert len(set(asked)) == 15 and len(asked) == 15 + 4
     assert list(cgt.shapley_value(table, exact=True)) == [Fraction(1, 3)] * 4
     with pytest.raises(GameError):
         Game.from_function(len, 4).tabulate(checkpoint=tmp_path / "saved")
