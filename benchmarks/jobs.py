@@ -384,4 +384,9 @@ GAMES = [
     job(cgt.structure_of, lambda game: ([1, 2**game.n - 2],), **NO_TABLE),
 ]
 
-JOBS = [*STABILITY, *SETS, *VALUES, *POWER, *PROPERTIES, *TRANSFORMS, *GAMES]
+ESTIMATORS = [
+    Job(f"{estimator.__name__}(budget=500)", partial(estimator, budget=500), work=None)
+    for estimator in (cgt.estimate_shapley, cgt.estimate_banzhaf, cgt.estimate_least_core)
+]
+
+JOBS = [*STABILITY, *SETS, *VALUES, *ESTIMATORS, *POWER, *PROPERTIES, *TRANSFORMS, *GAMES]
