@@ -48,13 +48,16 @@ x in core, cgt.verify_nucleolus(game, x), cgt.least_core(game, exact=True)
 COMMAND = "import sys, cgt.cli; sys.argv[1:] = 'solve', 'examples/skane.csv'; exit(cgt.cli.main())"
 
 
+def environment(cache):
+    kept = {name: value for name, value in os.environ.items() if name not in UNSET}
+    return kept | {"NUMBA_CACHE_DIR": cache}
+
+
 def python(code, cache=None, **settings):
     """Run code in a new process, and return the numbers that it prints, as text."""
-    environment = {name: value for name, value in os.environ.items() if name not in UNSET}
     with tempfile.TemporaryDirectory() as empty:
-        environment |= {"NUMBA_CACHE_DIR": cache or empty, **settings}
-        command = [sys.executable, "-c", code]
-        return subprocess.check_output(command, cwd=ROOT, env=environment).split()
+        command, settings = [sys.executable, "-c", code], environment(cache or empty) | settings
+        return subprocess.check_output(command, cwd=ROOT, env=settings).split()
 
 
 def agree(ours, theirs):
