@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cgt.base import kernel
+from cgt.base import each, kernel
 
 from .checks import Bools, Floats, Ints
 from .coalitions import members
@@ -165,7 +165,7 @@ def _fit(
         _invert(covariance)
         weights.fill(0.0)
         for b in range(width):
-            for a in range(width):
+            for a in each(width):
                 weights[a] += covariance[b, a] * pull[b]
         if round_ == rounds:
             break
@@ -225,18 +225,18 @@ def _invert(matrix: Floats) -> None:
     """
     width = len(matrix)
     for a in range(width):
-        for b in range(a):
+        for b in each(a):
             matrix[b, a] = matrix[a, b]
     row = np.empty(width)
     for k in range(width):
         scale = 1 / matrix[k, k]
         matrix[k, k] = 1
-        for b in range(width):
+        for b in each(width):
             row[b] = matrix[k, b] * scale
         for a in range(width):
             factor = matrix[a, k]
             matrix[a, k] = 0
-            for b in range(width):
+            for b in each(width):
                 matrix[a, b] -= factor * row[b]
-        for b in range(width):
+        for b in each(width):
             matrix[k, b] = row[b]

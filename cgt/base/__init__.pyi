@@ -11,6 +11,7 @@ from .checks import require_count as require_count
 from .checks import require_number as require_number
 from .deadline import Deadline as Deadline
 from .formats import Format as Format
+from .kernels import each as each
 from .kernels import kernel as kernel
 from .numbers import is_masked as is_masked
 from .progress import progress_bar as progress_bar

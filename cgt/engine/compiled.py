@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..base.arrays import Floats
-from ..base.kernels import kernel
+from ..base.kernels import each, kernel, larger
 from .scan import Table, append_row, new_sums, scan
 from .simplex import (
     FAILED,
@@ -41,9 +41,9 @@ def seed_bounds(lower: Floats, pool: Floats, count: int) -> int:
     """Add a hard row for each finite lower bound."""
     n = len(lower)
     for player in range(n):
-        for i in range(n + 1):
-            pool[i, count] = i == player
-        pool[n + 1, count] = lower[player]
+        for i in each(n + 1):
+            pool[i, count] = 0.0
+        pool[player, count], pool[n + 1, count] = 1.0, lower[player]
         count += lower[player] > -np.inf
     return count
 
@@ -52,8 +52,8 @@ def seed_bounds(lower: Floats, pool: Floats, count: int) -> int:
 def magnitudes(pool: Floats, count: int, fixed: Floats) -> tuple[float, float]:
     """Return the largest right-hand side and the largest weight, or 1 for either if it is 0."""
     worth = weight = 0.0
-    for j in range(count):
-        worth, weight = max(worth, abs(pool[-1, j])), max(weight, pool[-2, j])
+    for j in each(count):
+        worth, weight = larger(worth, abs(pool[-1, j])), larger(weight, pool[-2, j])
     for k in range(len(fixed)):
         worth = max(worth, abs(fixed[k, -1]))
     return worth if worth > 0 else 1.0, weight if weight > 0 else 1.0
@@ -68,7 +68,7 @@ def evict(pool: Floats, pinned: int, count: int, violations: Floats, keep: int) 
             slackest = j if violations[j] < violations[slackest] else slackest
         count -= 1
         violations[slackest] = violations[count]
-        for i in range(len(pool)):
+        for i in each(len(pool)):
             pool[i, slackest] = pool[i, count]
     return count
 
@@ -155,7 +155,7 @@ def solve_compiled(
     for k in range(len(duals)):
         if duals[k] > 0:
             duals[binding] = duals[k]
-            for i in range(n + 2):
+            for i in each(n + 2):
                 basis.rows[binding, i] = basis.rows[k, i]
             binding += 1
     if binding == 0 and status == OPTIMAL:

@@ -7,7 +7,7 @@ of two small subset-sum tables. So a scan reads each worth at most once and copi
 import numpy as np
 
 from ..base.arrays import Floats
-from ..base.kernels import kernel, larger
+from ..base.kernels import choose, each, kernel, larger
 
 Table = tuple[Floats, Floats, float, float]  # worths, weights (one, or one each), sign, allowance
 
@@ -30,8 +30,10 @@ def new_memory(n: int) -> Floats:
     """
     blocks = 1 << (n - low_bits(n))
     memory = np.empty(blocks + n + 2)
-    for k in range(len(memory)):
-        memory[k] = np.inf if k < blocks else 0.0
+    for k in each(len(memory)):
+        memory[k] = 0.0
+    for k in each(blocks):
+        memory[k] = np.inf
     return memory
 
 
@@ -43,7 +45,7 @@ def split_sums(numbers: Floats, n: int, sums: Floats) -> None:
     for i in range(n):
         start, width = (0, 1 << i) if i < low else (1 << low, 1 << (i - low))
         without, including, number = sums[start:], sums[start + width :], numbers[i]
-        for j in range(width):
+        for j in each(width):
             including[j] = without[j] + number
 
 
@@ -56,15 +58,15 @@ def new_sums(directions: Floats) -> Floats:
     n = directions.shape[1]
     low = low_bits(n)
     sums = np.empty((3, (1 << low) + (1 << (n - low))))
-    for j in range(sums.shape[1]):
+    for j in each(sums.shape[1]):
         sums[0, j] = 0.0
     probe = np.empty(n)
     for p in range(1, 3):
-        for i in range(n):
+        for i in each(n):
             probe[i] = 0.0
         for k in range(len(directions)):
             factor = 1 + (np.sqrt(2.0 * k + p + np.pi) * 1000) % 1
-            for i in range(n):
+            for i in each(n):
                 probe[i] += factor * directions[k, i]
         split_sums(probe, n, sums[p])
     return sums
@@ -72,10 +74,9 @@ def new_sums(directions: Floats) -> Floats:
 
 @kernel
 def _largest_gain(worths: Floats, start: int, width: int, sign: float, sums: Floats) -> float:
-    best = -np.inf
-    for j in range(width):
-        gain = sign * worths[np.uint64(start + j)] - sums[0, j]
-        best = larger(best, gain)
+    best, block = -np.inf, worths[start:]
+    for j in each(width):
+        best = larger(best, sign * block[j] - sums[0, j])
     return best
 
 
@@ -86,12 +87,12 @@ def _unsettled_gains(
     """Fill in a block's gains, minus infinity where settled, and return the largest."""
     worths, weights, sign, _ = table
     first, second = sums[1, high], sums[2, high]
-    best = -np.inf
-    for j in range(len(gains)):
-        gain = sign * worths[np.uint64(start + j)] - sums[0, j]
+    best, block, weighting = -np.inf, worths[start:], weights[start:]
+    for j in each(len(gains)):
+        gain = sign * block[j] - sums[0, j]
         if len(weights) > 1:
-            gain -= epsilon * weights[np.uint64(start + j)]
-        gain = gain if abs(sums[1, j] + first) + abs(sums[2, j] + second) > IN_SPAN else -np.inf
+            gain -= epsilon * weighting[j]
+        gain = choose(abs(sums[1, j] + first) + abs(sums[2, j] + second) > IN_SPAN, gain, -np.inf)
         gains[j] = gain
         best = larger(best, gain)
     return best

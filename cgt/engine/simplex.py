@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Floats, Ints
-from ..base.kernels import kernel, larger
+from ..base.kernels import each, kernel, larger
 
 OPTIMAL, CUT_OFF, INFEASIBLE, FAILED = 0, 1, 2, 3
 FREE, EQUALITY, INEQUALITY = 0, 1, 2
@@ -70,8 +70,9 @@ def restart(basis: Basis, floor: float, weight: float) -> None:
     rows, inverse, role, point, scratch = basis
     n = len(point) - 1
     for k in range(n + 1):
-        for i in range(n + 1):
-            rows[k, i] = inverse[k, i] = 1.0 if i == k else 0.0
+        for i in each(n + 1):
+            rows[k, i] = inverse[k, i] = 0.0
+        rows[k, k] = inverse[k, k] = 1.0
         rows[k, n + 1] = point[k] = 0.0
         role[k] = FREE
         scratch[2, k] = 1.0
@@ -83,7 +84,7 @@ def restart(basis: Basis, floor: float, weight: float) -> None:
 @kernel
 def express(directions: Floats, row: Floats, products: Floats) -> None:
     """Fill `products` with each direction's product with `row`."""
-    for k in range(directions.shape[0]):
+    for k in each(directions.shape[0]):
         total = 0.0
         for i in range(directions.shape[1]):
             total += directions[k, i] * row[i]
@@ -94,14 +95,14 @@ def express(directions: Floats, row: Floats, products: Floats) -> None:
 def eliminate(directions: Floats, products: Floats, chosen: int, pivot: Floats) -> None:
     """Scale the chosen direction's product to 1, and use it to clear the others' products."""
     factor = 1 / products[chosen]
-    for i in range(directions.shape[1]):
+    for i in each(directions.shape[1]):
         pivot[i] = directions[chosen, i] * factor
     for k in range(directions.shape[0]):
         product = products[k]
         if abs(product) > 1e-30:
-            for i in range(directions.shape[1]):
+            for i in each(directions.shape[1]):
                 directions[k, i] -= product * pivot[i]
-    for i in range(directions.shape[1]):
+    for i in each(directions.shape[1]):
         directions[chosen, i] = pivot[i]
 
 
@@ -150,7 +151,7 @@ def _enter(basis: Basis, is_equality: bool) -> bool:
         rows[leaving, i] = row[i]
         violation -= row[i] * point[i]
     eliminate(inverse, products, leaving, row)
-    for i in range(d):
+    for i in each(d):
         point[i] += violation * row[i]
     role[leaving] = EQUALITY if is_equality else INEQUALITY
     role[d] += 1
@@ -176,8 +177,9 @@ def _refactor(basis: Basis) -> None:
     rows, inverse, _, _, scratch = basis
     d = len(inverse)
     for k in range(d):
-        for i in range(d):
-            inverse[k, i] = 1.0 if i == k else 0.0
+        for i in each(d):
+            inverse[k, i] = 0.0
+        inverse[k, k] = 1.0
     products = scratch[1]
     for k in range(d):
         express(inverse, rows[k], products)
@@ -208,12 +210,12 @@ def _polish(rows: Floats, inverse: Floats, point: Floats, residuals: Floats) -> 
     for corrections in range(4):
         norm = 0.0
         for k in range(d):
-            for i in range(d):
+            for i in each(d):
                 point[i] += residuals[k] * inverse[k, i]
         for i in range(d - 1):
             norm += abs(point[i])
         worst = 0.0
-        for k in range(d):
+        for k in each(d):
             total, lost = rows[k, d], 0.0
             for i in range(d):
                 term = -rows[k, i] * point[i]
@@ -221,9 +223,9 @@ def _polish(rows: Floats, inverse: Floats, point: Floats, residuals: Floats) -> 
                 kept = summed - total
                 lost += (total - (summed - kept)) + (term - kept)
                 total = summed
-                size = max(size, abs(term))
+                size = larger(size, abs(term))
             residuals[k] = total + lost
-            worst = max(worst, abs(residuals[k]))
+            worst = larger(worst, abs(residuals[k]))
         if worst <= (0.2 * TIGHT * (size + norm) if corrections else 0.0):
             return size + norm
     return size + norm if worst <= 100 * TIGHT * (size + norm) else np.inf
@@ -233,15 +235,15 @@ def _polish(rows: Floats, inverse: Floats, point: Floats, residuals: Floats) -> 
 def price(pool: Floats, count: int, point: Floats, violations: Floats) -> int:
     """Fill in how far each row of the pool is violated, and return the worst row; -1 if none."""
     d = len(point)
-    for j in range(count):
+    for j in each(count):
         violations[j] = pool[d, j]
     for i in range(0, d - 1, 2):
         first, second = point[i], point[i + 1]
-        for j in range(count):
+        for j in each(count):
             violations[j] -= first * pool[i, j] + second * pool[i + 1, j]
     last = point[d - 1] if d % 2 else 0.0
     largest = 0.0
-    for j in range(count):
+    for j in each(count):
         violation = violations[j] - last * pool[d - 1, j]
         violations[j] = violation
         largest = larger(largest, violation)
@@ -273,7 +275,7 @@ def optimise(
         worst = price(pool, count, point, violations)
         violation = violations[worst] if worst >= 0 else 0.0
         if violation > (tight if polished else LOOSE) * size:
-            for i in range(d + 1):
+            for i in each(d + 1):
                 scratch[0, i] = pool[i, worst]
             if _enter(basis, False):
                 if role[d] % max(_REFACTOR_EVERY, d) == 0:  # it costs as much as d pivots

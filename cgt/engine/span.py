@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..base.arrays import Array, Bools, Floats
-from ..base.kernels import kernel
+from ..base.kernels import each, kernel
 from ..base.numbers import as_fractions, common_denominator
 from ..base.tolerances import INDEPENDENCE
 from .simplex import eliminate, express
@@ -32,7 +32,7 @@ def _extend_span(free: Floats, fixed: Floats, rank: int, rows: Floats, x: Floats
                 chosen, largest = k, abs(products[k])
         if chosen >= 0:
             eliminate(remaining, products, chosen, pivot)
-            for i in range(n):
+            for i in each(n):
                 remaining[chosen, i] = remaining[0, i]
                 fixed[rank, i] = row[i]
             fixed[rank, n] = 0.0 if len(x) else row[-1]
@@ -52,7 +52,7 @@ def drop_settled(pool: Floats, pinned: int, count: int, free: Floats) -> tuple[i
             for i in range(free.shape[1]):
                 product += free[k, i] * pool[i, j]
             if abs(product) > INDEPENDENCE:
-                for i in range(len(pool)):
+                for i in each(len(pool)):
                     pool[i, kept] = pool[i, j]
                 kept += 1
                 kept_pinned += j < pinned

@@ -8,7 +8,7 @@ import numpy as np
 from ..base.arrays import Array, Floats, require_table
 from ..base.bitmasks import rows_of
 from ..base.checks import as_tolerance
-from ..base.kernels import kernel
+from ..base.kernels import each, kernel
 from ..base.numbers import as_fraction
 from ..model.coalitions import show_coalition
 from ..model.game import Game, require_game
@@ -119,9 +119,9 @@ def _widen(
         if bit < len(upper):
             amount = error * min(abs(worths[bit]), abs(worths[grand] - worths[grand ^ bit]))
             before, after = upper[:bit], upper[bit : 2 * bit]
-            for k in range(bit):
+            for k in each(bit):
                 after[k] = before[k] + amount
-    for k in range(len(upper)):
+    for k in each(len(upper)):
         allowance = upper[k] + error * abs(worths[k])
         lower[k], upper[k] = worths[k] - allowance, worths[k] + allowance
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints
-from ..base.kernels import kernel, larger
+from ..base.kernels import choose, each, kernel
 
 KEY_BITS = 2**50 - 1  # marks and keys are cut to this, so that their sums cannot overflow
 _TABU_STEPS = 7  # at most; the number varies with the coalition, so that no walk goes in circles
@@ -17,8 +17,9 @@ def lower_table(table: Floats, low: Floats, high: Floats) -> None:
         line = table[block * width : (block + 1) * width]
         for k in range(len(low)):
             base, sums = high[k, block], low[k]
-            for j in range(width):
-                line[j] = -larger(-line[j], -(base + sums[j]))
+            for j in each(width):
+                bound = base + sums[j]
+                line[j] = choose(bound < line[j], bound, line[j])
 
 
 @kernel
@@ -27,13 +28,14 @@ def best_of_blocks(
 ) -> tuple[Ints, Floats]:
     """In each block of a table, find the largest gain less `paid` whose marks do not sum to 0."""
     width, blocks = len(paid), len(high_marks)
-    masks, best = np.zeros(blocks, np.int64), np.full(blocks, -np.inf)
+    masks, best, gains = np.empty(blocks, np.int64), np.empty(blocks), np.empty(width)
     for block in range(blocks):
-        line, top = table[block * width : (block + 1) * width], -np.inf
-        for j in range(width):
-            if line[j] - paid[j] > top and (low_marks[j] + high_marks[block]) & KEY_BITS:
-                top, masks[block] = line[j] - paid[j], block * width + j
-        best[block] = top
+        line = table[block * width : (block + 1) * width]
+        for j in each(width):
+            wanted = (low_marks[j] + high_marks[block]) & KEY_BITS != 0
+            gains[j] = choose(wanted, line[j] - paid[j], -np.inf)
+        top = gains.argmax()
+        masks[block], best[block] = block * width + top, gains[top]
     return masks, best
 
 
@@ -75,7 +77,7 @@ def climb(
         way = -1 if row[move] else 1
         row[move], frozen[move] = not row[move], step + 2 + key % _TABU_STEPS
         mark, key = mark + way * labels[0, move], key + way * labels[1, move]
-        for k in range(count):
+        for k in each(count):
             excesses[k] += way * slopes[move, k]
         if move_bound > best_bound and known[np.searchsorted(known[:-1], key)] != key:
             best, best_bound = row.copy(), move_bound

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, require_table
 from ..base.bitmasks import rows_of, subset_sums
-from ..base.kernels import kernel
+from ..base.kernels import each, kernel, larger
 from ..engine.scan import low_bits, split_sums
 from ..model.game import Game
 from ..model.result import Verdict
@@ -58,10 +58,10 @@ def leading_excesses(
     sums, heap = np.empty(width + (1 << (n - low))), [(above, 0)]
     split_sums(x, n, sums)
     for start in range(0, len(worths), width):
-        line, paid, found = worths[start:], sums[width + (start >> low)], False
-        for k in range(width):
-            found |= sign * (line[k] - paid - sums[k]) > above
-        for k in range(width if found else 0):
+        line, paid, best = worths[start:], sums[width + (start >> low)], above
+        for k in each(width):
+            best = larger(best, sign * (line[k] - paid - sums[k]))
+        for k in range(width if best > above else 0):
             excess = sign * (line[k] - paid - sums[k])
             if excess > above and 0 < start + k < len(worths) - 1:
                 heapq.heappush(heap, (excess, -start - k))

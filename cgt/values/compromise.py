@@ -6,7 +6,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.errors import UndefinedError
-from ..base.kernels import kernel, larger
+from ..base.kernels import choose, each, kernel, larger
 from ..model.allocation import Allocation, closed_form_first
 from ..model.game import Game
 from ..model.table import TableGame
@@ -150,10 +150,10 @@ def _rights_and_utopia(worths: Array, n: int, sign: int) -> Array:
     for row in range(height):
         line, row_paid = worths[row * width : (row + 1) * width], paid[width + row]
         row_best = -np.inf
-        for column in range(width):
+        for column in each(width):
             gap = sign * line[column] - paid[column] - row_paid
-            row_best = larger(gap, row_best)
-            best[column] = larger(gap, best[column])
+            row_best = larger(row_best, gap)
+            best[column] = choose(gap > best[column], gap, best[column])
         best[width + row] = row_best
 
     for i in range(n):

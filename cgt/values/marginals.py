@@ -10,7 +10,7 @@ import numpy as np
 
 from ..base.arrays import Array, Floats, read_only
 from ..base.bitmasks import coalition_sizes
-from ..base.kernels import kernel, sum_in_lanes
+from ..base.kernels import each, kernel, sum_in_lanes
 from ..base.numbers import as_fractions, common_denominator
 
 
@@ -90,21 +90,22 @@ def difference_kernel(worths: Floats, weights: Floats) -> Floats:
     for h in range(height):
         s, row = sizes[h], worths[h << low : (h + 1) << low]
         rows[h] = sum_in_lanes(both[s], row)
-        for j in range(width):
+        for j in each(width):
             by_size[s, j] += row[j]
 
     columns, magnitudes, loss = np.zeros(width), np.zeros(width), 0.0
     for s in range(n - low + 1):
-        for j in range(width):
+        for j in each(width):
             columns[j] += both[s, j] * by_size[s, j]
             magnitudes[j] += abs(both[s, j] * by_size[s, j])
         loss += sum_in_lanes(lost[s], by_size[s])
     payoffs, rounding = np.empty(n), 1e-15 * sum_in_lanes(magnitudes)
     for i in range(n - 1, -1, -1):
         sums, half = (columns, 1 << i) if i < low else (rows, 1 << (i - low))
-        total = sum_in_lanes(sums[half : 2 * half])
-        for j in range(half):
-            sums[j] += sums[half + j]
+        upper = sums[half : 2 * half]
+        total = sum_in_lanes(upper)
+        for j in each(half):
+            sums[j] += upper[j]
         # What is left of a null player's terms is rounding, and should read as zero.
         payoffs[i] = total - loss if abs(total - loss) > rounding else 0.0
     return payoffs

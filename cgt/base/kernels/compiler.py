@@ -13,7 +13,7 @@ from numba.core import caching, cgutils, codegen, compiler, registry, serialize,
 from numba.extending import lower_builtin, type_callable
 
 from .cache import Shelf
-from .primitives import LANES, count_bits, larger, sum_in_lanes
+from .primitives import LANES, choose, count_bits, each, larger, sum_in_lanes
 
 _OPTIONS = {"nopython": True, "nogil": True, "no_cfunc_wrapper": True}
 _VECTOR = types.Array(types.float64, 1, "C", readonly=True)
@@ -104,9 +104,25 @@ def _sum_signature(first: Any, second: Any = None) -> Any:
     return types.float64(*[_VECTOR] * (1 if second is None else 2))
 
 
+def _choice_signature(condition: Any, yes: Any, no: Any) -> Any:
+    return types.float64(types.boolean, types.float64, types.float64)
+
+
+type_callable(each)(lambda _context: lambda count: types.range_state64_type(types.int64))
+type_callable(choose)(lambda _context: _choice_signature)
 type_callable(larger)(lambda _context: lambda first, second: types.float64(*[types.float64] * 2))
 type_callable(count_bits)(lambda _context: lambda word: types.int64(types.uint64))
 type_callable(sum_in_lanes)(lambda _context: _sum_signature)
+
+
+@lower_builtin(each, types.int64)
+def _each(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return context.get_function(range, signature)(builder, arguments)
+
+
+@lower_builtin(choose, types.boolean, types.float64, types.float64)
+def _choose(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    return builder.select(*arguments)
 
 
 @lower_builtin(larger, types.float64, types.float64)

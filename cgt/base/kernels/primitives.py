@@ -1,6 +1,8 @@
 """Operations that compile to particular machine instructions, defined here as Python."""
 
 import functools
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +11,37 @@ from ..arrays import Floats
 LANES = 16
 
 
-def larger(first: float, second: float) -> float:
-    """Return the larger of two floats. Unlike ``max``, it lets a running maximum be vectorised."""
-    return first if first > second else second
+def each(count: int) -> Iterable[Any]:
+    """Stand for ``range(count)`` in a `kernel`'s loop whose turns do not depend on each other.
+
+    As Python the loop has one turn, whose index is a slice, so NumPy does all the turns at once.
+    So use the index only by itself within ``[]``. An entry that is read is then a view: do not add
+    to a variable that holds it, or use that variable after writing over the entry.
+
+    Examples
+    --------
+    >>> from cgt.base import each, kernel
+    >>> @kernel
+    ... def double(values):
+    ...     for k in each(len(values)):
+    ...         values[k] *= 2
+    ...     return values
+    >>> double(np.array([1.0, 4.0]))
+    array([2., 8.])
+    """
+    return [slice(count)] if count > 0 else []
+
+
+def choose(condition: Any, yes: Any, no: Any) -> Any:
+    """Return ``yes if condition else no``, for floats within a loop over `each`."""
+    return np.where(condition, yes, no)
+
+
+def larger(best: float, number: Any) -> float:
+    """Update a running maximum of floats. Unlike ``max``, it is vectorised, and suits `each`."""
+    if type(number) is np.ndarray:
+        number = number[number.argmax()]
+    return best if best > number else number
 
 
 def count_bits(word: np.uint64) -> int:

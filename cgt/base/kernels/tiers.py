@@ -29,7 +29,7 @@ from .interpreter import (
 _STARTING_NUMBA = 0.5
 _LOADING = 0.02
 _COMPILING, _COMPILING_A_BYTE = 0.1, 2.5e-4  # of bytecode
-_INTERPRETING_AN_ENTRY = 1e-6  # of the arguments' arrays
+_INTERPRETING_AN_ENTRY = 1e-7  # of the arguments' arrays
 _TRIAL = 0.005  # every kernel gets this long, since many read little of a large array
 _PATIENCE = 0.4  # the part of compiling's cost that is first spent on interpreting
 _MAX_UNDONE_BYTES = 2**25
@@ -268,6 +268,7 @@ def kernel(function: Any = None, /, *, inline: bool = False) -> Any:
       ``math.exp`` and ``math.log``, since NumPy has its own, and ``x * x`` for a power.
     - Compute in 64 bits. Put ``int()`` around an entry of a narrower array, and around a Boolean
       before adding it to another. Do not mix ``np.uint64`` with signed integers.
+    - Write a long inner loop over `each`, where it can be, and NumPy runs it in the Python tier.
     - Global constants are read once, when the kernel is first used.
     - Where integers are meant to wrap around, use ``np.add`` and its like.
     - Read a record's field as ``record["name"]``, and return no entry that was never set.

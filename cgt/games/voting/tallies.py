@@ -14,7 +14,7 @@ import numpy as np
 
 from ...base.arrays import Array, Bools, Floats, Ints, require_memory
 from ...base.errors import TooLargeError
-from ...base.kernels import kernel, sum_in_lanes
+from ...base.kernels import each, kernel, sum_in_lanes
 from ...base.progress import progress_bar
 
 _STEPS_A_CALL = 2**28  # return to Python this often, so that Ctrl-C works
@@ -154,10 +154,10 @@ def _add_voters(
         split = min(low + weight, end)
         old[high:end] = 0.0
         target, no = new[low:split], old[low:split]
-        for t in range(len(target)):
+        for t in each(len(target)):
             target[t] = (1 - p) * no[t]
         target, no, yes = new[split:end], old[split:end], old[low:]
-        for t in range(len(target)):
+        for t in each(len(target)):
             target[t] = (1 - p) * no[t] + p * yes[t]
         old, new, high = new, old, end
         while low < high and old[low] < floor:

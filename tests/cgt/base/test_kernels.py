@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import cgt
-from cgt.base.kernels import Kernel, count_bits, kernel, sum_in_lanes, tiers
+from cgt.base.kernels import Kernel, choose, count_bits, each, kernel, larger, sum_in_lanes, tiers
 from cgt.engine.compiled import magnitudes
 from tests.tiers import comparing_tiers, run_both
 
@@ -155,6 +155,24 @@ def test_the_primitives_give_the_same_digits(fresh):
         found, compared = run_both(primitives, (first, second, np.uint64(2**63 + length)), np.inf)
         assert compared
         assert found == pytest.approx((first.sum(), first @ second, length.bit_count() + 1))
+
+
+def test_a_loop_over_each_gives_the_same_digits(fresh):
+    @kernel
+    def clipped(values, count):
+        best = -np.inf
+        for k in each(count):
+            values[k] = choose(values[k] < 1, 3 * values[k] + 0.1, -np.inf)
+            best = larger(best, values[k])
+        return best
+
+    rng = np.random.default_rng(0)
+    for count in (-1, 0, 1, 2, 17, 40):
+        values, used = rng.normal(size=40), max(count, 0)
+        expected = [3 * value + 0.1 if value < 1 else -np.inf for value in values[:used]]
+        untouched = values[used:].tolist()
+        assert run_both(clipped, (values, count), np.inf) == (max(expected, default=-np.inf), True)
+        assert values.tolist() == expected + untouched
 
 
 def test_the_comparison_of_tiers_notices_a_difference(fresh):
