@@ -85,6 +85,13 @@ def _add_solve(commands: Any) -> None:
     add("--players", type=_names, metavar="A,B", help="the players' names, in order")
     add("--default", metavar="WORTH", help="the worth of the coalitions that are not listed")
     add("--missing", choices=["infeasible"], help="say that those coalitions cannot form")
+    add(
+        "--time-limit",
+        type=float,
+        default=60,
+        metavar="SECONDS",
+        help="how long to search for the optimal structure of such a list; default: 60",
+    )
     add("--coalition", metavar="HEADING", help="the column of coalitions")
     add("--value", metavar="HEADING", help="the column of worths, or the MATLAB variable")
     add("--joined-by", metavar="TEXT", help="what stands between a coalition's members")

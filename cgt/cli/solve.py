@@ -7,13 +7,14 @@ from typing import Any
 
 import cgt
 
-from ..base.errors import GameError
+from ..base.errors import GameError, TimeLimitError
 from ..io.reading import game_in
 from ..io.sources import opened
 from ..model.capabilities import ask
 from ..model.game import Game
 from ..model.text import show, show_number
 from ..stability.least_core import LeastCore
+from ..structures.partitions import Structure
 from .arguments import CONCEPTS, DEFAULT_CONCEPTS
 from .input import layout_given, what_was_read
 from .output import Answer, check_destinations, deliver, picture
@@ -28,6 +29,8 @@ def run(options: Namespace) -> None:
     is_listed = ask(game.capabilities.listed) is not None
     usual = [name for name in DEFAULT_CONCEPTS if name != "shapley" or not is_listed]
     concepts = list(dict.fromkeys(options.concepts or usual))
+    splits = is_listed and math.isinf(game(game.players))
+    blocks = _proved_structure(game, options.time_limit) if splits else None
     total = game._grand_worth(options.exact)
     title = (
         f"A {game.kind} game of {game.n} player{'s' * (game.n > 1)}, "
@@ -39,8 +42,10 @@ def run(options: Namespace) -> None:
         game.players,
         {"kind": game.kind, "total": total},
     )
-    if is_listed and math.isinf(game(game.players)):
-        answer.record["structure"] = blocks = cgt.optimal_structure(game).structure
+    if blocks is not None:
+        numbers = {player: k for k, block in enumerate(blocks, 1) for player in block}
+        answer.record["structure"] = blocks
+        answer.columns["block"] = [numbers[player] for player in game.players]
         answer.notes.append(f"The players cannot all join, and do best as {show(blocks)}.")
     for name in concepts:
         if name == "core":
@@ -53,6 +58,17 @@ def run(options: Namespace) -> None:
         solutions = {name: answer.columns[name] for name in concepts if name != "core"}
         _draw(game, solutions, "core" in concepts, options.plot)
     deliver(answer, options)
+
+
+def _proved_structure(game: Game, seconds: float) -> Structure:
+    best = cgt.optimal_structure(game, time_limit=None if seconds == math.inf else seconds)
+    if not best.is_optimal:
+        raise TimeLimitError(
+            f"the players cannot all join, and no structure was proved optimal in {seconds:g} s. "
+            f"The best one found comes to {best.welfare:.10g}, and the bound is {best.bound:.10g}: "
+            "raise --time-limit, or add a row for all the players with the amount to share"
+        )
+    return best.structure
 
 
 def _payoffs(name: str, game: Game, exact: bool) -> list[Any]:

@@ -14,7 +14,6 @@ from .simplex import (
     Basis,
     add_equality,
     checked_duals,
-    new_basis,
     optimise,
     price,
     restart,
@@ -112,18 +111,21 @@ def solve_compiled(
     pinned: int,
     count: int,
     sift: bool,
+    basis: Basis,
+    resume: bool,
 ) -> tuple[int, int, Floats, Floats, Floats]:
     """Solve over the pool and the table's coalitions that some direction in `free` moves.
 
-    With `sift`, which suits a long pool, its rows change places.
+    With `sift`, which suits a long pool, its rows change places. With `resume`, `basis` is the
+    optimum of the same program with fewer rows, and the dual simplex goes on from there.
 
     Returns the status, the pool's new count, the point, and the binding rows with their duals.
     """
     n = len(pool) - 2
-    basis = new_basis(n)
-    restart(basis, floor, weight)
     status = OPTIMAL
-    for k in range(len(fixed)):
+    if not resume:
+        restart(basis, floor, weight)
+    for k in range(0 if resume else len(fixed)):
         if not add_equality(basis, fixed[k], fixed[k, n]):
             status = INFEASIBLE
     has_table = len(table[0]) > 0
@@ -151,13 +153,15 @@ def solve_compiled(
             status = FAILED
 
     duals = checked_duals(basis)
-    binding = 0
+    binding, rows, point = 0, np.empty((n + 1, n + 2)), np.empty(n + 1)
+    for i in each(n + 1):
+        point[i] = basis.point[i]
     for k in range(len(duals)):
         if duals[k] > 0:
             duals[binding] = duals[k]
             for i in each(n + 2):
-                basis.rows[binding, i] = basis.rows[k, i]
+                rows[binding, i] = basis.rows[k, i]
             binding += 1
     if binding == 0 and status == OPTIMAL:
         status = FAILED
-    return status, count, basis.point, basis.rows[:binding], duals[:binding]
+    return status, count, point, rows[:binding], duals[:binding]

@@ -129,7 +129,7 @@ class _ExactTable:
         """Return the rows of those coefficients that are coalitions."""
         masks = masks_of(coefficients[np.isin(coefficients, (0, 1)).all(axis=1)])
         masks = self._unsettled(masks[self.rounded.worths[masks] > -np.inf])
-        return _integer_rows(self._table.rows(masks).matrix)
+        return _integer_rows(self._table.rows(masks, exact=True).matrix)
 
     def violated(self, x: Array, epsilon: Fraction) -> Array:
         """Return the rows that are violated most. Floats rule out the clearly slack ones."""
@@ -143,12 +143,13 @@ class _ExactTable:
             weights = table.weights[chunk] if np.ndim(table.weights) else table.weights
             # Over one denominator, since sums of integers are far quicker than sums of fractions.
             charges = np.atleast_1d(table.allowance + weights * epsilon)
-            whole, _ = common_denominator(np.concatenate([x, table.worths[chunk], charges]))
+            worths = as_fractions(table.worths[chunk])
+            whole, _ = common_denominator(np.concatenate([x, worths, charges]))
             paid, worths, charges = np.split(whole, [len(x), len(x) + len(chunk)])
             violated = chunk[table.sign * worths - charges > _sums(paid, chunk)]
             if len(violated):
                 break
-        return _integer_rows(table.rows(violated[:most]).matrix)
+        return _integer_rows(table.rows(violated[:most], exact=True).matrix)
 
     def _unsettled(self, masks: Ints) -> Ints:
         # Digits in a base beyond any sum: one integer that is zero only if every sum is.

@@ -75,6 +75,11 @@ class CoalitionList:
         """For each entry of `members`, the position of its coalition."""
         return np.repeat(np.arange(len(self)), self.sizes)
 
+    @property
+    def masks(self) -> Ints:
+        """Each coalition's bitmask, which is its place in a table."""
+        return self.sums(1 << np.arange(self.n))
+
     def sums(self, x: Array) -> Array:
         """Return x(S) for each coalition, in the dtype of `x`. No coalition may be empty."""
         return np.add.reduceat(x[self.members], self.starts[:-1])

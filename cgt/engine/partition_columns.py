@@ -117,7 +117,7 @@ class _Search:
     def by_table(self) -> None:
         if self.deadline.seconds_left < math.inf:
             self._round_greedily()
-        masks = self.listed.sums(1 << np.arange(self.listed.n))
+        masks = self.listed.masks
         table, entry = np.full(1 << self.listed.n, -np.inf), np.full(1 << self.listed.n, -1)
         table[0], table[masks], entry[masks] = 0, self.worths, np.arange(len(masks))
         if (blocks := entry[best_partition(table)]).min() >= 0:

@@ -13,6 +13,7 @@ from ..base.arrays import Array, Floats
 from ..base.bitmasks import rows_of
 from ..base.deadline import Deadline
 from ..base.errors import TimeLimitError
+from ..base.numbers import as_fractions
 
 if TYPE_CHECKING:
     from .span import Span
@@ -106,10 +107,11 @@ class CoalitionTable:
         """The number of players."""
         return len(self.worths).bit_length() - 1
 
-    def rows(self, masks: Array) -> Rows:
-        """Return the rows of some coalitions."""
+    def rows(self, masks: Array, *, exact: bool = False) -> Rows:
+        """Return the rows of some coalitions. With `exact`, float worths become fractions."""
         weights = self.weights[masks] if np.ndim(self.weights) else self.weights
-        worths = self.worths[masks] if self.sign > 0 else -self.worths[masks]
+        worths = as_fractions(self.worths[masks]) if exact else self.worths[masks]
+        worths = worths if self.sign > 0 else -worths
         if self.allowance:  # even subtracting 0 is slow in fractions
             worths = worths - self.allowance
         return Rows(rows_of(masks, self.n).astype(np.int64), worths, weights)

@@ -57,8 +57,8 @@ class Basis(NamedTuple):
 def new_basis(n: int) -> Basis:
     """Allocate a basis for n players."""
     d = n + 1
-    role = np.empty(d + 1, np.int64)
-    return Basis(np.empty((d, d + 1)), np.empty((d, d)), role, np.empty(d), np.empty((3, d + 1)))
+    role = np.zeros(d + 1, np.int64)
+    return Basis(np.zeros((d, d + 1)), np.zeros((d, d)), role, np.zeros(d), np.zeros((3, d + 1)))
 
 
 @kernel
@@ -85,10 +85,12 @@ def restart(basis: Basis, floor: float, weight: float) -> None:
 def express(directions: Floats, row: Floats, products: Floats) -> None:
     """Fill `products` with each direction's product with `row`."""
     for k in each(directions.shape[0]):
-        total = 0.0
-        for i in range(directions.shape[1]):
-            total += directions[k, i] * row[i]
-        products[k] = total
+        products[k] = 0.0
+    for i in range(directions.shape[1]):
+        factor = row[i]
+        if factor != 0:
+            for k in each(directions.shape[0]):
+                products[k] += directions[k, i] * factor
 
 
 @kernel

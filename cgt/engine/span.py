@@ -46,11 +46,16 @@ def _extend_span(free: Floats, fixed: Floats, rank: int, rows: Floats, x: Floats
 def drop_settled(pool: Floats, pinned: int, count: int, free: Floats) -> tuple[int, int]:
     """Remove the pool's rows that no free direction moves. Return the new pinned and count."""
     kept = kept_pinned = 0
-    for j in range(count):
+    support = np.empty(free.shape[1], np.int64)  # a row of many players is mostly zeros
+    for j in range(count if len(free) else 0):
+        size = 0
+        for i in range(len(support)):
+            support[size] = i
+            size += int(pool[i, j] != 0)
         for k in range(len(free)):
             product = 0.0
-            for i in range(free.shape[1]):
-                product += free[k, i] * pool[i, j]
+            for place in range(size):
+                product += free[k, support[place]] * pool[support[place], j]
             if abs(product) > INDEPENDENCE:
                 for i in each(len(pool)):
                     pool[i, kept] = pool[i, j]

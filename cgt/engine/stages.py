@@ -1,7 +1,9 @@
 """The excess program in floating point: row generation on either solver, stage after stage."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -13,11 +15,13 @@ from .compiled import evict, magnitudes, seed_bounds, seed_pool, solve_compiled
 from .program import CoalitionTable, ExcessProgram, Progress, Rows, Solution
 from .scan import Table, new_memory, new_sums, scan
 from .separation import Separator
-from .simplex import OPTIMAL, price
+from .simplex import OPTIMAL, new_basis, price
 from .span import Span, coalition_span, settle_rows
 
 if TYPE_CHECKING:
     import pulp
+
+    from .refinement import RowSolver
 
 Solver: TypeAlias = "pulp.LpSolver | None"  # None stands for the compiled simplex, then HiGHS
 
@@ -31,6 +35,7 @@ _DEPTH = 100.0  # of the artificial floor under epsilon, relative to the worths
 _MAX_LOWERINGS = 12
 _DWARFS = 1e3  # a number this many times larger than the answer makes it too imprecise
 _LONG_POOL = 2000
+_SPARSE_FROM = 150  # variables. A pivot of the compiled simplex costs their number squared
 _MAX_SHIFTS = 2
 _MAX_STALLS = 3  # rounds in which new rows leave the point where it was
 
@@ -50,7 +55,7 @@ class Stages:
         self._homogeneous, self._noise = not any(program.totals.tolist()), 0.0
         self._rank = -1  # until the first call of settle, every row counts
         self._span: Span | None = None
-        self._point = np.zeros(n + 1)
+        self._point, self._basis, self._is_warm = np.zeros(n + 1), new_basis(n), False
 
         self._count = 0 if program.rows is None else len(program.rows)
         self._pool = np.empty((n + 2, self._count + 9 * n + 8))
@@ -59,6 +64,7 @@ class Stages:
         if program.lower is not None:
             self._count = seed_bounds(program.lower.astype(np.float64), self._pool, self._count)
         self._pinned = self._count
+        self._only_pool = program.table is None and program.generator is None
         self._table, self._memory = _NO_TABLE, _NOTHING
         if program.table is not None:
             self._table, self._memory = _kernel_table(program.table), new_memory(n)
@@ -150,11 +156,20 @@ class Stages:
 
     def _solve_known_rows(self, floor: float, weight: float) -> tuple[Solution, float]:
         """Solve over the pool and the table. Return also the violation that the solver accepted."""
-        solution = self._solve_compiled(floor, weight) if self._solver is None else None
-        return self._solve_pulp(floor, weight) if solution is None else (solution, 0.0)
+        if self._solver is None and self._only_pool and self._n >= _SPARSE_FROM:
+            from .refinement import SparseRows
+
+            progress = self._program.progress
+            deadline = None if progress is None else progress.deadline
+            return self._solve_outside(floor, weight, partial(SparseRows, deadline=deadline))
+        if self._solver is None and (solution := self._solve_compiled(floor, weight)) is not None:
+            return solution, 0.0
+        from .lp import PulpRows
+
+        return self._solve_outside(floor, weight, partial(PulpRows, solver=self._solver))
 
     def _generate_rows(self, floor: float, weight: float) -> Solution:
-        program = self._program
+        program, self._is_warm = self._program, False
         solution, tolerance = self._solve_known_rows(floor, weight)
         if program.generator is None:
             return solution
@@ -189,7 +204,6 @@ class Stages:
         """Return the compiled solver's answer, or None if it has none that passes its check."""
         if self._program.generator is not None:
             self._reserve(0)  # generated rows are kept, so a scan needs room beside them
-        only_pool = self._program.table is None and self._program.generator is None
         status, self._count, point, binding, duals = solve_compiled(
             self._table,
             self._table_directions(),
@@ -200,28 +214,34 @@ class Stages:
             self._pool,
             self._pinned if self._program.generator is None else self._count,
             self._count,
-            only_pool and self._count > _LONG_POOL,
+            self._only_pool and self._count > _LONG_POOL,
+            self._basis,
+            self._is_warm,
         )
+        was_warm, self._is_warm = self._is_warm, status == OPTIMAL
         if status != OPTIMAL:
-            return None
+            return self._solve_compiled(floor, weight) if was_warm else None
         self._point = point
         return Solution(point[:-1], float(point[-1]), Rows.of(binding), duals, COMPILED)
 
-    def _solve_pulp(self, floor: float, weight: float) -> tuple[Solution, float]:
-        from .lp import default_solver, solve_rows
+    def _solve_outside(
+        self, floor: float, weight: float, solver_of: "Callable[[Floats, int], RowSolver]"
+    ) -> tuple[Solution, float]:
+        from .refinement import solve_rows
 
-        solver = default_solver() if self._solver is None else self._solver
+        k, equations = len(self._given), np.insert(self._given, -1, 0.0, axis=1)
         floor_row = np.zeros((1, self._n + 2))
         floor_row[0, -2:] = weight, weight * floor
         has_table = self._program.table is not None
         sums = new_sums(self._table_directions()) if has_table else None
         stalls = 0
         while True:
-            rows, last = np.vstack([self._pool[:, : self._count].T, floor_row]), self._point
-            self._point, duals, tolerance = solve_rows(rows, self._given, self._point, solver)
+            rows = np.vstack([equations, self._pool[:, : self._count].T, floor_row])
+            last = self._point
+            self._point, duals, tolerance, method = solve_rows(rows, k, last, solver_of)
             stalls = stalls + 1 if np.array_equal(self._point, last) else 0
             if stalls > _MAX_STALLS:
-                raise SolverError(f"the solver {solver.name} makes no progress on this program")
+                raise SolverError(f"{method} makes no progress on this program")
             before, batch = self._count, 4 * self._n
             if sums is not None:
                 self._reserve(batch)
@@ -237,8 +257,8 @@ class Stages:
                     batch,
                 )
             if self._count == before:
-                x, epsilon, binding = self._point[:-1], float(self._point[-1]), duals > 0
-                method = f"PuLP ({solver.name})"
+                x, epsilon = self._point[:-1], float(self._point[-1])
+                binding = k + np.flatnonzero(duals[k:] > 0)
                 solution = Solution(x, epsilon, Rows.of(rows[binding]), duals[binding], method)
                 self._noise = max(self._noise, tolerance)
                 return solution, tolerance

@@ -14,7 +14,7 @@ from .compiled import seed_pool, solve_compiled
 from .partition_cover import players_of_table
 from .program import CoalitionTable, ExcessProgram, Rows
 from .scan import new_memory
-from .simplex import OPTIMAL
+from .simplex import OPTIMAL, new_basis
 from .solvers import solve
 from .stages import COMPILED
 from .structure_sieve import sieved_passes
@@ -184,6 +184,7 @@ def _search_compiled(
     n, state = len(ceilings), tree.state[0]
     # The pool starts with the bounds, and keeps its coalitions from one structure to the next.
     pool, directions, pinned = np.zeros((n + 2, 8 * n + 8)), np.zeros((n, n)), n
+    basis = new_basis(n)
     for i in range(n):
         pool[i, i] = directions[i, i] = 1.0
         if ceilings[i] < np.inf:
@@ -207,7 +208,7 @@ def _search_compiled(
                 pool[n + 1, i] = tree.lower[i]
             rows = tree.equalities[:k]
             status, count, point, binding, duals = solve_compiled(
-                table, directions, memory, rows, 0.0, 1.0, pool, pinned, count, False
+                table, directions, memory, rows, 0.0, 1.0, pool, pinned, count, False, basis, False
             )
             if status != OPTIMAL:
                 return game, True, True

@@ -14,7 +14,7 @@ from ..base.kernels import kernel
 from .compiled import seed_pool, solve_compiled
 from .partition_cover import superadditive_cover_table
 from .scan import Table, new_memory
-from .simplex import OPTIMAL
+from .simplex import OPTIMAL, new_basis
 from .structure_tree import Tree, restart, welfare_bound
 
 _FIRST_BLOCKS, _WIDENING = 64, 2
@@ -76,7 +76,7 @@ def _tighten(
     count: int,
 ) -> int:
     """Raise some bounds: from the pool alone and, if that leaves one within `level`, in full."""
-    n, worths = len(pool) - 2, table[0]
+    n, worths, basis = len(pool) - 2, table[0], new_basis(len(pool) - 2)
     directions, memory, fixed = np.eye(n), new_memory(n), np.zeros((2, n + 1))
     for k in which:
         block = blocks[k]
@@ -87,7 +87,18 @@ def _tighten(
         for size in (0, len(worths)):
             scanned = worths[:size], table[1], 1.0, 0.0
             status, count, point, _, _ = solve_compiled(
-                scanned, directions, memory, rows, 0.0, 1.0, pool, 2 * n + 1, count, False
+                scanned,
+                directions,
+                memory,
+                rows,
+                0.0,
+                1.0,
+                pool,
+                2 * n + 1,
+                count,
+                False,
+                basis,
+                False,
             )
             if status == OPTIMAL:
                 bounds[k] = max(bounds[k], point[n])

@@ -144,7 +144,7 @@ class BankruptcyGame(Family):
         marks = marks_outside(settled, self.n)
         nobody = np.zeros(self.n, dtype=np.bool_)
         pieces = (-x, self._amounts.floats[1:] - x)
-        rows = np.array([best_superset(gains, nobody, marks) for gains in pieces])
+        rows = best_superset(np.asarray(pieces), nobody, marks)
         return with_neighbours(self, x, rows, marks)
 
     def player_types(self) -> Ints:

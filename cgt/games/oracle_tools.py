@@ -20,7 +20,8 @@ BATCH = 64  # objections in one answer: more of them means fewer rounds of row g
 def best_superset(gains: Floats, required: Bools, marks: Ints) -> Bools:
     """Return the wanted superset of the `required` players that has the largest total gain.
 
-    If there is none, the answer is an unwanted coalition.
+    If there is none, the answer is an unwanted coalition. A matrix of `gains` gives a coalition for
+    each of its rows.
 
     Examples
     --------
@@ -29,13 +30,12 @@ def best_superset(gains: Floats, required: Bools, marks: Ints) -> Bools:
     >>> best_superset(np.array([3.0, 1, 2]), np.zeros(3, dtype=bool), marks_outside(None, 3))
     array([ True, False,  True])
     """
-    row = required | (gains > 0)
-    if row @ marks == 0:
-        # Every wanted coalition differs from this one in some marked player.
-        loss = np.where((marks != 0) & ~required, np.abs(gains), np.inf)
-        if np.isfinite(loss.min()):
-            row[loss.argmin()] ^= True
-    return row
+    rows, free = np.atleast_2d(required | (gains > 0)), (marks != 0) & ~required
+    if len(unwanted := np.flatnonzero(rows @ marks == 0)) and free.any():
+        # Every wanted coalition differs from such a one in some marked player.
+        losses = np.where(free, np.abs(np.atleast_2d(gains)[unwanted]), np.inf)
+        rows[unwanted, losses.argmin(axis=1)] ^= True
+    return rows.reshape(gains.shape)
 
 
 def largest(scores: Floats, count: int = BATCH) -> Array:

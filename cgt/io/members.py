@@ -103,7 +103,7 @@ def joining_sign(table: Table, layout: Layout) -> str | None:
         return None
     text = "\n".join(map(str, cells))
     signs = [sign for sign in _SIGNS if sign in text]
-    if signs and (signs == ["|"] or not complete):
+    if signs and (signs == ["|"] or not complete or (len(signs) == 1 and len(cells) > HEAD)):
         return signs[0]
     weak = [sign for sign in " -" if re.search(rf"[^\s{{(\[]{sign}", text)]  # not the - of -1
     readings = {}
@@ -193,15 +193,16 @@ def _marked(table: Table, columns: list[str], layout: Layout) -> Members:
         raise GameError(f"the columns of 0 and 1, {columns}, do not match the players")
     players, masks = layout.players or labels, _no_masks(len(table.rows), labels)
     for label, column in zip(labels, columns, strict=True):
-        cells = list(map(str, table.columns[column].tolist()))
-        spellings = set(cells)
-        inside = {cell for cell in spellings if IN.fullmatch(cell.strip())}
-        outside = {cell for cell in spellings if OUT.fullmatch(cell.strip())} or {"", " "}
+        cells = table.columns[column]
+        cells = np.fromiter(map(str, cells), object) if cells.dtype == object else cells
+        spellings = set(cells.tolist())
+        inside = {cell for cell in spellings if IN.fullmatch(str(cell).strip())}
+        outside = {cell for cell in spellings if OUT.fullmatch(str(cell).strip())} or {"", " "}
         if unreadable := spellings - inside - outside:
             position = next(k for k, cell in enumerate(cells) if cell in unreadable)
             raise GameError(
                 f"{table.where(position)}: {quoted(cells[position])} in column {quoted(column)} is "
                 "neither 0 nor 1: mend it, or if the column is no player, name it with ignore="
             )
-        masks[np.fromiter(map(inside.__contains__, cells), bool)] |= 1 << players.position(label)
+        masks[np.isin(cells, [*inside])] |= 1 << players.position(label)
     return players, masks

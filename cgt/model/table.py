@@ -125,6 +125,11 @@ class TableGame(Game):
         """Return this game, which is a table already."""
         return self
 
+    @property
+    def _is_rounded(self) -> bool:
+        """Whether the exact worths may differ from the decimals that the floats print as."""
+        return self._exact is not None
+
     def stored(self, exact: bool = False) -> Array:
         """Return the read-only table in bitmask order, as floats or as fractions."""
         if not exact:

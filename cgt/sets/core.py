@@ -32,6 +32,7 @@ from ..stability.constraints import (
 from ..stability.largest_excess import check_efficiency, largest_excesses
 from ..stability.least_core import LeastCore, least_core
 from ..stability.nearest import nearest_point
+from ..stability.optimistic_bounds import BoundedGame
 from ..stability.programs import is_known_convex, table_or_oracle, tolerance_at
 from ..stability.ranges import CoreRegion, convex_ranges
 from ..transforms.extremes import worth_noise
@@ -117,6 +118,8 @@ class Core(Result):
         allocation.
         """
         shares = self.game.align(x)
+        if self._is_proved_by_prices(shares, tol):
+            return Verdict(True)
         tolerance = self._tolerance(shares, tol)
         efficient = check_efficiency(self.game, shares, tolerance)
         if not efficient:
@@ -130,6 +133,14 @@ class Core(Result):
         coalition, excess = objections.popitem()
         reason = f"{show_coalition(coalition)} has an excess of {show_number(excess)}"
         return Verdict(False, coalition, reason)
+
+    def _is_proved_by_prices(self, shares: Floats, tol: float | None) -> bool:
+        """Try the optimistic bounds, which prove a model's dual prices stable without a search."""
+        if not isinstance(self.game, BoundedGame) or self._constraints is not None:
+            return False
+        tolerance = tolerance_at(self.game, shares, tol or 0)
+        is_stable = self.game.excess_bound(shares) <= self._level + tolerance
+        return is_stable and bool(check_efficiency(self.game, shares, tolerance))
 
     def __contains__(self, x: AllocationLike) -> bool:
         return bool(self.check(x))

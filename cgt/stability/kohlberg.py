@@ -110,7 +110,7 @@ def _table_of_demands(game: Game) -> TableGame:
     if listing is None:
         return game.as_table()
     worths = np.full(1 << game.n, -game.sign * np.inf)
-    worths[listing.coalitions.sums(1 << np.arange(game.n))] = listing.worths(False)
+    worths[listing.coalitions.masks] = listing.worths(False)
     worths[0], worths[-1] = 0, game._grand_worth()
     return TableGame(worths, game.players, kind=game.kind, accuracy=game.capabilities.accuracy)
 

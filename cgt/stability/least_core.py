@@ -9,7 +9,7 @@ from ..base.arrays import Floats
 from ..base.errors import TimeLimitError
 from ..base.numbers import Number
 from ..base.tolerances import ROUNDING
-from ..engine.program import Progress
+from ..engine.program import ExcessProgram, Progress, Rows
 from ..engine.solvers import solve
 from ..engine.stages import Solver
 from ..model.allocation import Allocation, offered_allocation
@@ -23,6 +23,7 @@ from .programs import (
     Over,
     first_of_each,
     game_program,
+    listing_of,
     start_clock,
     table_or_oracle,
     types_of,
@@ -102,8 +103,8 @@ def least_core(
     solver
         A PuLP solver to use instead of the default.
     time_limit
-        The seconds after which a search with a separation oracle stops. The result then has the
-        best point so far, with the true epsilon between its `bound` and its `epsilon`.
+        The seconds after which a search with a separation oracle, or over a list, stops. The result
+        then has the best point so far, with the true epsilon between its `bound` and its `epsilon`.
 
     Raises
     ------
@@ -176,8 +177,22 @@ def _known_optimum(stated: GameProgram, over: Over) -> Floats | None:
 
 
 def _best_so_far(stated: GameProgram, progress: Progress) -> LeastCore:
-    relaxed = progress.relaxed or solve(replace(stated.program, generator=None, progress=None))
+    program = replace(stated.program, generator=None, progress=None)
+    if listing_of(stated.game) is not None:
+        _bound_by_singletons(program, progress)
+    relaxed = progress.relaxed or solve(program)
     method = f"{relaxed.method}, stopped at the time limit"
     allocation = stated.allocation(relaxed.x if progress.point is None else progress.point, method)
     certificate = Certificate.of(stated, relaxed)
     return LeastCore(progress.ceiling, allocation, certificate, method, is_optimal=False)
+
+
+def _bound_by_singletons(program: ExcessProgram, progress: Progress) -> None:
+    """Solve for the singletons and the hard rows alone, and rate that point on the whole list."""
+    rows = program.rows
+    assert rows is not None
+    soft = rows.weights > 0
+    kept = ~soft | (np.count_nonzero(rows.coefficients, axis=1) == 1)
+    progress.relaxed = relaxed = solve(replace(program, rows=Rows.of(rows.matrix[kept])))
+    gaps = rows.worths - rows.coefficients @ relaxed.x
+    progress.offer(relaxed.x, float((gaps[soft] / rows.weights[soft]).max(initial=relaxed.epsilon)))

@@ -112,6 +112,11 @@ class BoundedGame(DerivedGame):
         self._known.learn(found[: self.n // 4 + 1])
         return found
 
+    def excess_bound(self, x: Floats) -> float:
+        """Return a bound on every excess at `x`, for which only v(N) is evaluated."""
+        self._known.learn(np.ones((1, self.n), dtype=np.bool_))
+        return self._known.ceiling(self.sign * x)
+
     def solve(self, program: ExcessProgram, solve: Solve) -> list[Solution]:
         """Return the stages that `solve` gives for a program whose generator is this game's."""
         source, progress = program.generator, program.progress

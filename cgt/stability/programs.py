@@ -19,6 +19,7 @@ from ..base.checks import as_tolerance, require_choice
 from ..base.deadline import Deadline
 from ..base.errors import TimeLimitError, UndefinedError
 from ..base.kernels import kernels_until
+from ..base.numbers import as_fractions
 from ..base.tolerances import CHECKED_DIGITS, ROUNDING
 from ..engine.program import CoalitionTable, ExcessProgram, Progress, Rows, Solution
 from ..engine.solvers import solve, solve_lexicographic
@@ -142,7 +143,7 @@ class GameProgram:
 
     def _run(self, stages_of: Callable[[ExcessProgram], list[Solution]]) -> list[Solution]:
         def on_time(program: ExcessProgram) -> list[Solution]:
-            if program.progress is None or program.generator is None:
+            if program.progress is None or program.table is not None:
                 return stages_of(program)
             with kernels_until(program.progress.deadline):  # no compiling past the limit
                 return stages_of(program)
@@ -221,12 +222,14 @@ def game_program(
 def _table_program(
     game: TableGame, weights: Weights, allowance: float, exact: bool
 ) -> ExcessProgram:
-    worths = game.stored(exact)
+    # If the floats hold every digit, the exact solver converts only the few that it needs.
+    worths = game.stored(exact and (game._is_rounded or bool(allowance)))
+    totals = as_fractions(worths[-1:]) if exact else worths[-1:]
     if isinstance(weights, str):
         require_table(game.n, bytes_each=9)
-        weights = coalition_sizes(game.n).astype(worths.dtype)
+        weights = coalition_sizes(game.n).astype(totals.dtype)
     table = CoalitionTable(worths, game.sign, weights, allowance)
-    return ExcessProgram(np.ones((1, game.n)), game.sign * worths[-1:], table=table)
+    return ExcessProgram(np.ones((1, game.n)), game.sign * totals, table=table)
 
 
 def _listed_program(

@@ -81,7 +81,7 @@ class _CoverOfList(DerivedGame):
         """Return a table with the same cover: those who cannot form a coalition stay alone."""
         listing = ask(self._source.capabilities.listed)
         table = subset_sums(self._source._singleton_worths(exact))
-        table[listing.coalitions.sums(1 << np.arange(self.n))] = listing.worths(exact)
+        table[listing.coalitions.masks] = listing.worths(exact)
         floats = np.asarray(table, dtype=np.float64)
         return TableGame(floats, self.players, kind=self.kind, exact=table if exact else None)
 

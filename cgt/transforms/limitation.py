@@ -17,7 +17,8 @@ from ..model.capabilities import ask
 from ..model.game import Game, require_game
 from ..model.listed import ListedGame, Listing
 from ..model.worths import Worths, split_worths
-from .communication import Link, links_of
+from .communication import links_of
+from .connectivity import are_connected, neighbours
 
 MAX_LISTED = 5_000_000
 _BYTES_A_MEMBER = 40
@@ -62,7 +63,7 @@ def limit_coalitions(game: Game, *, graph: Any = None, max_size: int | None = No
     """
     require_game(game)
     most = game.n if max_size is None else min(require_count("max_size", max_size, 1), game.n)
-    near = None if graph is None else _neighbours(links_of(game, graph), game.n)
+    near = None if graph is None else neighbours(links_of(game, graph), game.n)
     offered = game.capabilities
     if (listing := ask(offered.listed)) is not None:
         coalitions, (floats, exact) = _within(listing, near, most)
@@ -81,30 +82,13 @@ def limit_coalitions(game: Game, *, graph: Any = None, max_size: int | None = No
     )
 
 
-def _neighbours(links: list[Link], n: int) -> CoalitionList:
-    near: list[list[int]] = [[] for _ in range(n)]
-    for i, j in links:
-        near[i].append(j)
-        near[j].append(i)
-    return CoalitionList.of(near, n)
-
-
 def _within(
     listing: Listing, near: CoalitionList | None, most: int
 ) -> tuple[CoalitionList, Worths]:
     kept = listing.coalitions.sizes <= most
     if near is not None:
-        around = list(map(set, near))
-        kept &= [_is_connected(members, around) for members in listing.coalitions]
+        kept &= are_connected(listing.coalitions, near)
     return listing.coalitions.take(kept), (listing.worths(False)[kept], None)
-
-
-def _is_connected(members: tuple[int, ...], around: list[set[int]]) -> bool:
-    reached, rest = [members[0]], set(members[1:])
-    for player in reached:
-        reached.extend(found := rest & around[player])
-        rest -= found
-    return not rest
 
 
 def _require_few(count: int, members: int) -> None:

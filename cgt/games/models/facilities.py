@@ -18,7 +18,7 @@ from ...model.players import Players
 from ...model.settled import Settled
 from ..family import Amounts, by_label
 from ..membership_program import MembershipProgram
-from ..oracle_tools import largest, marks_outside
+from ..oracle_tools import best_superset, largest, marks_outside
 from .model_game import ModelGame
 from .solving import Optimum
 
@@ -101,9 +101,7 @@ class FacilityLocationGame(ModelGame):
         opening, nearest = self._every_plan
         # Given the open facilities, those who pay more than their connection costs should join.
         gains, marks = x - nearest, marks_outside(settled, self.n)
-        rows = gains > 0
-        unwanted = np.flatnonzero(rows @ marks == 0)  # as in best_superset: flip the cheapest
-        rows[unwanted, np.where(marks != 0, np.abs(gains[unwanted]), np.inf).argmin(axis=1)] ^= True
+        rows = best_superset(gains, np.zeros(self.n, dtype=np.bool_), marks)
         scores = np.where(rows, gains, 0).sum(axis=1) - opening
         return rows[largest(np.where(rows @ marks != 0, scores, -np.inf))]
 

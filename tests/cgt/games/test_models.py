@@ -156,7 +156,12 @@ def test_at_a_time_limit_the_bounds_hold():
 
 def test_a_game_past_a_table_has_its_dual_prices_in_the_core():
     game = from_pulp(households(30, 0, steps=4), 30, kind="cost")
-    assert cgt.core(game).check(game.dual_allocation())
+    prices = game.dual_allocation().values
+    with counted(CoalitionSolver, "solve") as solves:
+        assert cgt.core(game).check(prices)
+    assert not solves.called  # the prices are their own proof
+    assert not cgt.core(game).check(prices - 0.01)
+    assert not cgt.core(game, constraints=lambda x: [x[0] <= prices[0] - 1]).check(prices)
     assert not cgt.core(game).check(np.full(30, game(game.players) / 30))
 
 

@@ -1,3 +1,4 @@
+import io
 import json
 from fractions import Fraction
 from pathlib import Path
@@ -105,6 +106,17 @@ def test_the_command_solves_a_list(saved, capsys):
     assert main(["solve", str(saved(CLEAN)), "--missing", "infeasible", "--json"]) == 0
     answer = json.loads(capsys.readouterr().out)
     assert (answer["total"], answer["structure"]) == (22.5, [["A", "B"], ["C"]])
+    assert main(["solve", str(saved(CLEAN)), "--missing", "infeasible", "--csv"]) == 0
+    assert pd.read_csv(io.StringIO(capsys.readouterr().out))["block"].tolist() == [1, 1, 2]
+
+
+def test_the_command_shares_nothing_until_the_structure_is_proved(saved, capsys):
+    ring = [f"P{i},2" for i in range(31)] + [f"P{i}|P{(i + 1) % 31},3.5" for i in range(31)]
+    command = ["solve", str(saved("\n".join(["route,cost", *ring]))), "--missing", "infeasible"]
+    assert main([*command, "--time-limit", "0"]) == 1
+    assert "raise --time-limit" in capsys.readouterr().err
+    assert main([*command, "--time-limit", "inf", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["total"] == 15 * 3.5 + 2
 
 
 @pytest.mark.parametrize("sign", ["-", " > ", "→"])
