@@ -7,6 +7,7 @@ import numpy as np
 
 import cgt
 from cgt.base import Seed, masks_of, require_choice, require_number, subset_sums, tolerances
+from cgt.engine import Solver
 
 from .checks import Floats, Ints
 from .coalitions import table_of
@@ -49,7 +50,7 @@ def least_lambda_core(
     aggregation: Aggregation = "addition",
     split: Split | None = None,
     seed: Seed = None,
-    solver: Any = None,
+    solver: Solver = None,
 ) -> LambdaCoreSolution:
     """Find the least λ for which the λ-core is not empty, and a solution in it.
 

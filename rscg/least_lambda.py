@@ -6,6 +6,7 @@ import numpy as np
 
 import cgt
 from cgt.base import Seed, random_generator, require_choice, tolerances
+from cgt.engine import Solver
 
 from .checks import Floats, finite_array, require_agents
 from .decisions import Decision
@@ -20,7 +21,7 @@ def decide(
     aggregation: Aggregation = "addition",
     split: Split | None = None,
     seed: Seed = None,
-    solver: Any = None,
+    solver: Solver = None,
 ) -> Decision:
     """Solve the least λ-core of several games: `least_lambda_core` for writers of strategies.
 

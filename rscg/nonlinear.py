@@ -6,13 +6,12 @@ and maximum a search over the threshold above which a coalition needs payoffs.
 
 from bisect import bisect_left
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 import cgt
 from cgt.base import subset_sums, tolerances
-from cgt.engine import ExcessProgram, Rows, all_partitions, solve
+from cgt.engine import ExcessProgram, Rows, Solver, all_partitions, solve
 
 from .checks import Floats, Ints
 from .coalitions import distinct_blocks, members
@@ -27,7 +26,7 @@ def least_lambda(
     fractions: Floats,
     aggregation: Aggregation,
     rng: np.random.Generator | None,
-    solver: Any,
+    solver: Solver,
 ) -> tuple[Ints, Floats, float]:
     """Return the blocks, payoffs and λ of one game, trying structures by a lower bound on λ."""
     n = len(means).bit_length() - 1
@@ -82,7 +81,7 @@ def _payoff_ranges(means: Floats, floors: Floats) -> tuple[Floats, Floats]:
 
 
 def _solve_product(
-    program: ExcessProgram, collective: Floats, targets: Floats, limit: float, solver: Any
+    program: ExcessProgram, collective: Floats, targets: Floats, limit: float, solver: Solver
 ) -> tuple[Floats, float]:
     unit = np.abs(collective).max() or 1.0  # the solvers expect coefficients near 1
     program.rows = Rows(members(program.n) * (collective / unit)[:, None], targets / unit)
@@ -91,7 +90,7 @@ def _solve_product(
 
 
 def _solve_maximum(
-    program: ExcessProgram, collective: Floats, targets: Floats, limit: float, solver: Any
+    program: ExcessProgram, collective: Floats, targets: Floats, limit: float, solver: Solver
 ) -> tuple[Floats, float]:
     """Find the least λ at which payoffs can satisfy all whom their interest leaves short of it."""
     gaps = targets - collective

@@ -13,5 +13,6 @@ from .program import Solution as Solution
 from .solvers import solve as solve
 from .solvers import solve_lexicographic as solve_lexicographic
 from .span import Span as Span
+from .stages import Solver as Solver
 from .structure_search import StructureSolutions as StructureSolutions
 from .structure_search import least_core_structures as least_core_structures

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 import pulp
@@ -27,7 +26,7 @@ class DelegatedModel(LinearModel):
     A solver that stops early raises a `SolverError`. The deadline is looked at between solves.
     """
 
-    def __init__(self, solver: Any, *, maximize: bool = False) -> None:
+    def __init__(self, solver: pulp.LpSolver, *, maximize: bool = False) -> None:
         super().__init__(maximize=maximize)
         self._solver = solver
 
@@ -87,7 +86,7 @@ def _finite(bound: float) -> float | None:
 
 
 @contextmanager
-def _without_gap(solver: Any, integer: bool) -> Iterator[None]:
+def _without_gap(solver: pulp.LpSolver, integer: bool) -> Iterator[None]:
     """Refuse a solver that was told to stop short of the optimum, and close its default gap."""
     if not integer:
         yield

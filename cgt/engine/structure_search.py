@@ -16,7 +16,7 @@ from .program import CoalitionTable, ExcessProgram, Rows
 from .scan import new_memory
 from .simplex import OPTIMAL, new_basis
 from .solvers import solve
-from .stages import COMPILED
+from .stages import COMPILED, Solver
 from .structure_sieve import sieved_passes
 from .structure_tree import OVER, PAUSED, RANDOM_MODULUS, Tree, advance, new_tree, record, start
 
@@ -70,7 +70,7 @@ def least_core_structures(
     upper: Any = np.inf,
     tol: float = 3e-14,
     seed: Seed = None,
-    solver: Any = None,
+    solver: Solver = None,
 ) -> StructureSolutions:
     """Minimise the largest excess over all partitions whose blocks share their own worths.
 
@@ -148,7 +148,7 @@ def least_core_structures(
 
 
 def _search_in_python(
-    tree: Tree, worths: Floats, floors: Floats, ceilings: Floats, solver: Any
+    tree: Tree, worths: Floats, floors: Floats, ceilings: Floats, solver: Solver
 ) -> str:
     table, method, bounded = CoalitionTable(worths, grand=True), COMPILED, ceilings < np.inf
     rows = Rows(-np.eye(len(ceilings))[bounded], -ceilings[bounded], 0)

@@ -13,6 +13,7 @@ from ..base.checks import require_choice
 from ..base.errors import GameError, TooLargeError
 from ..base.tolerances import SAME_WELFARE
 from ..engine import ExcessProgram, Rows, solve
+from ..engine.stages import Solver
 from ..model.result import Result
 from .deviations import ARBITRATIONS, Arbitration, DeviationSearch, Move
 from .game import OCFGame
@@ -74,7 +75,7 @@ def least_core(
     structure: Any = None,
     tasks: Iterable[int] | None = None,
     max_structures: int = 100,
-    solver: Any = None,
+    solver: Solver = None,
 ) -> LeastCore:
     """Minimise, over the outcomes of optimal structures, the largest gain of a proper set.
 
@@ -150,7 +151,7 @@ def least_core(
 
 
 def _lower_bound(
-    game: OCFGame, welfare: float, arbitration: Arbitration, solver: Any
+    game: OCFGame, welfare: float, arbitration: Arbitration, solver: Solver
 ) -> tuple[float, Any]:
     """Bound every structure's epsilon from below, with the cover's certificate if it has one."""
     if game.n == 1:
@@ -167,7 +168,7 @@ def _lower_bound(
 
 
 def _best_split(
-    search: DeviationSearch, floor: float, solver: Any
+    search: DeviationSearch, floor: float, solver: Solver
 ) -> tuple[float, np.ndarray, str]:
     """Return the least epsilon of one structure, its payoffs, and the method."""
     program = _Splits(search)

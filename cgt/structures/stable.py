@@ -7,6 +7,7 @@ import numpy as np
 
 from ..base.errors import InfeasibleError
 from ..base.numbers import as_float
+from ..engine.stages import Solver
 from ..engine.structure_search import least_core_structures, require_searchable
 from ..model.allocation import Allocation
 from ..model.game import Game, require_game
@@ -42,7 +43,7 @@ class StructureLeastCore(Result):
 
 
 def structure_least_core(
-    game: Game, *, lower_bounds: Any = None, solver: Any = None
+    game: Game, *, lower_bounds: Any = None, solver: Solver = None
 ) -> StructureLeastCore:
     """Minimise the largest excess over all partitions, each block sharing its own worth.
 
