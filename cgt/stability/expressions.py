@@ -9,7 +9,7 @@ import pulp
 from ..base.arrays import Array
 from ..base.errors import GameError
 from ..base.numbers import as_floats, as_fractions
-from ..engine.truth_values import no_truth_values
+from ..engine.pulp_guards import guarded_pulp
 from ..model.coalitions import Player
 from ..model.players import Players
 
@@ -52,7 +52,7 @@ class Payoffs(Mapping[Player, Any]):
                 f"not {type(function).__name__}"
             )
         try:
-            with no_truth_values():
+            with guarded_pulp():
                 answer = function(self)
                 return list(answer) if isinstance(answer, Iterator) else answer
         except TypeError as error:

@@ -136,6 +136,8 @@ def _program_of(build: Build, players: Players, kind: Kind) -> tuple[MembershipP
     variables = [*members, *(v for v in found if v.name not in membership_names)]
     position = {variable.name: j for j, variable in enumerate(variables)}
 
+    if strangers := [v.name for v, _ in problem.objective.items() if v.name not in position]:
+        raise GameError(f"the objective uses {strangers[0]!r}, a variable of another PuLP problem")
     constraints = problem.constraints()
     terms = [
         (i, position[variable.name], value)
@@ -184,7 +186,7 @@ def _program_of(build: Build, players: Players, kind: Kind) -> tuple[MembershipP
 def _built(build: Build, players: Players, kind: Kind) -> tuple[Any, list[Any]]:
     import pulp
 
-    from ...engine.truth_values import no_truth_values
+    from ...engine.pulp_guards import guarded_pulp
 
     if not callable(build):
         raise GameError(
@@ -194,7 +196,7 @@ def _built(build: Build, players: Players, kind: Kind) -> tuple[Any, list[Any]]:
     problem = pulp.LpProblem("coalition", sense)
     members = [problem.add_variable(f"_member_{i}", cat="Binary") for i in range(len(players))]
     try:
-        with no_truth_values():
+        with guarded_pulp():
             build(problem, dict(zip(players, members, strict=True)))
     except Exception as error:
         raise GameError(f"build(problem, member) raised {error!r}") from error

@@ -427,3 +427,21 @@ def test_both_oracles_of_facility_location_agree_with_the_table(seed, most_pairs
     rng = np.random.default_rng(seed)
     game = facility_location(rng.integers(0, 30, 4), rng.integers(0, 20, (6, 4)))
     assert cgt.testing.check_oracle(game)
+
+
+@pytest.mark.parametrize("in_objective", [False, True])
+def test_a_variable_of_another_problem_is_never_taken_for_a_member(in_objective):
+    other = pulp.LpProblem("other")
+    spare = other.add_variable("spare", 2, 5)
+
+    def build(problem, member):
+        x = problem.add_variable("x", 0)
+        problem += x >= member["A"] + 3 * member["B"] + (0 if in_objective else spare)
+        problem += 1 * (spare if in_objective else x)
+
+    if pulp.__version__ < "4":  # it joins the model
+        game = from_pulp(build, "AB", kind="cost", empty="subtract")
+        assert game(["A", "B"]) == (0 if in_objective else 4)
+    else:
+        with pytest.raises(cgt.GameError, match="PuLP problem"):
+            from_pulp(build, "AB", kind="cost", empty="subtract")

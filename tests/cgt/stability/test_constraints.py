@@ -234,3 +234,10 @@ def test_tol_overlooks_a_gap_without_enlarging_the_core():
 def test_what_pulp_cannot_state_is_our_own_error(rule):
     with pytest.raises(cgt.GameError, match="<=, >= or =="):
         cgt.nucleolus(cgt.Game.from_vector([1, 1, 5], order="size"), constraints=rule)
+
+
+def test_a_variable_of_another_problem_is_never_taken_for_a_share():
+    other = pulp.LpProblem("other")
+    cap, game = other.add_variable("cap"), cgt.Game.from_function(len, 3)
+    with pytest.raises(cgt.GameError, match="use only those"):
+        cgt.nucleolus(game, constraints=lambda x: [x[2] <= cap])
