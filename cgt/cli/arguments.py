@@ -1,6 +1,7 @@
 """The command's arguments and its help."""
 
 import argparse
+from collections.abc import Collection
 from importlib.metadata import version
 from typing import Any
 
@@ -10,6 +11,7 @@ CONCEPTS = {
     "nucleolus": "nucleolus",
     "least_core": "least_core",
     "core": "core",
+    "structure": "optimal_structure",
     "prenucleolus": "prenucleolus",
     "per_capita_nucleolus": "per_capita_nucleolus",
     "proportional_nucleolus": "proportional_nucleolus",
@@ -22,6 +24,16 @@ CONCEPTS = {
     "equal_surplus": "equal_surplus_value",
 }
 DEFAULT_CONCEPTS = ["shapley", "nucleolus", "least_core", "core"]
+INDICES = (
+    "shapley_shubik",
+    "banzhaf",
+    "penrose",
+    "coleman_prevent",
+    "coleman_initiate",
+    "deegan_packel",
+    "johnston",
+    "holler",
+)
 
 _SOLVE = """\
 Share out the worth, or the cost, of a game in a CSV, TSV, Excel, JSON or MATLAB file:
@@ -90,7 +102,7 @@ def _add_solve(commands: Any) -> None:
         type=float,
         default=60,
         metavar="SECONDS",
-        help="how long to search for the optimal structure of such a list; default: 60",
+        help="how long to search for an optimal structure; default: 60",
     )
     add("--coalition", metavar="HEADING", help="the column of coalitions")
     add("--value", metavar="HEADING", help="the column of worths, or the MATLAB variable")
@@ -104,11 +116,10 @@ def _add_power(commands: Any) -> None:
     power.add_argument(
         "-i",
         "--indices",
-        type=_identifiers,
+        type=_indices,
         action="extend",
         metavar="A,B",
-        help="any of shapley_shubik, banzhaf, penrose, coleman_prevent, coleman_initiate, "
-        "deegan_packel, johnston, holler, or all (default: the first two)",
+        help=f"any of {', '.join(INDICES)}, or all (default: the first two)",
     )
     add = power.add_argument_group(
         "the rule",
@@ -181,7 +192,14 @@ def _identifiers(text: str) -> list[str]:
 def _concepts(text: str) -> list[str]:
     by_function = {function: name for name, function in CONCEPTS.items()}
     names = [by_function.get(name, name) for name in _identifiers(text)]
-    for name in names:
-        if name not in CONCEPTS:
-            raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(CONCEPTS)}")
+    return _among(names, CONCEPTS)
+
+
+def _indices(text: str) -> list[str]:
+    return _among(_identifiers(text), (*INDICES, "all"))
+
+
+def _among(names: list[str], choices: Collection[str]) -> list[str]:
+    if unknown := [name for name in names if name not in choices]:
+        raise argparse.ArgumentTypeError(f"{unknown[0]!r} is not one of {', '.join(choices)}")
     return names

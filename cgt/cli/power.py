@@ -33,6 +33,8 @@ def run(options: Namespace) -> None:
         answer.record["quota"] = game.quota
         total = options.total or show_number(sum(columns["weight"]))
         answer.title += f" A coalition needs {show_number(game.quota)} of {total} to win."
+    elif rules := [*options.quota, *options.share]:
+        answer.title += f" A coalition must meet every rule: {', '.join(rules)}."
     if table.attrs["omitted"]:
         answer.record["omitted"] = table.attrs["omitted"]
     answer.notes += [f"{name}: left out. {why}" for name, why in table.attrs["omitted"].items()]

@@ -14,7 +14,7 @@ from ..model.capabilities import ask
 from ..model.game import Game
 from ..model.text import show, show_number
 from ..stability.least_core import LeastCore
-from ..structures.partitions import Structure
+from ..structures.optimal import OptimalStructure
 from .arguments import CONCEPTS, DEFAULT_CONCEPTS
 from .input import layout_given, what_was_read
 from .output import Answer, check_destinations, deliver, picture
@@ -30,7 +30,10 @@ def run(options: Namespace) -> None:
     usual = [name for name in DEFAULT_CONCEPTS if name != "shapley" or not is_listed]
     concepts = list(dict.fromkeys(options.concepts or usual))
     splits = is_listed and math.isinf(game(game.players))
-    blocks = _proved_structure(game, options.time_limit) if splits else None
+    best = (
+        _proved_structure(game, options.time_limit) if splits or "structure" in concepts else None
+    )
+    concepts = [name for name in concepts if name != "structure"]
     total = game._grand_worth(options.exact)
     title = (
         f"A {game.kind} game of {game.n} player{'s' * (game.n > 1)}, "
@@ -42,11 +45,13 @@ def run(options: Namespace) -> None:
         game.players,
         {"kind": game.kind, "total": total},
     )
-    if blocks is not None:
-        numbers = {player: k for k, block in enumerate(blocks, 1) for player in block}
-        answer.record["structure"] = blocks
-        answer.columns["block"] = [numbers[player] for player in game.players]
-        answer.notes.append(f"The players cannot all join, and do best as {show(blocks)}.")
+    if best is not None:
+        _add_structure(answer, best)
+    if splits:
+        answer.notes.append(
+            "The players cannot all join, so they share that total. If the core is empty, a "
+            "block's shares need not add up to its own amount."
+        )
     for name in concepts:
         if name == "core":
             _add_core(answer, game, options.exact)
@@ -60,15 +65,24 @@ def run(options: Namespace) -> None:
     deliver(answer, options)
 
 
-def _proved_structure(game: Game, seconds: float) -> Structure:
+def _proved_structure(game: Game, seconds: float) -> OptimalStructure:
     best = cgt.optimal_structure(game, time_limit=None if seconds == math.inf else seconds)
     if not best.is_optimal:
         raise TimeLimitError(
-            f"the players cannot all join, and no structure was proved optimal in {seconds:g} s. "
-            f"The best one found comes to {best.welfare:.10g}, and the bound is {best.bound:.10g}: "
-            "raise --time-limit, or add a row for all the players with the amount to share"
+            f"no structure was proved optimal in {seconds:g} s. The best one found comes to "
+            f"{best.welfare:.10g}, and the bound is {best.bound:.10g}: raise --time-limit. To "
+            "share an amount without a structure, give it in a row for all the players"
         )
-    return best.structure
+    return best
+
+
+def _add_structure(answer: Answer, best: OptimalStructure) -> None:
+    numbers = {player: k for k, block in enumerate(best.structure, 1) for player in block}
+    answer.columns["block"] = [numbers[player] for player in answer.players]
+    answer.record["structure"] = best.structure
+    answer.record["structure_total"] = answer.constants["structure_total"] = best.welfare
+    total = show_number(best.welfare)
+    answer.notes.append(f"structure: the players do best as {show(best.structure)}, with {total}.")
 
 
 def _payoffs(name: str, game: Game, exact: bool) -> list[Any]:

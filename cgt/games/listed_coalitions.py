@@ -10,6 +10,7 @@ from ..model.coalitions import Player
 from ..model.game import Kind
 from ..model.listed import ListedGame
 from ..model.table import game_from_pairs
+from .family import players_named
 
 
 def listed(
@@ -57,4 +58,5 @@ def listed(
         raise GameError(
             f"listed takes a mapping from coalitions to worths, or such pairs, not {wrong[0]!r}"
         )
-    return game_from_pairs(entries, players, kind)
+    labels = players_named([key for key, _ in entries]) if players is None else players
+    return game_from_pairs(entries, labels, kind)

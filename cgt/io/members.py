@@ -115,8 +115,8 @@ def joining_sign(table: Table, layout: Layout) -> str | None:
     nobody_joins = [*readings] == ["|"] and re.search(r"\w[^\w\n]+\w", text) and not layout.players
     if not complete and (len({*readings.values()}) > 1 or nobody_joins):
         raise GameError(
-            "a cell such as AB, 12 or 0-1-0 may be one player or more: name the players with "
-            "players=, or say what stands between them with joined_by= ('' for nothing)"
+            f"a cell such as {quoted(max(map(str, cells), key=len))} may be one player or more: "
+            "say what stands between them with joined_by= ('' for nothing), or give players="
         )
     return [*signs, *sorted(readings, key=lambda sign: len(readings[sign])), *weak, "|"][0]
 

@@ -12,7 +12,7 @@ from ..model.coalitions import Order, Player, show_coalition
 from ..model.game import Game, Kind
 from ..model.listed import game_from_list
 from ..model.players import Players
-from ..model.table import MISSING_COALITION_ADVICE, table_from_list
+from ..model.table import table_from_list
 from ..model.worths import require_signed
 from .columns import decide_coalitions, decide_voters, decide_worths
 from .documents import is_stored, stored_game
@@ -207,8 +207,8 @@ def _refuse_a_stray_name(table: Table, players: Players, masks: Ints, layout: La
     row, name = int(np.argmax(masks >> rarest & 1)), str(players[rarest])
     if layout.default is not None or 0 < 2 * counts[rarest] <= max(counts):
         raise GameError(
-            f"{table.where(row)} names {quoted(name)}, and the grand coalition "
-            f"{show_coalition(players)} is missing: mend a wrong name, list that coalition, give "
-            f"players=, or if the row is a total, say skip={[*layout.skip, int(table.rows[row])]}"
-            + (f". {MISSING_COALITION_ADVICE}" if layout.default is None else "")
+            f"the grand coalition {show_coalition(players)} is missing. If the coalitions that are "
+            'not listed cannot form, say missing="infeasible". If they are worth a default=, give '
+            f"players= too. Or a name is wrong: {table.where(row)} names {quoted(name)}, which is "
+            f"the rarest. If that row is a total, say skip={[*layout.skip, int(table.rows[row])]}"
         )

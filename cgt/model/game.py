@@ -481,4 +481,6 @@ def require_game(game: object) -> None:
         advice = "build one with Game.from_dict, Game.from_vector or Game.from_function"
         if hasattr(game, "endowments"):
             advice = "use the concepts of cgt.ocf, or pass cgt.ocf.superadditive_cover(game)"
+        if type(game).__module__.startswith("cgt.hedonic"):
+            advice = "use the concepts of cgt.hedonic, such as optimal_partition"
         raise GameError(f"expected a cgt.Game, not {type(game).__name__}: {advice}")

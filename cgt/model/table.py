@@ -272,13 +272,20 @@ def players_in(keys: list[Any]) -> list[Player]:
         members = in_order(members_of(key, {}))
         labels.update(dict.fromkeys(members))
         in_groups.update([] if isinstance(key, str) else members)
-    letters = {label for label in labels if isinstance(label, str) and len(label) == 1}
+    names = set(map(str, labels))
     for label in labels:
-        spelled = isinstance(label, str) and len(label) != 1 and set(label) <= letters | set(",|+ ")
-        if spelled and label not in in_groups:
+        if isinstance(label, str) and label not in in_groups and _joins_names(label, names):
             raise GameError(
-                f"{label!r} could be a player or a coalition: "
-                "write coalitions as tuples, or pass players="
+                f"{label!r} could be a player or a coalition: write coalitions as tuples, or "
+                "pass players=. Game.from_frame and read_game read coalitions written as text"
             )
     integers = all(isinstance(label, int | np.integer) for label in labels)
     return sorted(labels) if integers else list(labels)
+
+
+def _joins_names(text: str, names: set[str]) -> bool:
+    """Whether text is made of other names: letters run together, or with any sign between them."""
+    if len(text) != 1 and set(text) - set(",|+ ") <= names:
+        return True
+    splits = (text.split(sign) for sign in set(text) if not sign.isalnum())
+    return any(len({part.strip(" \t()[]{}'\"") for part in parts} & names) > 1 for parts in splits)

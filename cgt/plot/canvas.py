@@ -54,7 +54,8 @@ def named_solutions(game: Game, solutions: Any) -> dict[str, Floats]:
     if solutions is None:
         from .. import nucleolus, prenucleolus, shapley_value
 
-        solutions = {"Shapley value": shapley_value(game)}
+        is_listed = game.capabilities.listed is not None  # and so has no Shapley value
+        solutions = {} if is_listed else {"Shapley value": shapley_value(game)}
         try:
             solutions["nucleolus"] = nucleolus(game)
         except UndefinedError:

@@ -40,7 +40,7 @@ def allocations(
     ----------
     solutions
         A mapping from names to allocations, or one allocation. By default, the Shapley value and
-        the nucleolus.
+        the nucleolus; for a listed game, the nucleolus alone.
     core_ranges
         Whether to find the ranges, which takes two linear programs per player.
 

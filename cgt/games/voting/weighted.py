@@ -196,6 +196,8 @@ def _read_quota(quota: Any) -> Fraction:
 
 
 def _read_share(share: Any) -> Fraction:
+    if isinstance(share, str) and share.endswith("%"):
+        share = as_fraction(share[:-1]) / 100
     rounded = as_float(share, "share")
     if not 0 <= rounded <= 1:
         raise GameError(f"share must lie between 0 and 1, as 0.65 for 65%, not {share}")

@@ -110,6 +110,14 @@ def test_the_command_solves_a_list(saved, capsys):
     assert pd.read_csv(io.StringIO(capsys.readouterr().out))["block"].tolist() == [1, 1, 2]
 
 
+def test_the_command_finds_a_structure_that_beats_the_grand_coalition(saved, capsys):
+    path = saved("route,cost\nA,10\nB,10\nC,10\nA+B,12\nA+B+C,29\n")
+    assert main(["solve", str(path), "--missing", "infeasible", "-c", "structure", "--json"]) == 0
+    answer = json.loads(capsys.readouterr().out)
+    assert (answer["total"], answer["structure_total"]) == (29, 22)
+    assert answer["structure"] == [["A", "B"], ["C"]]
+
+
 def test_the_command_shares_nothing_until_the_structure_is_proved(saved, capsys):
     ring = [f"P{i},2" for i in range(31)] + [f"P{i}|P{(i + 1) % 31},3.5" for i in range(31)]
     command = ["solve", str(saved("\n".join(["route,cost", *ring]))), "--missing", "infeasible"]

@@ -2,6 +2,7 @@ import itertools
 import math
 import pickle
 from fractions import Fraction
+from functools import partial
 
 import networkx as nx
 import numpy as np
@@ -9,6 +10,7 @@ import pulp
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 
 import cgt
 
@@ -160,3 +162,33 @@ def test_limits_drop_the_infeasible_coalitions_of_a_model():
     }
     best = cgt.optimal_structure(routes)
     assert (best.structure, best.welfare) == (({0, 3}, {1, 2}), pytest.approx(30))
+
+
+@pytest.mark.parametrize(
+    "route",
+    [
+        "Ana+Ben",
+        "Ana, Ben",
+        "Ana|Ben",
+        "Ana and Ben",
+        "{Ana; New York}",
+        "Depot>Ana>Ben>Depot",
+        "7-Ana",
+    ],
+)
+@pytest.mark.parametrize("build", [cgt.games.listed, partial(cgt.Game.from_dict, default=0)])
+def test_names_joined_in_one_text_are_not_taken_for_a_player(build, route):
+    costs = {"Ana": 10, "Ben": 10, "New York": 5, 7: 1, ("Ana", 7): 9, route: 12}
+    with pytest.raises(cgt.GameError, match="could be a player or a coalition"):
+        build(costs)
+    assert build(costs, players=["Ana", "Ben", "New York", 7, route]).n == 5
+
+
+def test_routes_that_are_all_text_are_not_taken_for_players():
+    with pytest.raises(cgt.GameError, match="could be a player or a coalition"):
+        cgt.games.listed({"Depot-Ana-Depot": 10, "Depot-Ben-Depot": 10, "Depot-Ana-Ben-Depot": 12})
+
+
+def test_a_list_is_drawn_without_its_shapley_value(routes):
+    legend = cgt.plot.allocations(routes, ax=Figure().subplots()).get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == ["range in the core", "nucleolus"]
