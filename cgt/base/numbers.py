@@ -91,6 +91,11 @@ def as_floats(numbers: Any, what: str | Callable[[int], str]) -> Floats:
     cgt.base.errors.GameError: entry 1 of claims is nan, not a finite number below 1e+150 in size
     """
     array = as_array(numbers)
+    if array.dtype.kind in "mM":
+        raise GameError(
+            f"{what(0) if callable(what) else what}: turn dates and durations into numbers, as "
+            "with .dt.total_seconds()"
+        )
     if array.dtype.kind in "biu" or array.dtype == np.float64:
         floats = array.astype(np.float64, order="C")
     else:

@@ -259,7 +259,7 @@ def _by_first_members(masks: Iterable[int]) -> Masks:
 
 def _one_a_block(worths: Any, partition: Partition) -> tuple[Any, ...]:
     ordered = type(worths) is list or (
-        np.iterable(worths) and not isinstance(worths, str | Set | Mapping)
+        np.iterable(worths) and not isinstance(worths, str | Set) and not hasattr(worths, "items")
     )
     if not ordered or len(worths := tuple(worths)) != len(partition):
         raise GameError(

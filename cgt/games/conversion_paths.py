@@ -1,7 +1,7 @@
 """Attribution: the credit that marketing channels get for the journeys that end in a sale."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import chain
 from typing import Any
@@ -11,12 +11,13 @@ import numpy as np
 from ..base.arrays import Array, Floats
 from ..base.errors import GameError
 from ..model.capabilities import Recipe
-from ..model.coalitions import Player, in_order
+from ..model.coalitions import Player, in_order, items_of
 from .contribution_nets import ContributionNet
 from .family import Amounts
 from .frames import column_of, is_frame, is_missing
 
 _OTHER_SEPARATOR = re.compile(r"[,;|→»]|^\[|[-=]$")  # also a printed list, and the rest of ->
+_PIECE_OF_A_LIST = re.compile(r"^[\[(]['\"]|['\"][])]$")
 
 
 def attribution(
@@ -69,6 +70,8 @@ def attribution(
     if not journeys or amounts.floats.ndim != 1:
         raise GameError("give at least one journey, and one number of conversions for each")
     channels, sets, set_of = _channel_sets(journeys, separator)
+    if players is None:
+        _require_plain_names(channels, separator or ">")
     if amounts.given is amounts.floats:
         whole, denominator = amounts.scaled
         totals: Array = np.bincount(set_of, whole) / denominator
@@ -121,8 +124,10 @@ def _journeys_and_counts(conversions: Any, path: Any, value: Any) -> tuple[list[
             return journeys, np.ones(len(journeys))
         value = "conversions" if value is None else value
         return journeys, column_of(conversions, value, "value").to_numpy()
+    if value is not None:
+        raise GameError("value= names a column, so pass the whole frame, with path= and value=")
     if hasattr(conversions, "items") and not _is_column_of_journeys(conversions):
-        return list(conversions.keys()), [count for _, count in conversions.items()]
+        return list(conversions.keys()), [count for _, count in items_of(conversions)]
     if isinstance(conversions, str) or not np.iterable(conversions):
         raise GameError(f"expected a mapping, a frame or a list of journeys, not {conversions!r}")
     journeys = list(conversions)
@@ -130,8 +135,23 @@ def _journeys_and_counts(conversions: Any, path: Any, value: Any) -> tuple[list[
 
 
 def _is_column_of_journeys(series: Any) -> bool:
-    """Tell a Series of journeys, indexed by row number, from one of counts, indexed by journey."""
-    return hasattr(series, "iloc") and series.index.dtype.kind in "iu"
+    """Tell a Series of journeys from one of counts, indexed by journey."""
+    return hasattr(series, "iloc") and (
+        series.index.dtype.kind in "iu" or isinstance(next(iter(series), None), str | tuple | list)
+    )
+
+
+def _require_plain_names(channels: list[Any], separator: str) -> None:
+    """Refuse channels that show that the journeys were not split as they were meant."""
+    texts = [channel for channel in channels if isinstance(channel, str)]
+    odd = [t for t in texts if separator in t or t != t.strip() or _PIECE_OF_A_LIST.search(t)]
+    if texts:  # a number among names is the count of a (journey, count) pair
+        odd += [channel for channel in channels if not isinstance(channel, str)]
+    if odd:
+        raise GameError(
+            f"{odd[0]!r} may not be one channel. Give each journey as text or as a tuple of bare "
+            "names, and counts in a mapping or a frame. If it is a channel, list all with players="
+        )
 
 
 def _channel_sets(
@@ -161,6 +181,8 @@ def _channel_sets(
         try:
             if isinstance(journey, str):
                 members = set(map(position_of_text, journey.split(separator or ">")))
+            elif isinstance(journey, Mapping):
+                raise TypeError
             else:
                 members = set(map(position, journey)) or {position(None)}
         except GameError:

@@ -1,6 +1,6 @@
 """Reading the data of a game from frames and arrays, matched by label."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from ..base.arrays import Floats, read_only
 from ..base.errors import GameError
 from ..base.numbers import as_array, as_floats
-from ..model.coalitions import Player
+from ..model.coalitions import Player, in_order
 from ..model.players import Players
 from .family import Amounts
 
@@ -20,6 +20,7 @@ class Observations(NamedTuple):
     numbers: Floats
     index: Any
     columns: list[Player] | None
+    is_single: bool  # whether the numbers came as float32
 
 
 def is_frame(data: Any) -> bool:
@@ -38,6 +39,8 @@ def is_missing(label: Any) -> bool:
 def column_of(frame: Any, heading: Any, option: str) -> Any:
     """Return the one column of a frame that an option names."""
     headings = list(frame.columns)
+    if not isinstance(heading, Hashable):
+        raise GameError(f"{option}= takes the heading of a column, not a {type(heading).__name__}")
     if headings.count(heading) != 1:
         raise GameError(
             f"the frame needs exactly one column {heading!r}, and has {headings[:20]}: "
@@ -57,8 +60,6 @@ def observations(data: Any, name: str) -> Observations:
             f"{name} must be a frame or a dense matrix with a row for each observation, not a "
             f"{type(data).__name__} of shape {array.shape}"
         )
-    if array.dtype.kind in "mM":
-        raise GameError(f"{name} holds dates or durations: turn them into numbers")
 
     def entry(position: int) -> str:
         row, column = divmod(position, array.shape[1])
@@ -66,17 +67,18 @@ def observations(data: Any, name: str) -> Observations:
             row, column = data.index[row], data.columns[column]
         return f"the entry of {name} in row {row}, column {column!r},"
 
+    is_single = array.dtype == np.float32
     if array.dtype.kind in "fO":  # as_floats would take these one entry at a time
         with suppress(TypeError, ValueError, OverflowError):
             array = array.astype(np.float64, copy=False)
-    return Observations(read_only(as_floats(array, entry)), index, columns)
+    return Observations(read_only(as_floats(array, entry)), index, columns, is_single)
 
 
 def by_row(values: Any, name: str, rows: Observations) -> Any:
     """Return one value for each observation. Beside a frame, a Series is matched by its index."""
     index = rows.index
     if index is not None and hasattr(values, "reindex") and not values.index.equals(index):
-        odd = index.symmetric_difference(values.index, sort=False)
+        odd = in_order(set(index) ^ set(values.index))
         if len(odd) or not (values.index.is_unique and index.is_unique):
             why = f"only one of them has row {odd[0]}" if len(odd) else "labels are repeated"
             raise GameError(
@@ -122,6 +124,18 @@ def require_root(root: Any, option: str, nodes: list[Any]) -> None:
         raise GameError(f"the {option} {root!r} is not a node: name one with {option}=")
 
 
+def new_labels(players: int | Iterable[Player], own: list[Any]) -> Players:
+    """Read labels that replace the data's own in order. Refuse its own labels in another order."""
+    labels = Players(players)
+    are_row_numbers = all(isinstance(k, int) for k in own) and own == sorted(own)
+    if set(labels) == set(own) and list(labels) != own and not are_row_numbers:
+        raise GameError(
+            "players= renames the players in the data's order, and these are the data's own labels "
+            "in another order: leave players= out, or reorder the data"
+        )
+    return labels
+
+
 def rooted_matrix(
     matrix: Any,
     root: Any,
@@ -134,7 +148,8 @@ def rooted_matrix(
     nodes = nodes or labels
     require_root(root, option, nodes)
     order = sorted(range(len(nodes)), key=lambda k: nodes[k] != root)
-    others = Players([nodes[k] for k in order[1:]] if players is None else players)
+    own = [nodes[k] for k in order[1:]]
+    others = Players(own) if players is None else new_labels(players, own)
     if len(others) != len(nodes) - 1:
         raise GameError(f"{len(nodes)} nodes make {len(nodes) - 1} players, not {len(others)}")
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..base.errors import GameError
-from ..model.coalitions import Player
+from ..model.coalitions import Player, items_of
 from ..model.game import Kind
 from ..model.listed import ListedGame
 from ..model.table import game_from_pairs
@@ -52,7 +52,7 @@ def listed(
     >>> [sorted(block) for block in best.structure], best.welfare
     ([['A', 'B'], ['C']], 22.0)
     """
-    pairs = worths.items() if hasattr(worths, "items") else worths
+    pairs = items_of(worths) if hasattr(worths, "items") else worths
     entries = list(pairs) if np.iterable(pairs) else [pairs]
     if wrong := [e for e in entries if not isinstance(e, tuple | list) or len(e) != 2]:
         raise GameError(

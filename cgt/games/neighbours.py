@@ -12,7 +12,7 @@ from ..base.errors import GameError
 from ..base.progress import progress_bar
 from ..model.coalitions import Player, in_order
 from ..model.game import Game
-from .frames import Observations, by_row, is_missing, observations
+from .frames import Observations, by_row, is_missing, new_labels, observations
 
 _CELLS_A_BLOCK = 2**22
 _MAX_DECIMALS = 6
@@ -68,10 +68,11 @@ def nearest_neighbours(
     train, test = observations(X, "X"), observations(X_test, "X_test")
     if players is None and train.index is not None and not train.index.is_unique:
         raise GameError("the index of X labels the players, and repeats a label: reset it")
-    if players is None:
-        players = range(len(train.numbers)) if train.index is None else train.index.tolist()
+    own = list(range(len(train.numbers))) if train.index is None else train.index.tolist()
+    players = own if players is None else new_labels(players, own)
     classes = _classes(by_row(y, "y", train), by_row(y_test, "y_test", test))
-    points = train.numbers, _in_columns_of(train, test)
+    precision = np.float32 if train.is_single or test.is_single else np.float64
+    points = _in_whole_numbers(train.numbers, _in_columns_of(train, test), precision)
     return NeighbourGame(players, *points, *classes, require_count("k", k))
 
 
@@ -84,7 +85,7 @@ class NeighbourGame(Game):
         super().__init__(players)
         if self.n != len(X):
             raise GameError(f"players= has {self.n} labels for {len(X)} training points")
-        self._X, self._X_test = _in_whole_numbers(X, X_test)
+        self._X, self._X_test = X, X_test
         self._y, self._y_test, self._k = y, y_test, k
 
     def evaluate(self, coalitions: Bools) -> Floats:
@@ -189,9 +190,9 @@ def _classes(y: Array, y_test: Array) -> tuple[Ints, Ints]:
     return codes[: len(y)], codes[len(y) :]
 
 
-def _in_whole_numbers(*points: Floats) -> list[Floats]:
+def _in_whole_numbers(X: Floats, X_test: Floats, precision: type) -> tuple[Floats, Floats]:
     """Scale features of a few decimals to whole numbers, so that rounding breaks no tie."""
     for scale in 10.0 ** np.arange(_MAX_DECIMALS + 1):
-        if all(np.array_equal(np.rint(p * scale) / scale, p) for p in points[::-1]):
-            return [np.rint(p * scale) for p in points]
-    return list(points)
+        if all((precision(np.rint(p * scale) / scale) == precision(p)).all() for p in (X_test, X)):
+            return np.rint(X * scale), np.rint(X_test * scale)
+    return X, X_test

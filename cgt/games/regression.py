@@ -14,7 +14,8 @@ from ..model.game import Game
 from ..model.players import Players
 from ..values.marginals import shapley_weights
 from .all_subsets import explained, explained_by_all_subsets, triangular
-from .frames import by_row, column_of, is_frame, observations, square_matrix
+from .collinearity import standardised
+from .frames import Observations, by_row, column_of, is_frame, observations, square_matrix
 
 _EPSILON = float(np.finfo(np.float64).eps)
 _INCONSISTENT = 1e-8  # in a correlation, or an eigenvalue of their matrix
@@ -76,14 +77,16 @@ def r_squared(
         data = {"correlations": matrix, "columns": labels}
         return RegressionGame(Players(labels[:-1]), _root_of(matrix), groups, data)
     rows = observations(X, "X")
-    if _looks_like_correlations(rows.numbers):
-        raise GameError("X is a correlation matrix, and not data: pass it as correlations=")
+    if _looks_like_correlations(rows):
+        raise GameError("X holds correlations or covariances, not data: pass it as correlations=")
+    if is_frame(X) and getattr(y, "name", None) in X.columns and y.equals(X[y.name]):
+        raise GameError(f"the response is among the predictors: pass y={y.name!r}, its heading")
     if is_frame(X) and np.ndim(y) == 0:
         y, rows = column_of(X, y, "y"), observations(X.drop(columns=y), "X")
     responses = observations(by_row(y, "y", rows), "y").numbers
     named = _relabelled(rows.columns or range(rows.numbers.shape[1]), columns, is_frame(X))
     data = {"X": rows.numbers, "y": responses.ravel(), "columns": named}
-    return RegressionGame(named, _standardised(np.hstack([rows.numbers, responses])), groups, data)
+    return RegressionGame(named, standardised(np.hstack([rows.numbers, responses])), groups, data)
 
 
 class RegressionGame(Game):
@@ -151,9 +154,12 @@ class RegressionGame(Game):
         return "r_squared", self._arguments
 
 
-def _looks_like_correlations(matrix: Floats) -> bool:
-    is_symmetric = len(matrix) == matrix.shape[1] and np.allclose(matrix, matrix.T)
-    return is_symmetric and np.allclose(matrix.diagonal(), 1) and bool((matrix % 1).any())
+def _looks_like_correlations(rows: Observations) -> bool:
+    matrix = rows.numbers
+    if len(matrix) != matrix.shape[1] or not np.allclose(matrix, matrix.T):
+        return False
+    same_labels = rows.index is not None and list(rows.index) == rows.columns
+    return (same_labels or np.allclose(matrix.diagonal(), 1)) and bool((matrix % 1).any())
 
 
 def _relabelled(labels: Iterable[Player], columns: Iterable[Player] | None, own: bool) -> Players:
@@ -184,15 +190,6 @@ def _grouped(columns: Players, groups: Mapping[Player, Any]) -> dict[Player, lis
             raise GameError(f"{column!r} names a group, and a column outside it: rename one")
         members.setdefault(group_of.get(k, column), []).append(k)
     return members
-
-
-def _standardised(data: Floats) -> Floats:
-    """Centre the columns and give them length 1. One that varies only by rounding becomes 0."""
-    spread = np.ptp(data, axis=0)
-    varies = spread > 4 * _EPSILON * np.abs(data).max(axis=0)
-    data = (data - data[0]) / np.where(varies, spread, np.inf)
-    data -= data.mean(axis=0)
-    return data / np.where(varies, np.linalg.norm(data, axis=0), 1)
 
 
 def _root_of(covariances: Floats) -> Floats:

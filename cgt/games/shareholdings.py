@@ -13,12 +13,12 @@ from ..base.arrays import Array, Bools, Floats, Ints, require_memory
 from ..base.bitmasks import mask_batches, rows_of
 from ..base.errors import GameError
 from ..base.numbers import as_float, as_fraction
-from ..model.coalitions import Player
+from ..model.coalitions import Player, items_of
 from .family import Amounts
 from .frames import column_of, is_frame, is_missing
 from .voting.diagram import Diagram, require_small, unfolded
 from .voting.simple import SimpleGame
-from .voting.weighted import WeightedVotingGame
+from .voting.weighted import WeightedVotingGame, require_no_total
 
 Register = dict[Player, dict[Player, int]]  # each company's holders, and their votes
 
@@ -79,15 +79,16 @@ def ownership(
     """
     if is_frame(holdings):
         headings = {"holder": holder, "company": company, "share": share}
-        *ends, shares = (column_of(holdings, h, option).tolist() for option, h in headings.items())
-        pairs = list(zip(*ends, strict=True))
+        holders, companies, column = (column_of(holdings, h, name) for name, h in headings.items())
+        pairs = list(zip(holders.tolist(), companies.tolist(), strict=True))
+        shares = [amount for _, amount in items_of(column)]
     elif hasattr(holdings, "items"):
-        pairs, shares = list(holdings.keys()), [amount for _, amount in holdings.items()]
+        pairs, shares = list(holdings.keys()), [amount for _, amount in items_of(holdings)]
     else:
         raise GameError("holdings must map each (holder, company) to a share, or be a data frame")
     register = _above(target, _register(pairs, shares, total))
-    holders = {holder for stakes in register.values() for holder in stakes}
-    owners = list(dict.fromkeys(h for h, _ in pairs if h in holders and h not in register))
+    above = {holder for stakes in register.values() for holder in stakes}
+    owners = list(dict.fromkeys(h for h, _ in pairs if h in above and h not in register))
     if not owners:
         raise GameError(f"{target!r} has no ultimate owner: the companies only hold each other")
     game = OwnershipGame(owners, register)
@@ -186,6 +187,7 @@ def _register(pairs: list[Any], shares: list[Any], total: Any) -> Register:
     for pair in pairs:
         if not isinstance(pair, tuple) or len(pair) != 2 or any(map(is_missing, pair)):
             raise GameError(f"a holding needs a holder and a company, not {pair!r}")
+    _require_one_spelling(pairs)
     amounts = Amounts(shares, lambda k: f"the share of {pairs[k][0]!r} in {pairs[k][1]!r}")
     if not pairs or amounts.floats.ndim != 1:
         raise GameError("give at least one holding, and one share for each")
@@ -199,6 +201,7 @@ def _register(pairs: list[Any], shares: list[Any], total: Any) -> Register:
             raise GameError(f"the share of {holder!r} in {company!r} is listed twice: add them up")
         register[company][holder] = math.floor(held)
     for company, stakes in register.items():
+        require_no_total(stakes, rounding=len(stakes))
         listed = sum(stakes.values()) / _VOTES
         if listed > 1:
             raise GameError(
@@ -210,6 +213,18 @@ def _register(pairs: list[Any], shares: list[Any], total: Any) -> Register:
                 "use one unit, or pass total=100 if all are percentages"
             )
     return register
+
+
+def _require_one_spelling(pairs: list[Any]) -> None:
+    """Refuse names that differ only in type, spacing or case, which would cut a chain in two."""
+    spelling: dict[str, Player] = {}
+    for name in dict.fromkeys(name for pair in pairs for name in pair):
+        plain = " ".join(str(name).casefold().split()).removesuffix(".0")
+        if (first := spelling.setdefault(plain, name)) != name:
+            raise GameError(
+                f"{first!r} and {name!r} may be one holder or company: write them alike, or rename "
+                "one. pandas.read_csv keeps numbers as names with dtype=str"
+            )
 
 
 def _above(target: Player, register: Register) -> Register:

@@ -23,7 +23,7 @@ _SIGNS = "|;,+&/"  # between members; an earlier one wins, so GL+PvdA|VVD has tw
 _BATCH = 1024
 _SPELLINGS = 32  # of one name at most, with brackets and spaces
 IN = re.compile(r"1([.,]0+)?(e\+00)?|true|yes|x", re.I)
-OUT = re.compile(r"0([.,]0+)?(e\+00)?|false|no", re.I)
+OUT = re.compile(r"-?0([.,]0+)?(e\+00)?|false|no", re.I)
 INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _CALL = re.compile(r"^(frozenset|set|c|v)(?=\()")
 _DATE = re.compile(r"\n *(\d{4}-\d\d-\d\d|\d+[/.]\d+[/.]\d{4}|\d\d?-[A-Z][a-z]{2}\b|\d+:\d\d:).*")

@@ -25,6 +25,13 @@ def in_order(labels: Iterable[Player]) -> list[Player]:
     return list(labels)
 
 
+def items_of(numbers: Any) -> list[tuple[Any, Any]]:
+    """List the items of a mapping or Series. pandas would turn a float32 0.3 into 0.30000001."""
+    if getattr(numbers, "dtype", None) in (np.float16, np.float32):
+        return list(zip(numbers.index, numbers.to_numpy(), strict=True))
+    return list(numbers.items())
+
+
 def aligned(numbers: Any, players: Sequence[Player]) -> list[Any]:
     """List one number per player, in player order. Mappings and Series are read by label."""
     require_one_column(numbers)
@@ -33,7 +40,7 @@ def aligned(numbers: Any, players: Sequence[Player]) -> list[Any]:
         if len(listed) != len(players):
             raise GameError(f"expected {len(players)} numbers, one a player, not {len(listed)}")
         return listed
-    by_label: Mapping[Player, Any] = dict(numbers.items())
+    by_label: Mapping[Player, Any] = dict(items_of(numbers))
     if len(by_label) < len(numbers):
         raise GameError("a player's label is listed twice")
     if unknown := set(by_label) - set(players):

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..base.checks import require_count
 from ..base.errors import GameError
-from .coalitions import Player, in_order
+from .coalitions import Player, in_order, items_of
 from .text import show_number
 
 _ROWS_ON_A_PAGE = 40
@@ -61,7 +61,7 @@ def to_latex(table: Any, *, decimals: int | None = None) -> str:
     """
     if hasattr(table, "iloc"):  # pandas has a to_latex of its own, which escapes nothing
         frame = table.to_frame(table.name or "value") if table.ndim == 1 else table
-        columns = [(name, column.tolist()) for name, column in frame.items()]
+        columns = [(name, [cell for _, cell in items_of(column)]) for name, column in frame.items()]
         return latex_table(frame.index.name or "", frame.index, columns, decimals=decimals)
     if hasattr(table, "to_latex"):
         return str(table.to_latex(decimals=decimals))
@@ -179,6 +179,8 @@ def _lines(value: Any, decimals: int | None) -> list[str]:
 
 
 def _unwrapped(value: Any) -> Any:
+    if isinstance(value, np.floating):
+        return float(str(value))  # a float32 0.3 would widen to 0.3000000119
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if hasattr(value, "items"):

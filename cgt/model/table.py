@@ -20,6 +20,7 @@ from .coalitions import (
     Player,
     are_single,
     in_order,
+    items_of,
     masks_in_order,
     show_coalition,
 )
@@ -198,12 +199,12 @@ def table_from_dict(
         raise GameError(f"from_dict takes a mapping, not {type(worths).__name__}")
     if is_infinite(default):
         require_signed(np.array([float(default)]), kind, lambda _: "default")
-        return game_from_pairs(list(worths.items()), players, kind)
+        return game_from_pairs(items_of(worths), players, kind)
     keys = [key for key, _ in worths.items()]
     game = Game(players_in(keys) if players is None else players)
     require_table(game.n, bytes_each=25, advice=_PAST_A_TABLE)
     masks = np.array([game.players.mask(key) for key in keys], dtype=np.int64)
-    checked = _checked_worths(list(worths.items()), game.players, kind)
+    checked = _checked_worths(items_of(worths), game.players, kind)
     return table_from_list(game.players, masks, checked, kind, default)
 
 

@@ -18,6 +18,7 @@ from ..model.game import Game, require_game
 from ..model.players import Players
 from ..model.result import Result
 from ..model.table import TableGame
+from ..values.shapley import shapley_value
 from .estimate import central_interval
 
 MAX_SENSITIVITY_WORTHS = 2**14
@@ -181,21 +182,9 @@ def worth_sensitivity(
             f"at most {MAX_SENSITIVITY_WORTHS:,} worths are tried, not {len(uncertain):,}: name "
             "some in standard_errors=, for a nucleolus those with the largest excesses"
         )
-    # Small beside the gains, so that it crosses no kink, and large beside the payoffs' rounding.
-    size, gains = np.abs(x).sum(), np.abs(x - table._singleton_worths()).sum()
-    step = 1e-6 * gains + 1e-9 * size or 1e-6 * np.abs(table.stored()).max() or 1.0
-    effects, change = np.zeros((len(uncertain), game.n)), np.zeros(len(errors))
+    steps, effects = _steps(table, x), np.zeros((len(uncertain), game.n))
     for k, mask in enumerate(progress_bar(uncertain, unit="worth", leave=False, progress=progress)):
-        slopes = []
-        for signed in (step, -step):
-            change[mask] = signed
-            if (y := _after(change, table, concept)) is not None:
-                slopes.append(np.where(abs(y - x) > ROUNDING * size, y - x, 0) / signed)
-        change[mask] = 0
-        if not slopes:
-            name = show_coalition(game.decode(mask))
-            raise UndefinedError(f"the concept ceases to exist when the worth of {name} changes")
-        effects[k] = errors[mask] * np.mean(slopes, axis=0).round(8)  # later digits are noise
+        effects[k] = errors[mask] * _derivative(mask, steps, table, concept, x)
     lengths, method = np.linalg.norm(effects, axis=1), "central differences"
     ranked = np.argsort(-np.round(lengths / (lengths.max(initial=0) or 1), 6), kind="stable")[:top]
     moves = {
@@ -203,6 +192,35 @@ def worth_sensitivity(
         for k in ranked[lengths[ranked] > 0]
     }
     return Sensitivity(moves, method, game.players)
+
+
+def _steps(table: TableGame, x: Floats) -> Floats:
+    """Return falling changes of a worth: small beside the gains, but large beside rounding."""
+    if not np.isclose(x.sum(), table._grand_worth(), atol=0):  # x may not be in the worths' units
+        x = shapley_value(table).values
+    least = 1e-9 * np.abs(x).sum()
+    first = 1e-6 * np.abs(x - table._singleton_worths()).sum() + least
+    first = first or 1e-6 * np.abs(table.stored()).max() or 1.0
+    return np.unique(np.maximum(first * np.array([1, 3e-2, 1e-3]), least))[::-1]
+
+
+def _derivative(mask: int, steps: Floats, table: TableGame, concept: Concept, x: Floats) -> Floats:
+    """Average the slopes on both sides of a worth. If they differ, a smaller step is tried."""
+    change, rounding = np.zeros(1 << table.n), ROUNDING * np.abs(x).sum()
+    for step in steps:
+        slopes = []
+        for signed in (step, -step):
+            change[mask] = signed
+            if (y := _after(change, table, concept)) is not None:
+                slopes.append(np.where(abs(y - x) > rounding, y - x, 0) / signed)
+        if not slopes:
+            name = show_coalition(table.decode(mask))
+            raise UndefinedError(f"the concept ceases to exist when the worth of {name} changes")
+        largest = np.abs(slopes).max()
+        if np.ptp(slopes, axis=0).max() <= 1e-4 * largest + 2 * rounding / step:
+            break
+    unit = 10.0 ** np.ceil(np.log10(largest or 1))
+    return (np.mean(slopes, axis=0) / unit).round(8) * unit  # later digits are noise
 
 
 def _prepared(
@@ -219,8 +237,8 @@ def _prepared(
         axes = [game.n - 1 - standard_errors.players.index(p) for p in reversed(game.players)]
         cube = standard_errors.to_vector(order="bitmask").reshape((2,) * game.n)
         errors = np.abs(cube.transpose(axes)).ravel()
-    elif hasattr(standard_errors, "items"):
-        listed = Game.from_dict(dict(standard_errors.items()), players=game.players, default=0)
+    elif not isinstance(standard_errors, float) and hasattr(standard_errors, "items"):
+        listed = Game.from_dict(standard_errors, players=game.players, default=0)
         errors = listed.to_vector(order="bitmask")
         if errors.min() < 0:
             name = show_coalition(game.decode(errors.argmin()))

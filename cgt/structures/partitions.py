@@ -70,7 +70,7 @@ def positions_by_block(game: Game, partition: Any, what: str) -> list[list[int]]
 def _grouped(game: Game, names: Any, what: str) -> Iterable[list[Player]]:
     blocks: dict[Any, list[Player]] = {}
     for player, name in zip(game.players, aligned(names, game.players), strict=True):
-        if not np.isscalar(name) or name != name:
+        if not np.isscalar(name) or name != name or not str(name).strip():
             raise GameError(f"{what} must name a block for player {player!r}, not {name!r}")
         blocks.setdefault(name, []).append(player)
     return blocks.values()

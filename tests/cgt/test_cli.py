@@ -10,7 +10,7 @@ import pytest
 
 import cgt
 from cgt.cli import main
-from cgt.cli.arguments import CONCEPTS
+from cgt.cli.arguments import CONCEPTS, INDICES
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SKANE, EEC = EXAMPLES / "skane.csv", EXAMPLES / "eec_1958.csv"
@@ -176,3 +176,19 @@ def test_a_small_listed_game_is_drawn(tmp_path):
     routes.write_text("route,cost\nA,10\nB,10\nC,10\nA+B,12\nB+C,13\n")
     assert not main(["solve", str(routes), "--missing", "infeasible", "--plot", str(picture)])
     assert picture.stat().st_size
+
+
+def test_power_names_its_rules_and_takes_percentages(capsys):
+    rules = ["--share", "members=55%", "--share", "population=0.65", "-i", "banzhaf"]
+    assert not main(["power", str(EXAMPLES / "eu28.csv"), *rules])
+    in_percent = capsys.readouterr().out
+    assert "every rule: members=55%, population=0.65" in in_percent
+    assert not main(
+        ["power", str(EXAMPLES / "eu28.csv"), *(r.replace("55%", "0.55") for r in rules)]
+    )
+    assert capsys.readouterr().out == in_percent.replace("55%", "0.55")
+
+
+def test_the_command_offers_every_index():
+    table = cgt.power_table(cgt.games.weighted_voting([2, 1, 1], 3))
+    assert [*table.columns] == ["weight", *INDICES]

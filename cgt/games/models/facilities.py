@@ -36,7 +36,8 @@ class FacilityLocationGame(ModelGame):
             rows = list(
                 connection.iterrows() if hasattr(connection, "columns") else connection.items()
             )
-            players = Players([label for label, _ in rows] if players is None else players)
+            own = Players(label for label, _ in rows)
+            players = own if players is None else Players(players)
             connection = aligned(dict(rows), players)
         if np.iterable(connection):
             opening, *connection = by_label([opening, *connection], sites, "costs")

@@ -93,10 +93,7 @@ def weighted_voting(
     """
     labels, numbers = labelled(weights, players)
     numerators, denominator = _read_weights(labels, numbers)
-    for label, numerator in zip(labels, numerators, strict=True):
-        is_total = isinstance(label, str) and label.strip().lower() == "total"
-        if is_total and 2 * numerator == sum(numerators):
-            raise GameError(f"{label!r} is the sum of the other weights, not a player: drop it")
+    require_no_total(dict(zip(labels, numerators, strict=True)))
     listed = Fraction(sum(numerators), denominator)
     unlisted = _unlisted(listed, total, numbers)
     if rest is not None:
@@ -127,6 +124,14 @@ def weighted_voting(
     else:
         least = math.ceil((needed - doubt) * denominator)
     return WeightedVotingGame(labels, numerators, least, denominator)
+
+
+def require_no_total(votes: dict[Player, int], rounding: int = 0) -> None:
+    """Refuse a voter called Total who has as many votes as all the others."""
+    for label, own in votes.items():
+        is_total = isinstance(label, str) and label.strip().lower() == "total"
+        if is_total and abs(2 * own - sum(votes.values())) <= rounding:
+            raise GameError(f"{label!r} is the sum of the other weights, not a player: drop it")
 
 
 def _unlisted(listed: Fraction, total: Any, weights: list[Any]) -> Fraction:

@@ -87,3 +87,21 @@ def test_bad_arguments_are_refused(function, concept, errors, cause):
 def test_too_many_worths_are_refused():
     with pytest.raises(cgt.TooLargeError, match="name some"):
         cgt.worth_sensitivity(game_of("zero", 15, 0), cgt.shapley_value)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+def test_the_sensitivity_of_shares_does_not_depend_on_the_unit(unit):
+    game = unit * cgt.Game.from_vector([1, 2, 3, 7, 8, 9, 20], order="size")
+    found = cgt.worth_sensitivity(
+        game, lambda g: cgt.shapley_value(g).values / g(g.players), {0: unit}
+    )
+    assert found[0].values == pytest.approx(np.array([2, -1, -1]) / 6 / 20, rel=1e-6)
+
+
+@pytest.mark.parametrize("large", [1e3, 1e6, 1e7])
+def test_a_large_worth_elsewhere_does_not_blur_a_derivative(large):
+    game = cgt.Game.from_function(
+        lambda S: large * ({0, 1} <= {*S}) + 2 * ({2, 3} <= {*S}) + (S == (2,)) / 2, 4
+    )
+    found = cgt.worth_sensitivity(game, cgt.nucleolus, {2: 1})
+    assert found[2].values == pytest.approx([0, 0, 0.5, -0.5], abs=1e-6)
