@@ -110,7 +110,9 @@ class Stages:
             worth, self._point = needed, np.zeros(self._n + 1)
             solution = self._lower_floor(worth, weight)
         sums = (solution.binding.coefficients @ solution.x).tolist() + self._given[:, -1].tolist()
-        if shifts and abs(solution.epsilon) * weight > _DWARFS * max(map(abs, sums)):
+        is_huge = abs(solution.epsilon) * weight > _DWARFS * max(map(abs, sums))
+        # Rows of negative weight cap epsilon, and after a shift their rounding would conflict.
+        if shifts and is_huge and self._pool[-2, : self._count].min(initial=0) >= 0:
             return self._solve_from(solution.epsilon, shifts - 1)
         if self._homogeneous:  # x may be zero, and then has no size to judge rounding by
             self._noise = max(self._noise, SOLVER_ACCURACY * np.abs(solution.binding.worths).max())

@@ -303,8 +303,8 @@ class Game:
             raise UndefinedError(
                 f"{self._worth_name(batch[infinite.argmax()])} is {floats[infinite][0]}, so that "
                 "coalition cannot form. Pass cgt.limit_coalitions(game), which lists those that "
-                "can. For a concept that needs every worth, pass that list to "
-                "cgt.superadditive_cover."
+                "can, and transform the game only after that. For a concept that needs every "
+                "worth, pass that list to cgt.superadditive_cover."
             )
         return floats
 

@@ -138,7 +138,7 @@ class Core(Result):
         """Try the optimistic bounds, which prove a model's dual prices stable without a search."""
         if not isinstance(self.game, BoundedGame) or self._constraints is not None:
             return False
-        tolerance = tolerance_at(self.game, shares, tol or 0)
+        tolerance = tolerance_at(self.game, shares, 0 if tol is None else tol)
         is_stable = self.game.excess_bound(shares) <= self._level + tolerance
         return is_stable and bool(check_efficiency(self.game, shares, tolerance))
 

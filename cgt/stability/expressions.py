@@ -55,10 +55,10 @@ class Payoffs(Mapping[Player, Any]):
             with guarded_pulp():
                 answer = function(self)
                 return list(answer) if isinstance(answer, Iterator) else answer
-        except TypeError as error:
+        except (TypeError, pulp.PulpError) as error:
             raise GameError(
                 f"{what} raised {error!r}. The entries of x are PuLP expressions: add them, "
-                "multiply them by numbers, and compare them with <=, >= or =="
+                "multiply them by finite numbers, and compare them with <=, >= or =="
             ) from error
 
     def read(self, expression: Any, what: str, exact: bool = False) -> Linear | None:

@@ -13,6 +13,7 @@ from .largest_excess import largest_excesses
 _BATCH = 256
 _MAX_STEPS = 100_000
 _FAR = 1e3  # a reference this many times larger than the answer costs it too many digits
+_MOST_ROUNDING = 1e5  # times the tolerance; a row that lacks more has really failed
 _ZERO = 1e-10  # in combinations of rows whose largest entry is 1, whatever the scale of the worths
 
 
@@ -53,6 +54,7 @@ def _project(
     supplies more rows.
     """
     active, multipliers = np.ones((1, len(step))), np.array([np.inf])
+    levels, given = np.zeros(1), tolerance  # the active rows hold at these levels
     for _ in range(_MAX_STEPS):
         gaps = pool.worths - pool.coefficients @ step
         if gaps.max(initial=0) <= tolerance:
@@ -62,7 +64,8 @@ def _project(
                 return step
             pool += Rows.of(found.matrix[violated])
             continue
-        row, lack, pushed = pool.coefficients[gaps.argmax()], gaps.max(), 0.0
+        worst, lack, pushed = gaps.argmax(), gaps.max(), 0.0
+        row = pool.coefficients[worst]
         while True:
             parts = np.linalg.lstsq(active.T, row)[0]
             direction = row - parts @ active
@@ -73,6 +76,8 @@ def _project(
             np.divide(multipliers, parts, out=limits[:-1], where=parts > _ZERO)
             first = int(limits.argmin())
             if limits[first] == np.inf:  # the active rows imply this one, up to rounding
+                if lack > _MOST_ROUNDING * given:
+                    raise SolverError("rounding hides the nearest point: raise epsilon a little")
                 tolerance = max(tolerance, 2 * lack)
                 break
             length = limits[first]
@@ -81,6 +86,10 @@ def _project(
             multipliers, pushed = np.maximum(multipliers - length * parts, 0), pushed + length
             if first == len(parts):
                 active, multipliers = np.vstack([active, row]), np.append(multipliers, pushed)
+                levels = np.append(levels, pool.worths[worst])
+                # Nearly dependent rows would magnify any drift, so meet them all again.
+                step = step + np.linalg.lstsq(active, levels - active @ step)[0]
                 break
             active, multipliers = np.delete(active, first, axis=0), np.delete(multipliers, first)
+            levels = np.delete(levels, first)
     raise SolverError("the search for the nearest point did not settle")

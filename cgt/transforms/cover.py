@@ -15,9 +15,9 @@ from ..base.numbers import common_denominator
 from ..engine.partition_cover import fill_cover, superadditive_cover_table
 from ..model.capabilities import ask
 from ..model.game import Game, require_game
-from ..model.listed import ListedGame
 from ..model.table import TableGame
 from .derived import DerivedGame, derived_table
+from .restriction import listed_subgame
 
 MAX_EXACT_COVER_PLAYERS = 16
 _LIST_TO_TABLE_PLAYERS = 20
@@ -62,10 +62,7 @@ class _CoverOfList(DerivedGame):
         return np.array([self._best_split(row, exact) for row in coalitions])
 
     def _best_split(self, row: Bools, exact: bool) -> Any:
-        listing = ask(self._source.capabilities.listed)
-        inside = listing.coalitions.avoiding(~row)
-        parts = listing.coalitions.take(inside).renumbered()
-        within = ListedGame(parts.n, parts, listing.worths(exact)[inside], kind=self.kind)
+        within = listed_subgame(self._source, np.flatnonzero(row))
         best = ask(within.capabilities.best_structure, Deadline(None))
         return (sum if exact else math.fsum)(within.worths(best.blocks.rows(), exact=exact))
 

@@ -8,7 +8,9 @@ import numpy as np
 from ..base.arrays import Array, Bools, Ints, read_only
 from ..base.bitmasks import subset_sums
 from ..base.errors import GameError
+from ..model.capabilities import ask
 from ..model.game import Game, require_game
+from ..model.listed import ListedGame
 from ..model.table import TableGame
 from .derived import DerivedGame
 
@@ -26,7 +28,25 @@ def subgame(game: Game, players: Iterable[Any]) -> Game:
 
 def subgame_at(game: Game, positions: Ints) -> Game:
     """Return the subgame of the players at ascending positions."""
-    return game if len(positions) == game.n else _Subgame(game, positions).stored_like_source()
+    if len(positions) == game.n:
+        return game
+    if game.capabilities.listed is not None:
+        return listed_subgame(game, positions)
+    return _Subgame(game, positions).stored_like_source()
+
+
+def listed_subgame(game: Game, positions: Ints) -> ListedGame:
+    """Return the list of a listed game's coalitions among the players at ascending positions."""
+    listing, unrounded = ask(game.capabilities.listed), _Subgame(game, positions)
+    inside = listing.coalitions.avoiding(np.setdiff1d(np.arange(game.n), positions))
+    return ListedGame(
+        unrounded.players,
+        listing.coalitions.take(inside).renumbered(),
+        listing.worths(False)[inside],
+        kind=game.kind,
+        exact=unrounded,
+        accuracy=game.capabilities.accuracy,
+    )
 
 
 def positions_of(game: Game, players: Iterable[Any]) -> Ints:

@@ -46,10 +46,11 @@ class CoalitionSolver:
         The gain that the solver sees as 1.
     """
 
-    def __init__(self, program: MembershipProgram, units: Floats, solver: Solver) -> None:
-        self.program, self.units, self._solver = program, units, solver
-        sizes = np.abs(program.profits[program.profits != 0])
-        self.unit = 2.0 ** (round(math.log2(np.median(sizes))) - _TYPICAL) if len(sizes) else 1.0
+    def __init__(
+        self, program: MembershipProgram, units: Floats, solver: Solver, used: Bools | None = None
+    ) -> None:
+        self.program, self.units, self._solver, self._used = program, units, solver, used
+        self.unit = _unit_of(program, used)
         self._members, self._integers = np.arange(program.n), np.flatnonzero(program.integer)
         pricing = _PLAIN_PRICING if len(program.values) <= SMALL_PROGRAM else {}
         self._relaxed = program.relaxation(self.unit, solver, _LINEAR | pricing)
@@ -59,16 +60,19 @@ class CoalitionSolver:
         """Guess the units from the coefficients, and correct them by the optimum of all players."""
         guess = cls(*given.balanced(-_TYPICAL), solver)
         outcome = guess.relax(np.ones(given.n, dtype=np.bool_))
-        priced = given.continuous & (given.profits != 0)
-        if not outcome.has_point or not outcome.x[priced].any():
+        if not outcome.has_point:
             return guess
-        largest = round(math.log2(np.abs(outcome.x[priced]).max()))
-        error = largest - min(max(largest, _TYPICAL - 2), _LARGEST)
-        return cls(*given.balanced(error - _TYPICAL), solver) if error else guess
+        used, error = outcome.x != 0, 0
+        if (amounts := np.abs(outcome.x[given.continuous & (given.profits != 0)])).any():
+            largest = round(math.log2(amounts.max()))
+            error = largest - min(max(largest, _TYPICAL - 2), _LARGEST)
+        if not error and guess.unit <= 2**_TYPICAL * _unit_of(guess.program, used):
+            return guess
+        return cls(*given.balanced(error - _TYPICAL), solver, used)
 
     def copy(self) -> "CoalitionSolver":
         """Return a solver for another thread."""
-        return CoalitionSolver(self.program, self.units, self._solver)
+        return CoalitionSolver(self.program, self.units, self._solver, self._used)
 
     def relax(self, coalition: Bools) -> Outcome:
         """Solve a coalition's linear relaxation."""
@@ -117,3 +121,18 @@ class CoalitionSolver:
                 'The usual cause is a "big M" far above the amounts that it limits: lower it'
             )
         return polished
+
+
+def _unit_of(program: MembershipProgram, used: Bools | None) -> float:
+    """Return a power of two in which the solver tells the profits of the variables apart.
+
+    Most of them may be penalties that nobody pays, so those `used` in an optimum count most.
+    """
+    sizes = np.abs(program.profits)
+    if not sizes.any():
+        return 1.0
+    typical, chosen = np.median(sizes[sizes > 0]), sizes[program.n :]
+    if used is not None and chosen.any():
+        paid = chosen[used[program.n :] & (chosen > 0)]
+        typical = min(typical, np.median(paid) if len(paid) else chosen[chosen > 0].min())
+    return 2.0 ** (round(math.log2(typical)) - _TYPICAL)

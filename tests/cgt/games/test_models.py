@@ -445,3 +445,25 @@ def test_a_variable_of_another_problem_is_never_taken_for_a_member(in_objective)
     else:
         with pytest.raises(cgt.GameError, match="PuLP problem"):
             from_pulp(build, "AB", kind="cost", empty="subtract")
+
+
+@pytest.mark.parametrize("penalty", [1e3, 1e7, 1e9, 1e11])
+@pytest.mark.parametrize("cat", ["Continuous", "Integer"])
+def test_penalties_that_nobody_pays_do_not_hide_the_prices(penalty, cat):
+    demand, price = {"A": 4, "B": 5, "C": 3}, {"A": 0.3, "B": 0.2, "C": 0.25}
+
+    def build(problem, member):
+        made = {p: problem.add_variable(f"made_{p}", 0, cat=cat) for p in member}
+        over = {p: problem.add_variable(f"over_{p}", 0) for p in member}
+        short = problem.add_variable("short", 0)
+        for p in member:
+            problem += made[p] <= 10 * member[p] + over[p]
+        problem += pulp.lpSum(made[p] - demand[p] * member[p] for p in member) + short == 0
+        problem += (
+            pulp.lpSum(price[p] * made[p] + penalty * over[p] for p in member) + penalty * short
+        )
+
+    game = from_pulp(build, "ABC", kind="cost")
+    costs = [0, 1.2, 1, 0.75, 1.8, 1.75, 1.6, 2.5]
+    assert game.to_vector(order="size") == pytest.approx(costs, abs=1e-9)
+    assert cgt.nucleolus(game).values == pytest.approx([0.9625, 0.8125, 0.725])

@@ -241,3 +241,15 @@ def test_a_variable_of_another_problem_is_never_taken_for_a_share():
     cap, game = other.add_variable("cap"), cgt.Game.from_function(len, 3)
     with pytest.raises(cgt.GameError, match="use only those"):
         cgt.nucleolus(game, constraints=lambda x: [x[2] <= cap])
+
+
+@pytest.mark.parametrize(("n", "total"), [(3, 5), (3, 7), (6, 11), (7, 23)])
+def test_constraints_that_fix_every_share_need_no_subsidy(n, total):
+    game = cgt.Game.from_function(lambda members: total * bool(members), n, kind="cost")
+    result = cgt.cost_of_stability(game, constraints=lambda x: [n * x[i] == total for i in x])
+    assert result.subsidy == 0 and result.allocation.values == pytest.approx(total / n)
+
+
+def test_an_infinite_bound_is_refused():
+    with pytest.raises(cgt.GameError, match="finite"):
+        cgt.nucleolus(cgt.Game.from_function(len, 2), constraints=lambda x: [x[0] <= np.inf])

@@ -1,6 +1,7 @@
 """Stability where only some coalitions can form."""
 
 import itertools
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -93,3 +94,27 @@ def test_kohlberg_s_criterion_counts_only_the_listed_coalitions(kind, seed):
     assert cgt.verify_nucleolus(game, x, over="preimputations")
     moved = x.values + np.array([0.1, -0.1, 0, 0])
     assert not cgt.verify_nucleolus(game, moved, over="preimputations")
+
+
+@pytest.mark.parametrize("seed", [0, 1, 39])
+def test_the_point_of_least_norm_stays_in_a_flat_least_core(seed):
+    rng, n = np.random.default_rng(seed), 60
+    alone = 1.0 * rng.integers(1, 9, n)
+    costs = {(i,): alone[i] for i in range(n)}
+    for _ in range(2 * n):
+        members = sorted(rng.choice(n, rng.integers(2, n - 2), replace=False).tolist())
+        costs[tuple(members)] = round(alone[members].sum() * (1 - 0.2 * rng.random()), 2)
+    game = cgt.games.listed(costs | {tuple(range(n)): round(0.98 * alone.sum(), 2)}, kind="cost")
+    x = cgt.min_norm_least_core(game)
+    assert cgt.excesses(game, x).max() == pytest.approx(cgt.least_core(game).epsilon, abs=1e-9)
+    assert x.values.sum() == pytest.approx(game(game.players), abs=1e-10)
+
+
+@pytest.mark.parametrize("factor", [1, 3])
+def test_a_subgame_keeps_the_list(factor):
+    fares = {"A": 1, "B": 1, "C": 1, "D": 1, ("A", "B"): "1.2", ("B", "C"): "4/3", ("C", "D"): 1}
+    within = cgt.subgame(factor * cgt.games.listed(fares, kind="cost"), ["A", "B", "C"])
+    assert set(within.coalitions) == set(map(frozenset, ["A", "B", "C", "AB", "BC"]))
+    assert list(cgt.nucleolus(within, exact=True)) == [
+        factor * Fraction(k, 15) for k in (14, 4, 15)
+    ]
