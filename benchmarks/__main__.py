@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.harness import duration, figure
 
 TABLES = Path(__file__).parent.parent / "docs/results/timings"
-HELPERS = ("__main__", "harness", "inputs", "jobs", "model_instances", "workloads")
+HELPERS = ("__main__", "harness", "inputs", "jobs", "model_instances", "one_job", "workloads")
 HEADER = (
     "| Job | Case | Time | Baseline | Its time | Ratio | Target |\n|---|---|--:|---|--:|--:|---|"
 )

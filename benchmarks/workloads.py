@@ -7,6 +7,7 @@ coalitions. A package is imported only by a job whose user would have imported i
 
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +33,10 @@ def job(name, unit, *sizes):
         return prepare
 
     return register
+
+
+def new_folder():
+    return f"saved-{rng.integers(2**62)}"
 
 
 def solving(concept, build, *data, **options):
@@ -169,7 +174,7 @@ def resumed(n):
     game = cgt.Game.from_function(lambda members: len(members) ** 2, n)
 
     def twice():
-        folder = f"saved-{rng.integers(2**62)}"
+        folder = new_folder()
         return [game.tabulate(checkpoint=folder) for _ in range(2)]
 
     return twice
@@ -231,6 +236,21 @@ def clustering(n):
     noisy = np.triu(np.where(groups[:, None] == groups, 1, -1) + rng.normal(0, 0.8, (n, n)), 1)
     graph = nx.from_numpy_array(noisy + noisy.T)
     return solving(cgt.optimal_structure, cgt.games.induced_subgraph, graph, time_limit=5)
+
+
+@job("plot.structure", "nodes", 8, 60, 600)
+def drawn_structure(n):
+    import networkx as nx
+
+    graph = nx.random_geometric_graph(n, (2 / n) ** 0.5, seed=9041)
+    blocks = nx.community.louvain_communities(graph, seed=0)
+
+    def draw():
+        from matplotlib.figure import Figure
+
+        cgt.plot.structure(graph, blocks, ax=Figure().subplots()).figure.savefig("teams.png")
+
+    return draw
 
 
 def liking(n, mutual):
@@ -432,7 +452,7 @@ def table_file(n):
 
 def command(*arguments, package="cgt"):
     def run():
-        if __import__(f"{package}.cli", fromlist=["main"]).main([*map(str, arguments)]):
+        if import_module(f"{package}.cli").main([*map(str, arguments)]):
             raise RuntimeError("the command failed")
 
     return run
@@ -485,7 +505,7 @@ def solve_routes(n):
     return command("solve", route_file(n, True), "--missing", "infeasible")
 
 
-@job("cgt solve --missing infeasible, N not listed", "shops", 6, 30, 300)
+@job("cgt solve --missing infeasible, N not listed", "shops", 6, 10, 100)
 def solve_routes_apart(n):
     return command("solve", route_file(n, False), "--missing", "infeasible")
 
@@ -576,3 +596,15 @@ job("socf.train, private beliefs, 10 episodes", "agents", 5, 50, 500)(
 job("socf.train, Shapley split, 10 episodes", "agents", 5, 50, 500)(
     lambda n: trained(crowd(n), 10, split=cgt.shapley_value)
 )
+
+
+@job("socf study, hidden types, 2 seeds", "episodes", 2, 10, 100)
+def study_command(episodes):
+    options = "--systems", "hidden-A", "--seeds", 2, "--episodes", episodes, "--jobs", 1
+    return lambda: command("study", *options, "--out", new_folder(), package="socf")()
+
+
+@job("rscg reproduce --study change --quick", "run", 1)
+def change_command(_):
+    options = "--study", "change", "--quick"
+    return lambda: command("reproduce", *options, "--out", new_folder(), package="rscg")()
