@@ -36,6 +36,8 @@ def array(
     """Return a read-only copy of `values`, checked. None in `shape` stands for any length."""
     if is_masked(values):
         raise GameError(f"{name} has a masked entry. Give a number for each.")
+    if getattr(getattr(values, "dtype", None), "kind", "") in ("m", "M"):
+        raise GameError(f"{name} holds dates or durations. Turn them into numbers.")
     try:
         result = np.array(values, dtype=float, order="C")
     except (TypeError, ValueError) as error:

@@ -143,6 +143,10 @@ def members_of(coalition: Any, players: Mapping[Player, int]) -> Iterable[Any]:
         return (coalition,)
     if isinstance(coalition, (tuple, frozenset)) and _is_label(coalition, players):
         return (coalition,)
+    if isinstance(coalition, dict) and any(
+        isinstance(v, Integral | np.bool_) and not v for v in coalition.values()
+    ):
+        raise GameError("a coalition lists its members, and a dict would count its False ones too")
     return coalition
 
 

@@ -5,6 +5,7 @@ import dataclasses
 import dis
 import functools
 import hashlib
+import importlib.util
 import inspect
 import marshal
 import os
@@ -12,7 +13,7 @@ import random
 import re
 import sys
 import sysconfig
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
@@ -20,10 +21,13 @@ from typing import Any
 
 import numpy as np
 
+Seen = dict[int, tuple[int, Any]]  # holds the objects, so that no id is used twice
+
 _OUR_PACKAGES = {"cgt", "rscg", "socf"}
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
 _ATOMS = {type(None), bool, int, float, complex, str, bytes}
 _SETS = set | frozenset | type({}.keys())
+_ORDERED_VIEWS: tuple[type, ...] = (type({}.values()), type({}.items()))
 _CACHE = re.compile(r"(^|_)(cache|memo)_*$", re.IGNORECASE)
 _READS_ANY_ATTRIBUTE = {"getattr", "vars", "__dict__"}
 _LARGEST_TYPED_SEED = 2**64  # NumPy draws 128 bits for a generator without a seed
@@ -50,16 +54,62 @@ def fingerprint(value: object) -> str:
     >>> fingerprint(priced(2)) == fingerprint(priced(2)) != fingerprint(priced(3))
     True
     """
+    return _digest(value, {}, set())
+
+
+@dataclasses.dataclass(frozen=True)
+class Imports:
+    """The user's modules, functions and classes that another process would import by name.
+
+    `names` are all those that the code mentions, and so may read from a module.
+    """
+
+    objects: list[Any]
+    modules: list[str]
+    names: frozenset[str]
+
+    @classmethod
+    def of(cls, value: object) -> "Imports | None":
+        """Find those that `value` refers to, directly or not. Return None if there are none."""
+        seen: Seen = {}
+        names: set[str] = set()
+        deque(_pieces(value, seen, names), maxlen=0)
+        homes = [(item, home) for _, item in seen.values() if (home := _imported_from(item))]
+        modules = sorted({home for _, home in homes})
+        return cls([item for item, _ in homes], modules, frozenset(names)) if homes else None
+
+    def fingerprint(self) -> str:
+        """Hash them as they are in this process."""
+        return _digest(self.objects, {}, set(self.names))
+
+
+def _imported_from(item: Any) -> str | None:
+    """Name the user's module that `item` is, or in which it is found by its name."""
+    found: Any
+    if isinstance(item, ModuleType):
+        home, found = vars(item).get("__name__"), item
+    elif isinstance(item, FunctionType | type | functools._lru_cache_wrapper):
+        home, found = item.__module__, sys.modules.get(item.__module__)
+        for name in getattr(item, "__qualname__", "").split("."):
+            found = getattr(found, name, None)
+    else:
+        return None
+    has_file = hasattr(sys.modules.get(home or ""), "__file__")
+    return home if found is item and has_file and home != "__main__" and _is_yours(home) else None
+
+
+def _digest(root: object, seen: Seen, names: set[str]) -> str:
     digest = hashlib.sha256()
-    for piece in _pieces(value):
+    for piece in _pieces(root, seen, names):
         digest.update(piece)
     return digest.hexdigest()
 
 
-def _pieces(root: object) -> Iterator[Any]:
-    """Yield the bytes of all that `root` reaches, breadth first, so that no depth is too great."""
-    seen: dict[int, tuple[int, object]] = {}  # holds the objects, so that no id is used twice
-    names: set[str] = set()  # all that the user's code mentions
+def _pieces(root: object, seen: Seen, names: set[str]) -> Iterator[Any]:
+    """Yield the bytes of all that `root` reaches, breadth first, so that no depth is too great.
+
+    `seen` collects the objects, and `names` all that the user's code mentions.
+    """
     unread: list[dict[str, object]] = []  # the attributes of the user's modules
     queue: deque[Any] = deque([root])
     while queue:
@@ -111,6 +161,12 @@ def _parts(value: Any) -> Any:
     if kind in (dict, MappingProxyType):
         keys = sorted(value, key=_rank)  # a dict that was filled from a set has no fixed order
         return keys, [value[key] for key in keys]
+    if kind in _ORDERED_VIEWS:
+        return list(value)
+    if kind is OrderedDict:
+        return list(value.items())
+    if kind is np.lib.npyio.NpzFile:
+        return [dict(value)]
     if isinstance(value, _SETS):
         return [sorted(value, key=_rank)]
     if isinstance(value, CodeType):
@@ -164,8 +220,22 @@ def _function_parts(function: FunctionType) -> tuple[Any, ...]:
         return code.co_qualname, vars(function).get("__wrapped__", _without_caches(variables))
     for name in _globals_read(code) & function.__globals__.keys():
         variables.setdefault(name, function.__globals__[name])
+    variables |= {f"import {m.__name__}": m for m in _modules_imported(code, function.__globals__)}
     own = _without_caches(vars(function))
     return code, function.__defaults__, function.__kwdefaults__, _without_caches(variables), own
+
+
+def _modules_imported(code: CodeType, scope: dict[str, Any]) -> Iterator[ModuleType]:
+    """Import the user's own modules that the code imports when it runs, and yield them."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    for level, wanted, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME":
+            with suppress(Exception):  # the job will meet the same error, or never gets there
+                if level.argval or _is_yours(step.argval):
+                    yield __import__(step.argval, scope, None, wanted.argval, level.argval)
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _modules_imported(inner, scope)
 
 
 def _globals_read(code: CodeType) -> set[str]:
@@ -262,5 +332,13 @@ def _is_yours(module: Any) -> bool:
         return True
     if _package(module) in _OUR_PACKAGES or module in sys.builtin_module_names:
         return False
-    file = getattr(sys.modules.get(_package(module)), "__file__", None) or ""
+    if (package := sys.modules.get(_package(module))) is not None:
+        file = getattr(package, "__file__", None) or ""
+    else:
+        spec = importlib.util.find_spec(_package(module))
+        file = (
+            ""
+            if spec is None
+            else spec.origin or next(iter(spec.submodule_search_locations or []), "")
+        )
     return not (file.startswith(_STANDARD_LIBRARY) or re.search("(site|dist)-packages", file))

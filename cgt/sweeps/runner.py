@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike
 
 from ..base.errors import GameError
 from ..base.files import as_path
-from ..base.numbers import is_masked
 from ..base.progress import progress_bar
 from .fingerprints import fingerprint
 from .folder import Arrays, Manifest, claim, identity, owning, remember, save_job, saved_jobs
 from .spot_checks import rerun_some
+from .workers import run_jobs
 
 Task = TypeVar("Task")
 
@@ -82,10 +82,12 @@ def run_sweep(
     >>> [len(result["faces"]) for result in run_sweep(roll, [1, 2, 3], seed=0)]
     [1, 2, 3]
     """
+    if not callable(job) or not np.iterable(tasks):
+        raise GameError("run_sweep takes a function job(task, rng), and a list of tasks.")
     tasks = list(tasks)
     entropy = _entropy(seed)
     workers = _count_workers(n_jobs)
-    run = partial(_run_jobs, job, tasks, entropy, n_jobs)
+    run = partial(run_jobs, job, tasks, entropy, n_jobs)
 
     def changed_result(saved: dict[int, Arrays], recognised: bool) -> str | None:
         if recheck is not None:
@@ -109,7 +111,7 @@ def run_sweep(
                     save_job(Path(out), index, results)
                 bar.update()
         except BaseException as error:
-            finished.throw(error)  # joblib stops its workers, and raises the error again
+            finished.throw(error)  # stops the workers, and raises the error again
     return [results[index] for index in range(len(tasks))]
 
 
@@ -162,55 +164,9 @@ def _count_workers(n_jobs: int | None) -> int:
     return joblib.effective_n_jobs(n_jobs)
 
 
-def _run_jobs(
-    job: Callable[..., Any],
-    tasks: list[Any],
-    entropy: int,
-    n_jobs: int | None,
-    indices: Sequence[int],
-) -> Any:
-    """Return a generator of task numbers with their results, in the order of finishing."""
-    import joblib
-
-    return joblib.Parallel(n_jobs=n_jobs, return_as="generator_unordered")(
-        joblib.delayed(_run_job)(job, tasks[index], entropy, index) for index in indices
-    )
-
-
 def _entropy(seed: int | np.random.Generator) -> int:
     if isinstance(seed, np.random.Generator):
         return int(seed.integers(2**63))
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise GameError(f"The seed is {seed!r}. Give a non-negative integer or a NumPy Generator.")
     return int(seed)
-
-
-def _run_job(job: Callable[..., Any], task: Any, entropy: int, index: int) -> tuple[int, Arrays]:
-    try:
-        result = job(
-            task, np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=[index]))
-        )
-    except Exception as error:
-        error.add_note(f"Raised by task {index} of the sweep.")
-        raise
-    if not isinstance(result, Mapping):
-        raise GameError(
-            f"Task {index} returned a {type(result).__name__}. Return a dict of arrays."
-        )
-    arrays = {}
-    for name, value in result.items():
-        if is_masked(value):
-            raise GameError(f"Task {index} returned {name!r} with masked entries. Fill them first.")
-        try:
-            arrays[name] = np.array(value)
-        except ValueError:
-            raise GameError(
-                f"Task {index} returned {name!r} with rows of unequal lengths. "
-                "Pad them, or give each a name of its own."
-            ) from None
-        if not isinstance(name, str) or arrays[name].dtype.hasobject:
-            raise GameError(
-                f"Task {index} returned {name!r}, which cannot be stored without pickle. "
-                "Use strings as names, and arrays of numbers or strings as values."
-            )
-    return index, arrays

@@ -59,7 +59,7 @@ def _is_timing(run: Runner, index: int, name: str, value: np.ndarray, seconds: f
     """Tell a clock's reading from a result such as a travel time, which its name alone cannot."""
     if not _TIMING.search(name):
         return False
-    if value.dtype.kind == "f" and np.all((value >= 0) & (value <= 2 * seconds + 0.1)):
+    if value.dtype.kind == "f" and np.all((value >= 0) & (value <= 2 * seconds)):
         return True
     return _change(value, dict(run([index]))[index][name]) is not None
 

@@ -25,7 +25,7 @@ def scenario_arguments(
     contributions, quotas = _series("contributions", contributions), _series("quotas", quotas)
     types = labels.names("type_names", None, len(contributions), contributions)
     kinds = _column(agents, "type")
-    if unknown := [kind for kind in kinds if kind not in types.positions]:
+    if unknown := [kind for kind in kinds if kind not in types]:
         raise GameError(
             f"An agent has the type {unknown[0]!r}, but contributions lists only {list(types)}."
         )

@@ -80,15 +80,13 @@ def aligned(name: str, value: Any, *axes: Players | Terms) -> Any:
         return value
     for number, axis in enumerate(axes):
         found, wanted = list(value.axes[number]), list(axis)
-        if found == list(range(len(found))) and set(found) != set(wanted):
+        if found == list(range(len(found))) and set(map(str, found)) != set(map(str, wanted)):
             continue
         if isinstance(axis, Terms):
             found = list(map(axis.read, found))
         else:  # a file's headings are text, even when its row labels are read as numbers
-            by_text = {str(label): label for label in wanted} | dict(
-                zip(wanted, wanted, strict=True)
-            )
-            found = [by_text.get(label, label) for label in found]
+            by_text = {str(label): label for label in wanted}
+            found = [x if x in axis.positions else by_text.get(str(x), x) for x in found]
         value = value.take(_positions(name, found, wanted), axis=number)
     return value
 

@@ -131,15 +131,21 @@ class Choice:
         disclosed = f", the best {self.disclose} disclosed" if self.disclose else ""
         return f"{' / '.join(names)} with {belief}{disclosed}"
 
-    def require_those_of(self, scenario: Scenario, learner: object, belief: object) -> None:
+    def require_those_of(self, scenario: Scenario, learner: Any, belief: Any) -> None:
         """Refuse to continue a run with another learner or belief than it has."""
         asks_learner = self.learner is not None or self.learners is not None
+        asks_belief = self.belief is not None or self.private
+        # What is left out is the run's own, and not the default.
+        if self.learner is None and self.learners is not None:
+            own = getattr(learner, "learners", [learner] * scenario.n_types)
+            self.learners = dict(enumerate(own)) | by_type(self.learners, scenario)
+        if self.belief is None:
+            self.belief = getattr(belief, "template", belief)
         if asks_learner and repr(self.learner_for(scenario)) != repr(learner):
             raise GameError(
                 f"start= goes on with the run's learner, {learner!r}. "
                 "Leave out learner= and learners=."
             )
-        asks_belief = self.belief is not None or self.private
         if asks_belief and repr(self.belief_for(scenario)) != repr(belief):
             raise GameError(
                 f"start= goes on with the run's belief, {belief!r}. "

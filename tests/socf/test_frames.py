@@ -131,3 +131,29 @@ def test_numbered_types_match_the_headings_of_a_csv_file():
     tables = (pd.read_csv(io.StringIO(text.replace(" ", "\n")), index_col=0) for text in texts)
     scenario = socf.Scenario.from_frames(*tables)
     assert (scenario.types.tolist(), scenario.bound) == ([1, 0], pytest.approx(2))
+
+
+def test_task_numbers_read_as_text_are_matched_by_label():
+    scenario = socf.Scenario.from_frames(
+        pd.DataFrame({"type": ["a", "b"], "resources": [30, 30]}),
+        {"a": 5, "b": 5},
+        {"1": 10, "0": 20},
+        pd.DataFrame({"a+b": [5, 99]}),
+        pd.DataFrame([[0, 0.5], [0.5, 0]], ["a", "b"], ["a", "b"]),
+    )
+    assert dict(zip(scenario.task_names, scenario.pair_rewards[:, 0], strict=True)) == {
+        "0": 5,
+        "1": 99,
+    }
+
+
+def test_a_run_goes_on_under_its_own_options():
+    scenario, options = socf.setup_a(), {"learners": {0: "q"}, "private": True, "episodes": 1}
+    run = socf.train(scenario, "planner", "bayes", **options)
+    assert socf.train(scenario, start=run, **options).method == run.method
+    thesis = socf.train(scenario, "planner", "simple", preset="thesis", episodes=1)
+    assert "thesis" in socf.train(scenario, start=thesis, episodes=1).method
+    assert (
+        "thesis"
+        not in socf.train(scenario, start=thesis, protocol=socf.Protocol(), episodes=1).method
+    )

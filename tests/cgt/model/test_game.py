@@ -180,3 +180,8 @@ def test_a_function_gets_each_coalition_once_in_player_order(n):
 def test_a_newcomer_is_sent_to_the_right_function(mistake, advice):
     with pytest.raises((GameError, AttributeError), match=advice):
         mistake()
+
+
+def test_a_dict_of_flags_is_not_read_by_its_keys():
+    with pytest.raises(cgt.GameError, match="False ones"):
+        cgt.Game.from_function(len, "AB")({"A": True, "B": False})
