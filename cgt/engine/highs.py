@@ -258,7 +258,7 @@ class LinearModel:
             _check(self._highs.setSolution(*_at(np.arange(np.size(start)), start)), "start")
         ended = self._run(deadline)
         if ended not in _STATUSES and ended != _ENDED.kUnboundedOrInfeasible:
-            self._highs.clearSolver()  # an old basis can be too ill-conditioned to go on from
+            self.forget_basis()  # an old basis can be too ill-conditioned to go on from
             ended = self._run(deadline)
         if ended == _ENDED.kUnboundedOrInfeasible:
             twin = self.copy()
@@ -268,6 +268,10 @@ class LinearModel:
         if ended not in _STATUSES:
             raise SolverError(f"HiGHS ended with {self._highs.modelStatusToString(ended)!r}")
         return self._outcome(_STATUSES[ended])
+
+    def forget_basis(self) -> None:
+        """Make the next solve start afresh, so that presolve takes the fixed variables out."""
+        self._highs.clearSolver()
 
     def improving_points(self) -> Floats:
         """Return the points that the last integer solve met, each better than the one before.

@@ -8,28 +8,22 @@ from .all_subsets import triangular
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
-def standardised(data: Floats) -> Floats:
+def standardised(data: Floats, precision: Floats) -> Floats:
     """Return vectors whose inner products are the correlations of the columns, the response last.
 
     A column that varies only by rounding becomes 0. A predictor that is a combination of earlier
     ones but for rounding, as an end time is of a start and a duration, becomes exactly that.
+    `precision` is each column's relative rounding error.
     """
     spread, largest = np.ptp(data, axis=0), np.abs(data).max(axis=0)
     spread[spread <= 4 * _EPSILON * largest] = np.inf
-    errors = _precision(data) * largest / spread * np.sqrt(len(data))
+    errors = precision * largest / spread * np.sqrt(len(data))
     data = (data - data[0]) / spread
     data -= data.mean(axis=0)
     lengths = np.where(spread < np.inf, np.linalg.norm(data, axis=0), 1)
     vectors = triangular(data / lengths)
     _make_dependence_exact(vectors[:, :-1], errors / lengths)
     return vectors
-
-
-def _precision(data: Floats) -> Floats:
-    """Return each column's relative rounding error. Whole numbers are not taken for float32."""
-    with np.errstate(over="ignore"):
-        was_single = (data.astype(np.float32) == data).all(axis=0) & (data != data.round()).any(0)
-    return np.where(was_single, np.finfo(np.float32).eps, _EPSILON)
 
 
 def _make_dependence_exact(vectors: Floats, errors: Floats) -> None:

@@ -17,7 +17,7 @@ from ..base.kernels import kernel
 from ..base.tolerances import ROUNDING
 from ..engine.partition_blocks import CoalitionList, Partition
 from ..model.capabilities import Capabilities, LazyProperties
-from ..model.coalitions import Player, in_order
+from ..model.coalitions import Player, in_order, items_of
 from ..model.game import Kind
 from ..model.players import labelled
 from ..stability.programs import tolerance_at
@@ -239,7 +239,7 @@ def _as_triples(rules: Any) -> list[tuple[Any, Any, Any]]:
     if not np.iterable(rules):
         raise GameError(f"rules must be a sequence or a mapping, not {rules!r}")
     triples = []
-    for rule in rules.items() if hasattr(rules, "items") else rules:
+    for rule in items_of(rules) if hasattr(rules, "items") else rules:
         if not isinstance(rule, tuple | list) or len(rule) not in (2, 3):
             raise GameError(f"a rule is (present, value) or (present, absent, value), not {rule!r}")
         triples.append((rule[0], rule[1] if len(rule) == 3 else _NOBODY, rule[-1]))

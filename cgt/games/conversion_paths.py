@@ -136,9 +136,11 @@ def _journeys_and_counts(conversions: Any, path: Any, value: Any) -> tuple[list[
 
 def _is_column_of_journeys(series: Any) -> bool:
     """Tell a Series of journeys from one of counts, indexed by journey."""
-    return hasattr(series, "iloc") and (
-        series.index.dtype.kind in "iu" or isinstance(next(iter(series), None), str | tuple | list)
-    )
+    if not hasattr(series, "iloc"):
+        return False
+    first = next(iter(series), None)
+    names_channels = np.iterable(first) and any(map(str.isalpha, str(first)))  # "3" is a count
+    return series.index.dtype.kind in "iu" or names_channels
 
 
 def _require_plain_names(channels: list[Any], separator: str) -> None:

@@ -20,7 +20,7 @@ class Observations(NamedTuple):
     numbers: Floats
     index: Any
     columns: list[Player] | None
-    is_single: bool  # whether the numbers came as float32
+    precision: Floats  # the relative rounding error of each column's type
 
 
 def is_frame(data: Any) -> bool:
@@ -67,11 +67,14 @@ def observations(data: Any, name: str) -> Observations:
             row, column = data.index[row], data.columns[column]
         return f"the entry of {name} in row {row}, column {column!r},"
 
-    is_single = array.dtype == np.float32
+    types = list(data.dtypes) if is_frame(data) else [array.dtype] * array.shape[1]
+    precision = np.array(
+        [np.finfo("f4" if str(t).lower() == "float32" else "f8").eps for t in types], float
+    )
     if array.dtype.kind in "fO":  # as_floats would take these one entry at a time
         with suppress(TypeError, ValueError, OverflowError):
             array = array.astype(np.float64, copy=False)
-    return Observations(read_only(as_floats(array, entry)), index, columns, is_single)
+    return Observations(read_only(as_floats(array, entry)), index, columns, precision)
 
 
 def by_row(values: Any, name: str, rows: Observations) -> Any:
@@ -127,7 +130,7 @@ def require_root(root: Any, option: str, nodes: list[Any]) -> None:
 def new_labels(players: int | Iterable[Player], own: list[Any]) -> Players:
     """Read labels that replace the data's own in order. Refuse its own labels in another order."""
     labels = Players(players)
-    are_row_numbers = all(isinstance(k, int) for k in own) and own == sorted(own)
+    are_row_numbers = set(own) <= set(range(len(own) + 1)) and own == sorted(own)
     if set(labels) == set(own) and list(labels) != own and not are_row_numbers:
         raise GameError(
             "players= renames the players in the data's order, and these are the data's own labels "

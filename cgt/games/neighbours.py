@@ -71,8 +71,7 @@ def nearest_neighbours(
     own = list(range(len(train.numbers))) if train.index is None else train.index.tolist()
     players = own if players is None else new_labels(players, own)
     classes = _classes(by_row(y, "y", train), by_row(y_test, "y_test", test))
-    precision = np.float32 if train.is_single or test.is_single else np.float64
-    points = _in_whole_numbers(train.numbers, _in_columns_of(train, test), precision)
+    points = _in_whole_numbers(train, _in_columns_of(train, test))
     return NeighbourGame(players, *points, *classes, require_count("k", k))
 
 
@@ -155,7 +154,7 @@ class NeighbourGame(Game):
         return "nearest_neighbours", {**data, "k": self._k, "players": self.players}
 
 
-def _in_columns_of(train: Observations, test: Observations) -> Floats:
+def _in_columns_of(train: Observations, test: Observations) -> Observations:
     """Return the test points, with their features in the training points' order."""
     ours, theirs = train.columns, test.columns
     if ours and theirs and ours != theirs:
@@ -163,11 +162,12 @@ def _in_columns_of(train: Observations, test: Observations) -> Floats:
             raise GameError(f"only one of X and X_test has the column {odd[0]!r}")
         if len(set(ours)) < max(len(ours), len(theirs)):
             raise GameError("X and X_test cannot be matched, since a column's label is repeated")
-        return test.numbers[:, [theirs.index(column) for column in ours]]
+        order = [theirs.index(column) for column in ours]
+        return Observations(test.numbers[:, order], test.index, ours, test.precision[order])
     widths = train.numbers.shape[1], test.numbers.shape[1]
     if widths[0] != widths[1]:
         raise GameError(f"X has {widths[0]} features, but X_test has {widths[1]}")
-    return test.numbers
+    return test
 
 
 def _classes(y: Array, y_test: Array) -> tuple[Ints, Ints]:
@@ -190,9 +190,14 @@ def _classes(y: Array, y_test: Array) -> tuple[Ints, Ints]:
     return codes[: len(y)], codes[len(y) :]
 
 
-def _in_whole_numbers(X: Floats, X_test: Floats, precision: type) -> tuple[Floats, Floats]:
+def _in_whole_numbers(train: Observations, test: Observations) -> tuple[Floats, Floats]:
     """Scale features of a few decimals to whole numbers, so that rounding breaks no tie."""
+
+    def is_whole(points: Observations, scale: float) -> bool:
+        errors = np.abs(np.rint(points.numbers * scale) / scale - points.numbers)
+        return bool((errors <= np.abs(points.numbers) * (points.precision / 2)).all())
+
     for scale in 10.0 ** np.arange(_MAX_DECIMALS + 1):
-        if all((precision(np.rint(p * scale) / scale) == precision(p)).all() for p in (X_test, X)):
-            return np.rint(X * scale), np.rint(X_test * scale)
-    return X, X_test
+        if is_whole(test, scale) and is_whole(train, scale):
+            return np.rint(train.numbers * scale), np.rint(test.numbers * scale)
+    return train.numbers, test.numbers

@@ -15,6 +15,7 @@ from ..model.players import Players
 from ..values.marginals import shapley_weights
 from .all_subsets import explained, explained_by_all_subsets, triangular
 from .collinearity import standardised
+from .family import Amounts
 from .frames import Observations, by_row, column_of, is_frame, observations, square_matrix
 
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -28,6 +29,7 @@ def r_squared(
     groups: Mapping[Player, Any] | None = None,
     correlations: Any = None,
     columns: Iterable[Player] | None = None,
+    precision: Any = None,
 ) -> "RegressionGame":
     """Build the game in which predictors are worth the R² of least squares on them alone.
 
@@ -51,6 +53,10 @@ def r_squared(
         `y` is then the label of the response, which by default comes last.
     columns
         Labels for the columns of a matrix. By default they are numbered from 0.
+    precision
+        The relative rounding error in `X`: one number, or one for each column. A column that others
+        explain to within it counts as their combination. By default it follows each column's type,
+        float64 or float32.
 
     References
     ----------
@@ -85,8 +91,15 @@ def r_squared(
         y, rows = column_of(X, y, "y"), observations(X.drop(columns=y), "X")
     responses = observations(by_row(y, "y", rows), "y").numbers
     named = _relabelled(rows.columns or range(rows.numbers.shape[1]), columns, is_frame(X))
+    errors = rows.precision if precision is None else Amounts(precision, "precision").floats
+    if errors.shape not in ((), (len(named),)):
+        raise GameError(f"precision takes one number, or one for each of {len(named)} columns")
     data = {"X": rows.numbers, "y": responses.ravel(), "columns": named}
-    return RegressionGame(named, standardised(np.hstack([rows.numbers, responses])), groups, data)
+    data |= {"precision": errors.tolist()} if (errors != _EPSILON).any() else {}
+    errors = np.append(np.broadcast_to(errors, len(named)), _EPSILON)
+    return RegressionGame(
+        named, standardised(np.hstack([rows.numbers, responses]), errors), groups, data
+    )
 
 
 class RegressionGame(Game):

@@ -87,6 +87,8 @@ def ownership(
     else:
         raise GameError("holdings must map each (holder, company) to a share, or be a data frame")
     register = _above(target, _register(pairs, shares, total))
+    for stakes in register.values():
+        require_no_total(stakes, rounding=len(stakes))
     above = {holder for stakes in register.values() for holder in stakes}
     owners = list(dict.fromkeys(h for h, _ in pairs if h in above and h not in register))
     if not owners:
@@ -201,7 +203,6 @@ def _register(pairs: list[Any], shares: list[Any], total: Any) -> Register:
             raise GameError(f"the share of {holder!r} in {company!r} is listed twice: add them up")
         register[company][holder] = math.floor(held)
     for company, stakes in register.items():
-        require_no_total(stakes, rounding=len(stakes))
         listed = sum(stakes.values()) / _VOTES
         if listed > 1:
             raise GameError(

@@ -198,15 +198,17 @@ def _steps(table: TableGame, x: Floats) -> Floats:
     """Return falling changes of a worth: small beside the gains, but large beside rounding."""
     if not np.isclose(x.sum(), table._grand_worth(), atol=0):  # x may not be in the worths' units
         x = shapley_value(table).values
-    least = 1e-9 * np.abs(x).sum()
-    first = 1e-6 * np.abs(x - table._singleton_worths()).sum() + least
-    first = first or 1e-6 * np.abs(table.stored()).max() or 1.0
-    return np.unique(np.maximum(first * np.array([1, 3e-2, 1e-3]), least))[::-1]
+    sizes = np.abs(table.stored())
+    first = 1e-6 * np.abs(x - table._singleton_worths()).sum() + 1e-9 * np.abs(x).sum()
+    steps = (first or 1e-6 * sizes.max() or 1.0) * np.array([1, 3e-2, 1e-3])
+    least = ROUNDING * np.quantile(sizes, 0.75)  # payoffs may be small differences of large worths
+    return steps[steps >= min(steps[0], least)]
 
 
 def _derivative(mask: int, steps: Floats, table: TableGame, concept: Concept, x: Floats) -> Floats:
-    """Average the slopes on both sides of a worth. If they differ, a smaller step is tried."""
+    """Average the slopes on both sides of a worth, with a smaller step if a kink may lie within."""
     change, rounding = np.zeros(1 << table.n), ROUNDING * np.abs(x).sum()
+    mean = np.full(table.n, np.nan)
     for step in steps:
         slopes = []
         for signed in (step, -step):
@@ -214,13 +216,18 @@ def _derivative(mask: int, steps: Floats, table: TableGame, concept: Concept, x:
             if (y := _after(change, table, concept)) is not None:
                 slopes.append(np.where(abs(y - x) > rounding, y - x, 0) / signed)
         if not slopes:
-            name = show_coalition(table.decode(mask))
-            raise UndefinedError(f"the concept ceases to exist when the worth of {name} changes")
-        largest = np.abs(slopes).max()
-        if np.ptp(slopes, axis=0).max() <= 1e-4 * largest + 2 * rounding / step:
+            continue
+        noise = 1e-4 * np.abs(slopes).max() + 2 * rounding / step
+        if np.abs(np.mean(slopes, axis=0) - mean).max() <= noise:  # the larger step was right
             break
-    unit = 10.0 ** np.ceil(np.log10(largest or 1))
-    return (np.mean(slopes, axis=0) / unit).round(8) * unit  # later digits are noise
+        mean = np.mean(slopes, axis=0)
+        if len(slopes) == 2 and np.ptp(slopes, axis=0).max() <= noise:
+            break
+    if np.isnan(mean).any():
+        name = show_coalition(table.decode(mask))
+        raise UndefinedError(f"the concept ceases to exist when the worth of {name} changes")
+    unit = 10.0 ** np.ceil(np.log10(np.abs(mean).max() or 1))
+    return (mean / unit).round(8) * unit  # later digits are noise
 
 
 def _prepared(

@@ -71,7 +71,7 @@ def _project(
             direction = row - parts @ active
             reach = direction @ direction
             limits = np.append(
-                np.full(len(parts), np.inf), lack / reach if reach > _ZERO else np.inf
+                np.full(len(parts), np.inf), lack / reach if reach > _ZERO**2 else np.inf
             )
             np.divide(multipliers, parts, out=limits[:-1], where=parts > _ZERO)
             first = int(limits.argmin())
@@ -81,7 +81,7 @@ def _project(
                 tolerance = max(tolerance, 2 * lack)
                 break
             length = limits[first]
-            if reach > _ZERO:
+            if reach > _ZERO**2:
                 step, lack = step + length * direction, lack - length * reach
             multipliers, pushed = np.maximum(multipliers - length * parts, 0), pushed + length
             if first == len(parts):

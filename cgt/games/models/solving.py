@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...base.arrays import Bools, Floats
+from ...base.arrays import Array, Bools, Floats, Ints
 from ...base.errors import SolverError
 from ...engine.highs import NO_HEURISTICS, LinearModel, Outcome
 from ...engine.stages import Solver
@@ -25,6 +25,11 @@ _PLAIN_PRICING = {"simplex_dual_edge_weight_strategy": 0}
 _INTEGER = {**NO_HEURISTICS, "mip_feasibility_tolerance": 1e-9}
 _TYPICAL = 4  # amounts and profits are brought near 2 to this power, well above the tolerance
 _LARGEST = 20  # and no amount far above 2 to this one, where rounding would reach the tolerance
+_BIG_M = 2**10  # a coefficient of a membership or an integer, in these units
+_DOES_NOT_HOLD = (
+    "the solver's optimum does not hold once its integers are rounded. The usual cause is a "
+    '"big M" far above the amounts that it limits, or a penalty far above the prices: lower it'
+)
 
 
 class Optimum(NamedTuple):
@@ -52,6 +57,9 @@ class CoalitionSolver:
         self.program, self.units, self._solver, self._used = program, units, solver, used
         self.unit = _unit_of(program, used)
         self._members, self._integers = np.arange(program.n), np.flatnonzero(program.integer)
+        self._reach = np.zeros(len(program.profits))  # each variable's largest coefficient
+        np.maximum.at(self._reach, program.columns, np.abs(program.values))
+        self._has_big_m = self._reach[~program.continuous].max() > _BIG_M
         pricing = _PLAIN_PRICING if len(program.values) <= SMALL_PROGRAM else {}
         self._relaxed = program.relaxation(self.unit, solver, _LINEAR | pricing)
 
@@ -77,7 +85,18 @@ class CoalitionSolver:
     def relax(self, coalition: Bools) -> Outcome:
         """Solve a coalition's linear relaxation."""
         self._relaxed.set_bounds(self._members, coalition, coalition)
-        return self._relaxed.solve()
+        return self._solve_relaxed(self._members, coalition)
+
+    def _solve_relaxed(self, fixed: Ints, values: Array) -> Outcome:
+        """Solve, and see that no "big M" turns a fixed variable's tolerance into a real amount."""
+        for _ in range(2):
+            outcome = self._relaxed.solve()
+            if not (self._has_big_m and outcome.has_point):
+                return outcome
+            if (np.abs(outcome.x[fixed] - values) * self._reach[fixed]).max() <= _TOLERANCE:
+                return outcome
+            self._relaxed.forget_basis()
+        raise SolverError(_DOES_NOT_HOLD)
 
     def solve(self, coalition: Bools) -> Optimum:
         """Solve a coalition's model. The gain is minus infinity if that is infeasible."""
@@ -111,15 +130,13 @@ class CoalitionSolver:
         whole = np.rint(found.x[integers])
         self._relaxed.set_bounds(integers, whole, whole)
         try:
-            polished = self._relaxed.solve()
+            fixed = np.append(self._members, integers)
+            polished = self._solve_relaxed(fixed, np.rint(found.x[fixed]))
         finally:
             self._relaxed.set_bounds(integers, program.lower[integers], program.upper[integers])
         size = 1 + np.abs(program.profits) @ np.abs(found.x) / self.unit
         if polished.objective < found.bound - 1e-7 * size:
-            raise SolverError(
-                "the solver's optimum does not hold once its integers are rounded. "
-                'The usual cause is a "big M" far above the amounts that it limits: lower it'
-            )
+            raise SolverError(_DOES_NOT_HOLD)
         return polished
 
 
@@ -134,5 +151,7 @@ def _unit_of(program: MembershipProgram, used: Bools | None) -> float:
     typical, chosen = np.median(sizes[sizes > 0]), sizes[program.n :]
     if used is not None and chosen.any():
         paid = chosen[used[program.n :] & (chosen > 0)]
-        typical = min(typical, np.median(paid) if len(paid) else chosen[chosen > 0].min())
+        paid = paid if len(paid) else chosen[chosen > 0].min(keepdims=True)
+        # The least of them stays well above the tolerance, unless the largest would drown it.
+        typical = max(min(typical, np.median(paid), 1e4 * paid.min()), 1e-7 * paid.max())
     return 2.0 ** (round(math.log2(typical)) - _TYPICAL)

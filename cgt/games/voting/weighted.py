@@ -131,7 +131,9 @@ def require_no_total(votes: dict[Player, int], rounding: int = 0) -> None:
     for label, own in votes.items():
         is_total = isinstance(label, str) and label.strip().lower() == "total"
         if is_total and abs(2 * own - sum(votes.values())) <= rounding:
-            raise GameError(f"{label!r} is the sum of the other weights, not a player: drop it")
+            raise GameError(
+                f"{label!r} is the sum of the other weights, not a player: drop or rename it"
+            )
 
 
 def _unlisted(listed: Fraction, total: Any, weights: list[Any]) -> Fraction:

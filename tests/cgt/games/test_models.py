@@ -467,3 +467,30 @@ def test_penalties_that_nobody_pays_do_not_hide_the_prices(penalty, cat):
     costs = [0, 1.2, 1, 0.75, 1.8, 1.75, 1.6, 2.5]
     assert game.to_vector(order="size") == pytest.approx(costs, abs=1e-9)
     assert cgt.nucleolus(game).values == pytest.approx([0.9625, 0.8125, 0.725])
+
+
+@pytest.mark.parametrize("big", [1e2, 1e7, 1e8, 1e9])
+def test_a_big_m_lets_no_closed_plant_produce(big):
+    demand, capacity, price, opening = [24, 28, 11], [40, 54, 55], [5, 2, 7], [35, 17, 16]
+
+    def build(problem, member):
+        made = [problem.add_variable(f"made_{p}", 0) for p in member]
+        opened = [problem.add_variable(f"open_{p}", cat="Binary") for p in member]
+        for p in member:
+            problem += made[p] <= capacity[p] * member[p]
+            problem += made[p] <= big * opened[p]
+        problem += pulp.lpSum(made) == pulp.lpSum(demand[p] * member[p] for p in member)
+        problem += pulp.lpDot(price, made) + pulp.lpDot(opening, opened)
+
+    costs = from_pulp(build, 3, kind="cost").to_vector(order="bitmask")
+    assert costs == pytest.approx([0, 155, 73, 121, 93, 210, 95, 204])
+
+
+def test_a_large_fee_does_not_hide_the_prices():
+    def build(problem, member):
+        dear, cheap, paid = (problem.add_variable(name, 0) for name in ("dear", "cheap", "paid"))
+        problem += paid >= member["A"] + member["B"]
+        problem += dear + cheap == 10 * member["A"] + 2 * member["B"]
+        problem += 0.3 * dear + 0.2 * cheap + 1e9 * paid
+
+    assert from_pulp(build, "AB", kind="cost")(["A", "B"]) - 2e9 == pytest.approx(2.4, abs=1e-5)

@@ -13,6 +13,7 @@ from cgt.externalities import PartitionGame
 
 PATHS = pd.DataFrame({"path": ["a > b", "b"], "conversions": [6, 4]})
 ROADS = pd.DataFrame([[0, 1, 10], [1, 0, 10], [10, 10, 0]], list("DAB"), list("DAB"))
+NUMBERED = pd.DataFrame(ROADS.to_numpy(), [0, 10, 20], [0, 10, 20])
 POINTS = pd.DataFrame({"x": [0.0, 1.0], "y": [2.5, 1.0]}, index=["p", "q"])
 
 
@@ -60,6 +61,31 @@ def test_r_squared_does_not_fit_the_rounding_of_float32():
     )
 
 
+def test_r_squared_keeps_the_precision_of_its_data_in_a_file(tmp_path):
+    rng = np.random.default_rng(0)
+    shares = pd.DataFrame(rng.dirichlet([1, 1, 1], 20), dtype="float32").assign(k=range(20))
+    game = games.r_squared(shares, rng.normal(size=20))
+    assert game([0, 1, 2]) == pytest.approx(game([0, 1]), abs=1e-6)
+    cgt.write_game(game, tmp_path / "game.json")
+    assert cgt.read_game(tmp_path / "game.json")([0, 1, 2]) == pytest.approx(game([0, 1, 2]))
+
+
+def test_r_squared_takes_quarters_for_exact():
+    years = 2020 + np.arange(8) / 4
+    assert games.r_squared(np.c_[years, years**2], (years - 2021) ** 2)([0, 1]) == pytest.approx(1)
+
+
+def test_float32_in_one_place_rounds_nothing_else():
+    far = games.nearest_neighbours(
+        [1000000.03, 1000000.01], ["a", "b"], np.float32([1e6]), ["b"], k=1
+    )
+    assert far(far.players) == 1
+
+
+def test_counts_may_be_text():
+    assert games.attribution(pd.Series({"a > b": "3", "a": "2"})).players == ("a", "b")
+
+
 def test_r_squared_keeps_a_small_difference_that_is_real():
     x, y = np.random.default_rng(0).normal(size=(2, 30))
     assert games.r_squared(np.c_[x, x + 1e-7 * y], y)([0, 1]) == pytest.approx(1)
@@ -88,6 +114,7 @@ def test_journeys_indexed_by_customer_count_once_each():
         (lambda: games.attribution(["['a', 'b']"], separator=","), "may not be one channel"),
         (lambda: games.travelling_salesman(ROADS, "D", players="BA"), "another order"),
         (lambda: games.minimum_spanning_tree(ROADS, "D", players="BA"), "another order"),
+        (lambda: games.travelling_salesman(NUMBERED, players=[20, 10]), "another order"),
         (
             lambda: games.nearest_neighbours(POINTS, [0, 1], POINTS, [0, 1], players="qp"),
             "another order",

@@ -105,3 +105,9 @@ def test_a_large_worth_elsewhere_does_not_blur_a_derivative(large):
     )
     found = cgt.worth_sensitivity(game, cgt.nucleolus, {2: 1})
     assert found[2].values == pytest.approx([0, 0, 0.5, -0.5], abs=1e-6)
+
+
+def test_small_payoffs_from_large_worths_keep_their_derivatives():
+    game = cgt.Game.from_vector([0, 0, 0, 1e7, 1e7, 1e7, 1], order="size")
+    found = cgt.worth_sensitivity(game, cgt.shapley_value, {0: 1})
+    assert found[0].values == pytest.approx([1 / 3, -1 / 6, -1 / 6], abs=1e-2)
