@@ -69,14 +69,14 @@ class Imports:
     names: frozenset[str]
 
     @classmethod
-    def of(cls, value: object) -> "Imports | None":
-        """Find those that `value` refers to, directly or not. Return None if there are none."""
+    def of(cls, value: object) -> "Imports":
+        """Find those that `value` refers to, directly or not."""
         seen: Seen = {}
         names: set[str] = set()
         deque(_pieces(value, seen, names), maxlen=0)
         homes = [(item, home) for _, item in seen.values() if (home := _imported_from(item))]
         modules = sorted({home for _, home in homes})
-        return cls([item for item, _ in homes], modules, frozenset(names)) if homes else None
+        return cls([item for item, _ in homes], modules, frozenset(names))
 
     def fingerprint(self) -> str:
         """Hash them as they are in this process."""

@@ -59,19 +59,10 @@ def run_jobs(
     """
     import joblib
 
-    imports = Imports.of((job, tasks)) if joblib.effective_n_jobs(n_jobs) > 1 else None
-    for attempt, workers in enumerate([n_jobs, n_jobs, 1]):
-        if not indices:
-            return
-        if imports and attempt == 2:
-            warnings.warn(
-                f"The jobs run in this process, because workers that import {imports.modules} get "
-                "other code or data than it has. Reload what you edited, and pass settings as "
-                "arguments, not by changing a module's variables.",
-                stacklevel=3,
-            )
-        expected = _Expectation(imports, imports.fingerprint()) if imports else None
-        finished = joblib.Parallel(n_jobs=workers, return_as="generator_unordered")(
+    imports = Imports.of((job, tasks) if joblib.effective_n_jobs(n_jobs) > 1 else ())
+    for _ in range(2):
+        expected = _Expectation(imports, imports.fingerprint()) if imports.objects else None
+        finished = joblib.Parallel(n_jobs=n_jobs, return_as="generator_unordered")(
             joblib.delayed(_run_job)(k, partial(_result_of, job, tasks[k], entropy, k), expected)
             for k in indices
         )
@@ -84,6 +75,15 @@ def run_jobs(
                     yield index, result
         except BaseException as error:
             finished.throw(error)  # joblib stops its workers, and raises the error again
+        if not indices:
+            return
+    warnings.warn(
+        f"The jobs run in this process, because workers that import {imports.modules} get other "
+        "code or data than it has. Reload what you edited, and pass settings as arguments, not by "
+        "changing a module's variables.",
+        stacklevel=3,
+    )
+    yield from ((k, _result_of(job, tasks[k], entropy, k)) for k in indices)
 
 
 def _run_job(
