@@ -129,3 +129,9 @@ def test_a_total_of_any_name_at_an_end_of_a_long_list_is_refused(tmp_path, place
     else:
         with pytest.raises(cgt.GameError, match=r"\(EU9\) has the sum"):
             cgt.read_voting(path)
+
+
+def test_a_word_before_every_weight_does_not_join_the_name(tmp_path):
+    (path := tmp_path / "seats.csv").write_text("Reds,ca. 1\nBlues,ca. 1\nGreens,ca. 1\n")
+    with pytest.raises(cgt.GameError):
+        cgt.read_voting(path)
