@@ -222,10 +222,12 @@ def listed_structure(n):
     return solving(cgt.optimal_structure, listed, deliveries(n, shared=False), time_limit=5)
 
 
-@job("limit_coalitions: least_core, triples on a ring", "players", 6, 100, 1000)
+@job("limit_coalitions: least_core(time_limit=5), triples on a ring", "players", 6, 100, 1000)
 def limited(n):
     game, ring = function_game(n), [(i, (i + step) % n) for i in range(n) for step in (1, 2)]
-    return lambda: cgt.least_core(cgt.limit_coalitions(-1 * game, graph=ring, max_size=3))
+    return lambda: cgt.least_core(
+        cgt.limit_coalitions(-1 * game, graph=ring, max_size=3), time_limit=5
+    )
 
 
 @job("induced_subgraph: optimal_structure(time_limit=5)", "nodes", 8, 60, 600)

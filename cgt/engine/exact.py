@@ -1,5 +1,6 @@
 """The excess program in rational arithmetic, started from the floating-point answer."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
@@ -60,7 +61,7 @@ class ExactStages:
         self._rounded.settle(solution)
         self._span = Span(self._fixed[:, :-2])
         if self._table is not None:
-            self._table.span = self._span
+            self._table.settle(self._span)
 
     def solve(self, floor: Number | None = None) -> Solution:
         """Minimise epsilon, no further than `floor`."""
@@ -116,14 +117,22 @@ class ExactStages:
 
 
 class _ExactTable:
-    """The rows of a coalition table outside a `span`, as integers, beside the table in floats."""
+    """The rows of a coalition table outside a span, as integers, beside the table in floats."""
 
     def __init__(self, table: CoalitionTable) -> None:
         owed = table.worths - table.sign * table.allowance if table.allowance else table.worths
         worths, weights = table.sign * owed.astype(np.float64), np.asarray(table.weights, float)
         self._table = table
         self.rounded = replace(table, worths=worths, sign=1, weights=weights, allowance=0)
-        self.span = Span(np.ones((0 if table.grand else 1, table.n)))
+        self.settle(Span(np.ones((0 if table.grand else 1, table.n))))
+
+    def settle(self, span: Span) -> None:
+        """Leave out the coalitions in a span from now on."""
+        # Digits in a base beyond any sum: one integer that is zero only if every sum is.
+        directions = span.directions
+        base = 2 * np.abs(directions).sum() + 1
+        digits = np.array([base**k for k in range(len(directions))], dtype=object)
+        self._marks_of = _summing(digits @ directions)
 
     def among(self, coefficients: Floats) -> Array:
         """Return the rows of those coefficients that are coalitions."""
@@ -139,30 +148,27 @@ class _ExactTable:
         masks = self._unsettled(np.flatnonzero(gaps >= -margin))
         masks = masks[np.argsort(-gaps[masks], kind="stable")]
         table, most = self._table, 2 * len(x)
-        for chunk in (masks[:most], masks[most:]):
+        for chunk in (masks[:most], masks[most:]) if len(masks) > most else (masks,):
             weights = table.weights[chunk] if np.ndim(table.weights) else table.weights
             # Over one denominator, since sums of integers are far quicker than sums of fractions.
             charges = np.atleast_1d(table.allowance + weights * epsilon)
             worths = as_fractions(table.worths[chunk])
             whole, _ = common_denominator(np.concatenate([x, worths, charges]))
             paid, worths, charges = np.split(whole, [len(x), len(x) + len(chunk)])
-            violated = chunk[table.sign * worths - charges > _sums(paid, chunk)]
+            violated = chunk[table.sign * worths - charges > _summing(paid)(chunk)]
             if len(violated):
                 break
         return _integer_rows(table.rows(violated[:most], exact=True).matrix)
 
     def _unsettled(self, masks: Ints) -> Ints:
-        # Digits in a base beyond any sum: one integer that is zero only if every sum is.
-        directions = self.span.directions
-        base = 2 * np.abs(directions).sum() + 1
-        digits = np.array([base**k for k in range(len(directions))], dtype=object)
-        return masks[_sums(digits @ directions, masks) != 0] if len(digits) else masks[:0]
+        return masks[self._marks_of(masks) != 0]
 
 
-def _sums(numbers: Array, masks: Ints) -> Array:
+def _summing(numbers: Array) -> Callable[[Ints], Array]:
+    """Return a function from bitmasks to the sums of their members' numbers."""
     half = len(numbers) // 2
     low, high = subset_sums(numbers[:half]), subset_sums(numbers[half:])
-    return low[masks & (len(low) - 1)] + high[masks >> half]
+    return lambda masks: low[masks & (len(low) - 1)] + high[masks >> half]
 
 
 def _integer_rows(matrix: Array) -> Array:
@@ -192,35 +198,37 @@ class _IntegerSimplex:
         self._pool = np.vstack([self._pool, rows])
 
     def optimise(self) -> Array:
-        worths, scale = common_denominator(self._pool[:, -1])
+        whole, scale = common_denominator(np.concatenate([self._sides, self._pool[:, -1]]))
+        sides, worths = whole[: len(self._sides)], whole[len(self._sides) :]
         stalled, last = 0, None
         while True:
-            sides, denominator = common_denominator(self._sides)
-            point, denominator = sides @ self._inverse, denominator * self._determinant
-            gaps = worths * denominator - self._pool[:, :-1] @ (point * scale)
+            point = sides @ self._inverse
+            gaps = worths * self._determinant - self._pool[:, :-1] @ point
             if gaps.max() <= 0:
-                return np.array([Fraction(entry, denominator) for entry in point])
-            epsilon = Fraction(point[-1], denominator)
+                return np.array([Fraction(entry, scale * self._determinant) for entry in point])
+            epsilon = Fraction(point[-1], self._determinant)
             stalled, last = stalled + 1 if epsilon == last else 0, epsilon
             entering = int(np.argmax(gaps if stalled < _PATIENCE else gaps > 0))
-            if not self._enter(self._pool[entering], entering):
+            if (place := self._enter(self._pool[entering], entering)) is None:
                 raise InfeasibleError("no point satisfies the constraints")
+            sides[place] = worths[entering]
 
-    def _enter(self, row: Array, origin: int) -> bool:
+    def _enter(self, row: Array, origin: int) -> int | None:
+        """Bring a row into the basis, and return its place, or None if no row can leave."""
         inverse, origins = self._inverse, self._origins
         products = inverse @ row[:-1]
-        candidates = [k for k, product in enumerate(products) if product and origins[k] == _FREE]
-        if not candidates and origin != _EQUALITY:
+        k = next((k for k, product in enumerate(products) if product and origins[k] == _FREE), None)
+        if k is None:  # no placeholder can leave, so the ratio test chooses an inequality
             candidates = [k for k, product in enumerate(products) if product > 0 <= origins[k]]
-        if not candidates:
-            return False
-        k = min(candidates, key=lambda k: (Fraction(inverse[k, -1], products[k]), origins[k]))
-        updated = (products[k] * inverse - np.outer(products, inverse[k])) // self._determinant
+            if not candidates or origin == _EQUALITY:
+                return None
+            k = min(candidates, key=lambda k: (Fraction(inverse[k, -1], products[k]), origins[k]))
+        updated = (products[k] * inverse - products[:, None] * inverse[k]) // self._determinant
         updated[k] = inverse[k]
         self._inverse = updated if products[k] > 0 else -updated
         self._determinant = abs(products[k])
         self._sides[k], origins[k] = row[-1], origin
-        return True
+        return k
 
     def binding(self) -> tuple[Array, Array]:
         duals = self._inverse[:, -1]
