@@ -64,7 +64,7 @@ def solve_rows(
     error is left. No scale, additive shift or outlier in the worths can then hide the rows that
     bind.
 
-    Returns the point, the duals (zero unless clearly positive) the error that was accepted, and
+    Returns the point, the duals (zero unless clearly positive), the error that was accepted, and
     the solver's name.
 
     References

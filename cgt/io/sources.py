@@ -108,8 +108,8 @@ def _separator_of(text: str, subject: Subject, layout: Layout) -> str:
         data = [row for row in sheet.data if row.number > sheet.header.number and sheet.width > 1]
         even = max(Counter(len(row.cells) for row in data).values(), default=0)
         numeric = sum(bool(row.numeric) for row in sheet.rows if row.number > sheet.header.number)
-        glued = all(re.search(r"[,;][^\W\d]", row.cells.get(0, "")) for row in data)  # Reds,ca. 1
-        if separator == " " and (scores or glued or not 0 < even == numeric):
+        glued = (re.search(r"[,;][^\W\d]", row.cells.get(0, "")) for row in data)  # Reds,ca. 1
+        if separator == " " and (scores or not 0 < even == numeric or all(glued)):
             break
         if separator in ", " and layout.order and not sheet.header.number and numeric > 1:
             starts = sorted((str(row).split(",")[0] for row in data), key=lambda t: (len(t), t))

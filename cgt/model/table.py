@@ -32,7 +32,7 @@ from .worths import Worths, is_infinite, require_one_worth, require_signed, spli
 _BYTES_A_FRACTION = 160
 _PAST_A_TABLE = "Use Game.from_function, or cgt.games.listed if only these coalitions can form."
 
-MISSING_COALITION_ADVICE = (
+_MISSING_ADVICE = (
     "List it, or say what a missing coalition means. If it is worth nothing, pass default=0. "
     'If it cannot form, use cgt.games.listed, or missing="infeasible" for a file. If the numbers '
     "are counts, such as conversions by channel, use cgt.games.attribution."
@@ -251,7 +251,7 @@ def table_from_list(
         gap = np.argmax(np.append(listed, -1) != np.arange(len(listed) + 1))
         raise GameError(
             f"coalition {show_coalition(players.members(gap))} is missing "
-            f"({(1 << len(players)) - len(listed):,} in all). {MISSING_COALITION_ADVICE}"
+            f"({(1 << len(players)) - len(listed):,} in all). {_MISSING_ADVICE}"
         )
     require_table(len(players), bytes_each=25, advice=_PAST_A_TABLE)
     entry = np.full(1 << len(players), len(masks))

@@ -332,13 +332,14 @@ def _is_yours(module: Any) -> bool:
         return True
     if _package(module) in _OUR_PACKAGES or module in sys.builtin_module_names:
         return False
-    if (package := sys.modules.get(_package(module))) is not None:
-        file = getattr(package, "__file__", None) or ""
-    else:
-        spec = importlib.util.find_spec(_package(module))
-        file = (
-            ""
-            if spec is None
-            else spec.origin or next(iter(spec.submodule_search_locations or []), "")
-        )
+    file = _file_of(_package(module))
     return not (file.startswith(_STANDARD_LIBRARY) or re.search("(site|dist)-packages", file))
+
+
+def _file_of(package: str) -> str:
+    """Return where a package lies, without importing it, or "" if that is unknown."""
+    if (loaded := sys.modules.get(package)) is not None:
+        return getattr(loaded, "__file__", None) or ""
+    if (spec := importlib.util.find_spec(package)) is None:
+        return ""
+    return spec.origin or next(iter(spec.submodule_search_locations or []), "")

@@ -132,7 +132,8 @@ def train(
     else:
         choice.require_those_of(opening, start.learner, start.belief)
         method = re.sub(r"(?<=updated by )\w+", update, start.method)
-        thesis |= method != (method := method.removesuffix(", thesis preset"))
+        thesis |= method.endswith(", thesis preset")
+        method = method.removesuffix(", thesis preset")
     if thesis and protocol.rewards_follow_belief:  # a resumed run may have left the preset
         method += ", thesis preset"
 
