@@ -10,7 +10,7 @@ import numpy as np
 import cgt
 from benchmarks.harness import compare, duration
 from cgt.base import Deadline
-from cgt.engine.highs import Entries, LinearModel
+from cgt.engine.lp.highs import Entries, LinearModel
 
 PLAIN = "plain integer program on HiGHS"
 _MISSED = " **missed**"

@@ -11,7 +11,7 @@ import pandas as pd
 
 from .base.errors import GameError, TooLargeError, UndefinedError
 from .base.tolerances import ROUNDING
-from .engine.stages import Solver
+from .engine.excess.stages import Solver
 from .model.game import Game, require_game
 from .sets.core import Core, core
 from .stability.excess_list import excesses

@@ -14,7 +14,7 @@ from ..base.checks import require_choice
 from ..base.errors import GameError
 from ..base.numbers import as_floats, as_fractions, common_denominator
 from ..base.progress import progress_bar
-from ..engine.partition_list import all_partitions, first_members
+from ..engine.partitions.listing import all_partitions, first_members
 from ..model.coalitions import Player, show_coalition
 from ..model.game import Game, Kind
 from ..model.players import Players

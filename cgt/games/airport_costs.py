@@ -9,8 +9,8 @@ import numpy as np
 from ..base.arrays import Array, Bools, Floats, Ints
 from ..model.capabilities import Capabilities
 from ..model.coalitions import Player
-from .family import Family, one_each
 from .oracle_tools import best_superset, largest, marks_outside
+from .tools.family import Family, one_each
 
 
 class AirportGame(Family):

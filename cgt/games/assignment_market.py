@@ -15,9 +15,9 @@ from ..base.checks import require_choice
 from ..base.errors import GameError
 from ..model.allocation import Allocation
 from ..model.coalitions import Player
-from .family import Amounts, Family
-from .integer_program import WorthProgram
 from .oracle_tools import largest, marks_outside
+from .tools.family import Amounts, Family
+from .tools.integer_program import WorthProgram
 
 Side = Literal["rows", "columns"]
 _SIDES: tuple[Side, ...] = ("rows", "columns")

@@ -15,8 +15,8 @@ from ..model.allocation import Allocation
 from ..model.capabilities import Capabilities
 from ..model.coalitions import Player
 from ..model.players import labelled
-from .family import Amounts, Family
 from .oracle_tools import best_superset, marks_outside, with_neighbours
+from .tools.family import Amounts, Family
 
 Rule = Literal[
     "proportional",

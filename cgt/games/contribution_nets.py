@@ -15,17 +15,17 @@ from ..base.deadline import Deadline
 from ..base.errors import GameError
 from ..base.kernels import kernel
 from ..base.tolerances import ROUNDING
-from ..engine.partition_blocks import CoalitionList, Partition
+from ..engine.partitions.blocks import CoalitionList, Partition
 from ..model.capabilities import Capabilities, LazyProperties
 from ..model.coalitions import Player, in_order, items_of
 from ..model.game import Kind
 from ..model.players import labelled
 from ..stability.programs import tolerance_at
-from .elimination import best_wanted, elimination_order
-from .family import Amounts, Family, in_slices, players_named
+from .tools.elimination import best_wanted, elimination_order
+from .tools.family import Amounts, Family, in_slices, players_named
 
 if TYPE_CHECKING:
-    from .integer_program import WorthProgram
+    from .tools.integer_program import WorthProgram
 from .oracle_tools import marks_outside, with_neighbours
 
 _NOBODY: list[Player] = []
@@ -94,7 +94,7 @@ class ContributionNet(Family):
     def _best_structure(self, deadline: Deadline) -> Partition | None:
         if self.n <= _STRUCTURE_BY_TABLE_UP_TO and deadline.seconds_left == math.inf:
             return None
-        from ..engine.partition_pairs import Rules, best_partition_by_rules
+        from ..engine.partitions.pairs import Rules, best_partition_by_rules
 
         named = CoalitionList(self.n, self._starts, self._named)
         rules = Rules(named, self._present, self.sign * self._amounts.floats)
@@ -147,7 +147,7 @@ class ContributionNet(Family):
     def _program(self) -> "WorthProgram":
         from scipy import sparse
 
-        from .integer_program import WorthProgram
+        from .tools.integer_program import WorthProgram
 
         profits = self.sign * self._amounts.floats
         literal = np.arange(len(self._named))

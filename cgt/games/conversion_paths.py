@@ -13,8 +13,8 @@ from ..base.errors import GameError
 from ..model.capabilities import Recipe
 from ..model.coalitions import Player, in_order, items_of
 from .contribution_nets import ContributionNet
-from .family import Amounts
-from .frames import column_of, is_frame, is_missing
+from .tools.family import Amounts
+from .tools.frames import column_of, is_frame, is_missing
 
 _OTHER_SEPARATOR = re.compile(r"[,;|→»]|^\[|[-=]$")  # also a printed list, and the rest of ->
 _PIECE_OF_A_LIST = re.compile(r"^[\[(]['\"]|['\"][])]$")

@@ -14,9 +14,9 @@ from ..base.errors import GameError
 from ..base.kernels import kernel
 from ..model.allocation import Allocation
 from ..model.capabilities import Capabilities
-from .family import Amounts, Family, in_slices
-from .graphs import edge_name, require_graph, weighted_edges
-from .integer_program import WorthProgram
+from .tools.family import Amounts, Family, in_slices
+from .tools.graphs import edge_name, require_graph, weighted_edges
+from .tools.integer_program import WorthProgram
 
 _PUBLIC = -1
 

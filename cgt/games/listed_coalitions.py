@@ -10,7 +10,7 @@ from ..model.coalitions import Player, items_of
 from ..model.game import Kind
 from ..model.listed import ListedGame
 from ..model.table import game_from_pairs
-from .family import players_named
+from .tools.family import players_named
 
 
 def listed(

@@ -12,7 +12,7 @@ from ..base.errors import GameError
 from ..base.progress import progress_bar
 from ..model.coalitions import Player, in_order
 from ..model.game import Game
-from .frames import Observations, by_row, is_missing, new_labels, observations
+from .tools.frames import Observations, by_row, is_missing, new_labels, observations
 
 _CELLS_A_BLOCK = 2**22
 _MAX_DECIMALS = 6

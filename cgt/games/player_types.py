@@ -15,13 +15,13 @@ from ..base.arrays import Array, Bools, Floats, Ints
 from ..base.bitmasks import subset_sums
 from ..base.deadline import Deadline
 from ..base.errors import GameError, TooLargeError
-from ..engine.partition_blocks import Partition
+from ..engine.partitions.blocks import Partition
 from ..model.capabilities import Capabilities
 from ..model.coalitions import Player
 from ..model.game import Kind
 from ..model.players import labelled
-from .family import Amounts, Family
 from .oracle_tools import largest, marks_outside
+from .tools.family import Amounts, Family
 
 MAX_PROFILES = 2**22
 
@@ -107,7 +107,7 @@ class FewTypesGame(Family):
         return replace(default, best_structure=self._best_structure)
 
     def _best_structure(self, deadline: Deadline) -> Partition:
-        from ..engine.partition_counts import best_partition_by_counts
+        from ..engine.partitions.counts import best_partition_by_counts
 
         return best_partition_by_counts(self.sign * self._amounts.floats, deadline)
 

@@ -16,8 +16,8 @@ from ..model.capabilities import Capabilities
 from ..model.coalitions import Player, aligned
 from ..model.game import Game
 from ..model.players import Players
-from .family import Amounts, by_label, in_slices
-from .integer_program import WorthProgram
+from .tools.family import Amounts, by_label, in_slices
+from .tools.integer_program import WorthProgram
 
 _CANCELLED = 1e-12  # a difference this small beside its terms is rounding, and counts as zero
 

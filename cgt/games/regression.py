@@ -13,10 +13,10 @@ from ..model.coalitions import Player
 from ..model.game import Game
 from ..model.players import Players
 from ..values.marginals import shapley_weights
-from .all_subsets import explained, explained_by_all_subsets, triangular
-from .collinearity import standardised
-from .family import Amounts
-from .frames import Observations, by_row, column_of, is_frame, observations, square_matrix
+from .tools.all_subsets import explained, explained_by_all_subsets, triangular
+from .tools.collinearity import standardised
+from .tools.family import Amounts
+from .tools.frames import Observations, by_row, column_of, is_frame, observations, square_matrix
 
 _EPSILON = float(np.finfo(np.float64).eps)
 _INCONSISTENT = 1e-8  # in a correlation, or an eigenvalue of their matrix

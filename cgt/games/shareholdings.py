@@ -14,8 +14,8 @@ from ..base.bitmasks import mask_batches, rows_of
 from ..base.errors import GameError
 from ..base.numbers import as_float, as_fraction
 from ..model.coalitions import Player, items_of
-from .family import Amounts
-from .frames import column_of, is_frame, is_missing
+from .tools.family import Amounts
+from .tools.frames import column_of, is_frame, is_missing
 from .voting.diagram import Diagram, require_small, unfolded
 from .voting.simple import SimpleGame
 from .voting.weighted import WeightedVotingGame, require_no_total

@@ -14,12 +14,12 @@ from ..base.numbers import as_fraction
 from ..model.allocation import Allocation
 from ..model.capabilities import Capabilities
 from ..model.coalitions import Player
-from .cheapest_trees import tree_costs, tree_table
-from .family import Amounts, Family, in_slices
-from .frames import require_root, rooted_matrix
-from .graphs import edge_name, require_graph, weighted_edges
 from .oracle_tools import marks_outside
-from .tree_search import dearest_coalitions
+from .tools.cheapest_trees import tree_costs, tree_table
+from .tools.family import Amounts, Family, in_slices
+from .tools.frames import require_root, rooted_matrix
+from .tools.graphs import edge_name, require_graph, weighted_edges
+from .tools.tree_search import dearest_coalitions
 
 
 class SpanningTreeGame(Family):

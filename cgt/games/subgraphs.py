@@ -9,9 +9,9 @@ from ..base.arrays import Bools, Floats
 from ..base.deadline import Deadline
 from ..model.game import Kind
 from .contribution_nets import ContributionNet
-from .family import Amounts
-from .graphs import edge_name, require_graph, weighted_edges
 from .oracle_tools import marks_outside
+from .tools.family import Amounts
+from .tools.graphs import edge_name, require_graph, weighted_edges
 
 
 class InducedSubgraphGame(ContributionNet):

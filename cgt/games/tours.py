@@ -9,8 +9,8 @@ from ..base.arrays import Array, Bools, Floats, require_memory
 from ..base.bitmasks import coalition_sizes, masks_of
 from ..base.errors import TooLargeError
 from ..model.coalitions import Player
-from .family import Family
-from .frames import rooted_matrix
+from .tools.family import Family
+from .tools.frames import rooted_matrix
 
 MAX_CUSTOMERS = 26
 _CELLS_IN_CACHE = 2**15

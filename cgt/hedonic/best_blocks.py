@@ -4,8 +4,8 @@ import numpy as np
 
 from ..base.arrays import Floats, Ints
 from ..base.deadline import Deadline
-from ..engine.partition_blocks import CoalitionList, Partition
-from ..engine.partition_table import best_table_partition
+from ..engine.partitions.blocks import CoalitionList, Partition
+from ..engine.partitions.table import best_table_partition
 from ..model.game import Game
 from .game import HedonicGame, Sizes
 from .pairwise import PairwiseGame
@@ -20,7 +20,7 @@ def blocks_of_most_welfare(game: HedonicGame, sizes: Sizes, deadline: Deadline) 
     """Return the members of the blocks of an admissible partition with the largest total."""
     if isinstance(game, PairwiseGame) and sizes == (1, game.n):
         if not game.averaged and game.n > _ADDITIVE_BY_TABLE_UP_TO:
-            from ..engine.partition_pairs import Rules, best_partition_by_rules
+            from ..engine.partitions.pairs import Rules, best_partition_by_rules
 
             return _proved(
                 best_partition_by_rules(Rules.of_matrix(game.values), deadline), deadline
@@ -36,7 +36,7 @@ def blocks_of_most_welfare(game: HedonicGame, sizes: Sizes, deadline: Deadline) 
 
 def best_listed_blocks(n: int, listed: Listed, deadline: Deadline) -> list[Ints]:
     """Return the members of the listed blocks that partition `n` players at the largest total."""
-    from ..engine.partition_columns import best_listed_partition
+    from ..engine.partitions.columns import best_listed_partition
 
     require_time(deadline)
     sizes = np.concatenate([np.full(*members.shape) for members, _ in listed])

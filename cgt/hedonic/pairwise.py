@@ -143,7 +143,7 @@ def fractional(
 
 def _read(values: Any, players: Labels, weight: str | None) -> tuple[Players, Floats]:
     if hasattr(values, "is_directed"):
-        from ..games.graphs import weighted_edges
+        from ..games.tools.graphs import weighted_edges
 
         edges = weighted_edges(values, weight)
         back = [] if values.is_directed() else [(j, i, value) for i, j, value in edges if i != j]

@@ -8,7 +8,7 @@ import numpy as np
 from ..base.arrays import Array, Ints
 from ..base.deadline import Deadline
 from ..base.errors import TimeLimitError, TooLargeError
-from ..engine.partition_list import MAX_PARTITIONS, all_partitions, count_partitions
+from ..engine.partitions.listing import MAX_PARTITIONS, all_partitions, count_partitions
 from ..structures.partitions import Structure
 from .game import HedonicGame, Sizes, Utilities
 

@@ -11,7 +11,7 @@ import numpy as np
 from ..base.checks import Seed, random_generator, require_choice
 from ..base.deadline import Deadline
 from ..base.errors import GameError, UndefinedError
-from ..engine.partition_list import first_members
+from ..engine.partitions.listing import first_members
 from ..model.allocation import Allocation
 from ..model.result import Result, Verdict
 from ..structures.partitions import Structure, positions_by_block

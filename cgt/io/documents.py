@@ -8,7 +8,7 @@ import numpy as np
 
 from ..base.errors import GameError
 from ..base.formats import Format
-from ..games import recipes
+from ..games.tools import recipes
 from ..model.game import Game
 from .headings import Subject
 from .layout import Layout, settle

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..base.arrays import Ints
 from ..base.errors import GameError
-from ..engine.partition_blocks import CoalitionList
+from ..engine.partitions.blocks import CoalitionList
 from ..model.coalitions import Order, Player, show_coalition
 from ..model.game import Game, Kind
 from ..model.listed import game_from_list

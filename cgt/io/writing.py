@@ -11,7 +11,7 @@ from typing import Any
 from ..base.arrays import require_table
 from ..base.errors import GameError, TooLargeError
 from ..base.files import as_path, replace_atomically
-from ..games.recipes import encoded
+from ..games.tools.recipes import encoded
 from ..model.capabilities import ask
 from ..model.entries import written_entries
 from ..model.game import Game, require_game

@@ -20,7 +20,7 @@ from .players import Players
 
 if TYPE_CHECKING:
     from ..base.deadline import Deadline
-    from ..engine.partition_blocks import Partition
+    from ..engine.partitions.blocks import Partition
     from .game import Game
     from .listed import Listing
 

@@ -11,7 +11,7 @@ import numpy as np
 from ..base.arrays import Array, Bools, Floats, Ints
 from ..base.deadline import Deadline
 from ..base.numbers import as_floats
-from ..engine.partition_blocks import CoalitionList, Partition
+from ..engine.partitions.blocks import CoalitionList, Partition
 from .capabilities import (
     Capabilities,
     LazyProperties,

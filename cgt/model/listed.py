@@ -15,7 +15,7 @@ from ..base.bitmasks import BATCH_HEIGHT
 from ..base.deadline import Deadline
 from ..base.errors import GameError, UndefinedError
 from ..base.numbers import as_fractions, split_exact
-from ..engine.partition_blocks import CoalitionList, Partition
+from ..engine.partitions.blocks import CoalitionList, Partition
 from .capabilities import Capabilities, Recipe
 from .coalitions import Coalition, CoalitionLike, Player, show_coalition
 from .game import Game, Kind
@@ -133,7 +133,7 @@ class ListedGame(Game):
         )
 
     def _best_structure(self, deadline: Deadline) -> Partition:
-        from ..engine.partition_columns import best_listed_partition
+        from ..engine.partitions.columns import best_listed_partition
 
         if self._proved is not None:
             return self._proved

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array, Bools, Ints
-from ..engine.span import Span
+from ..engine.excess.span import Span
 
 
 class Settled:

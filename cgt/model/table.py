@@ -11,7 +11,7 @@ from ..base.bitmasks import masks_of, rows_of
 from ..base.checks import require_choice
 from ..base.errors import GameError
 from ..base.numbers import as_float, as_fraction, as_fractions
-from ..engine.partition_blocks import CoalitionList
+from ..engine.partitions.blocks import CoalitionList
 from .capabilities import Capabilities
 from .coalitions import (
     ORDERS,

@@ -13,7 +13,7 @@ from ..base.checks import require_choice
 from ..base.errors import GameError, TooLargeError
 from ..base.tolerances import SAME_WELFARE
 from ..engine import ExcessProgram, Rows, solve
-from ..engine.stages import Solver
+from ..engine.excess.stages import Solver
 from ..model.result import Result
 from .deviations import ARBITRATIONS, Arbitration, DeviationSearch, Move
 from .game import OCFGame

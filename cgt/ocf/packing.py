@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.highs import NO_HEURISTICS, LinearModel
+from ..engine.lp.highs import NO_HEURISTICS, LinearModel
 
 NO_TASK = -1
 _TOLERANCE = 1e-9  # what HiGHS can tell apart, as a part of the worths

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..base.arrays import Bools, Ints
 from ..base.errors import TooLargeError
-from ..engine.partition_blocks import CoalitionList
+from ..engine.partitions.blocks import CoalitionList
 from ..model.game import Game
 from ..transforms.connectivity import are_connected, neighbours
 

@@ -8,7 +8,7 @@ from ..base.arrays import Floats, Ints
 from ..base.bitmasks import coalition_sizes, rows_of, subset_sums
 from ..base.errors import TooLargeError
 from ..base.progress import progress_bar
-from ..engine.stages import Solver
+from ..engine.excess.stages import Solver
 from ..model.coalitions import show_coalition
 from ..model.game import Game, require_game
 from ..model.result import Verdict

@@ -13,7 +13,7 @@ from ..base.checks import Seed, random_generator, require_choice
 from ..base.errors import TooLargeError, UndefinedError
 from ..base.tolerances import ESTIMATE_TIE
 from ..engine import ExcessProgram, Rows, solve
-from ..engine.stages import Solver
+from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation
 from ..model.game import Game, require_game
 from ..model.result import Result

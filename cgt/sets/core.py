@@ -14,7 +14,7 @@ from ..base.checks import Seed, as_tolerance, require_count
 from ..base.errors import UndefinedError
 from ..base.numbers import as_float
 from ..base.tolerances import ROUNDING
-from ..engine.stages import Solver
+from ..engine.excess.stages import Solver
 from ..model.allocation import CLOSED_FORM, Allocation, AllocationLike
 from ..model.coalitions import Coalition, show_coalition
 from ..model.game import WITHOUT_A_TABLE, Game, require_game

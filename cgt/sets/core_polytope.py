@@ -10,7 +10,7 @@ import numpy as np
 from ..base.arrays import Bools, Floats, require_table
 from ..base.bitmasks import rows_of
 from ..base.tolerances import ROUNDING
-from ..engine.program import Rows
+from ..engine.excess.program import Rows
 from ..model.allocation import Allocation
 from ..model.table import TableGame
 from ..properties.marginals import is_concave, is_convex

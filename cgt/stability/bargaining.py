@@ -10,9 +10,9 @@ from ..base.checks import require_choice
 from ..base.errors import TooLargeError
 from ..base.kernels import kernel
 from ..base.progress import progress_bar
-from ..engine.program import CoalitionTable, ExcessProgram
-from ..engine.solvers import solve
-from ..engine.stages import Solver
+from ..engine.excess.program import CoalitionTable, ExcessProgram
+from ..engine.excess.solvers import solve
+from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation, AllocationLike
 from ..model.coalitions import Coalition, Player, show_coalition
 from ..model.game import Game, require_game

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..base.arrays import Array, Ints
 from ..base.numbers import Number
-from ..engine.program import Solution
+from ..engine.excess.program import Solution
 from ..model.coalitions import Coalition, Player
 from ..model.text import show
 from .constraints import Inequalities

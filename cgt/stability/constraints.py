@@ -11,7 +11,7 @@ import numpy as np
 from ..base.arrays import Array, Floats, Ints
 from ..base.errors import GameError, InfeasibleError
 from ..base.tolerances import INDEPENDENCE, SUM_ROUNDING
-from ..engine.program import Rows
+from ..engine.excess.program import Rows
 from ..model.coalitions import Player
 from ..model.game import Game
 

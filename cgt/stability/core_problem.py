@@ -9,8 +9,8 @@ import pulp
 from ..base.arrays import Floats
 from ..base.bitmasks import rows_of
 from ..base.errors import TooLargeError
-from ..engine.lp import linear_expression
-from ..engine.stages import Solver
+from ..engine.excess.stages import Solver
+from ..engine.lp.pulp_problems import linear_expression
 from ..model.game import Game
 from .constraints import Inequalities
 from .least_core import least_core

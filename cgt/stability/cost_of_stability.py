@@ -11,8 +11,8 @@ import numpy as np
 from ..base.errors import InfeasibleError
 from ..base.numbers import Number
 from ..base.tolerances import ROUNDING
-from ..engine.program import Rows, Solution
-from ..engine.stages import Solver
+from ..engine.excess.program import Rows, Solution
+from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation
 from ..model.coalitions import CoalitionLike, Player
 from ..model.game import Game, require_game

@@ -4,8 +4,8 @@ import numpy as np
 
 from ..base.arrays import require_memory
 from ..base.errors import UndefinedError
-from ..engine.program import Rows
-from ..engine.stages import Solver
+from ..engine.excess.program import Rows
+from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation
 from ..model.game import Game, require_game
 from ..model.text import show_number

@@ -9,7 +9,7 @@ import pulp
 from ..base.arrays import Array
 from ..base.errors import GameError
 from ..base.numbers import as_floats, as_fractions
-from ..engine.pulp_guards import guarded_pulp
+from ..engine.lp.pulp_guards import guarded_pulp
 from ..model.coalitions import Player
 from ..model.players import Players
 

@@ -9,7 +9,7 @@ from ..base.bitmasks import rows_of
 from ..base.errors import GameError, SolverError
 from ..base.kernels import kernel
 from ..base.tolerances import ROUNDING
-from ..engine.stages import Solver
+from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation, AllocationLike, closed_form_first
 from ..model.game import Game, require_game
 from ..model.result import Verdict

@@ -6,7 +6,7 @@ from ..base.arrays import Bools, Floats, Ints, require_table
 from ..base.bitmasks import masks_of, rows_of, subset_sums
 from ..base.errors import GameError
 from ..base.tolerances import CHECKED_DIGITS
-from ..engine.program import Progress
+from ..engine.excess.program import Progress
 from ..model.capabilities import ask
 from ..model.game import Game
 from ..transforms.derived import cancelled_in

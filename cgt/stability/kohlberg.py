@@ -8,10 +8,10 @@ from ..base.arrays import Array, Floats, Ints, require_table
 from ..base.bitmasks import BATCH_HEIGHT, rows_of, subset_sums
 from ..base.checks import require_choice
 from ..base.tolerances import ROUNDING
-from ..engine.program import CoalitionTable, ExcessProgram, Rows
-from ..engine.solvers import solve
-from ..engine.span import Span
-from ..engine.stages import Solver
+from ..engine.excess.program import CoalitionTable, ExcessProgram, Rows
+from ..engine.excess.solvers import solve
+from ..engine.excess.span import Span
+from ..engine.excess.stages import Solver
 from ..model.allocation import AllocationLike
 from ..model.game import Game, require_game
 from ..model.result import Verdict

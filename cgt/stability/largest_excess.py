@@ -8,7 +8,7 @@ import numpy as np
 from ..base.arrays import Bools, Floats, Ints, require_table
 from ..base.bitmasks import rows_of, subset_sums
 from ..base.kernels import each, kernel, larger
-from ..engine.scan import low_bits, split_sums
+from ..engine.excess.scan import low_bits, split_sums
 from ..model.game import Game
 from ..model.result import Verdict
 from ..model.table import TableGame

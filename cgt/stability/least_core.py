@@ -9,9 +9,9 @@ from ..base.arrays import Floats
 from ..base.errors import TimeLimitError
 from ..base.numbers import Number
 from ..base.tolerances import ROUNDING
-from ..engine.program import ExcessProgram, Progress, Rows
-from ..engine.solvers import solve
-from ..engine.stages import Solver
+from ..engine.excess.program import ExcessProgram, Progress, Rows
+from ..engine.excess.solvers import solve
+from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation, offered_allocation
 from ..model.game import Game, require_game
 from ..model.result import Result

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..engine.program import Rows
-from ..engine.stages import Solver
+from ..engine.excess.program import Rows
+from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation, closed_form_first
 from ..model.game import Game
 from .least_core import least_core

@@ -4,9 +4,9 @@ import numpy as np
 
 from ..base.arrays import Floats, Ints, read_only, require_table
 from ..base.bitmasks import rows_of
-from ..engine.program import Rows
-from ..engine.span import Span
-from ..engine.stages import Solver
+from ..engine.excess.program import Rows
+from ..engine.excess.span import Span
+from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation, closed_form_first
 from ..model.game import Game
 from .largest_excess import leading_excesses

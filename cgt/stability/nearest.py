@@ -6,7 +6,7 @@ import numpy as np
 
 from ..base.arrays import Array, Floats
 from ..base.errors import SolverError
-from ..engine.program import Rows
+from ..engine.excess.program import Rows
 from ..model.game import Game
 from .largest_excess import largest_excesses
 

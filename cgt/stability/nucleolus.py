@@ -1,6 +1,6 @@
 """The nucleolus and the prenucleolus."""
 
-from ..engine.stages import Solver
+from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation, closed_form_first
 from ..model.game import Game
 from .constraints import Constraints, read_constraints

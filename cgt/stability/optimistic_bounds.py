@@ -19,9 +19,16 @@ from ..base.bitmasks import coalition_sizes
 from ..base.deadline import Deadline
 from ..base.errors import InfeasibleError, TimeLimitError
 from ..base.tolerances import ROUNDING
-from ..engine.program import CoalitionTable, ExcessProgram, Progress, RowGenerator, Rows, Solution
-from ..engine.solvers import solve as solve_once
-from ..engine.span import Span, coalition_span
+from ..engine.excess.program import (
+    CoalitionTable,
+    ExcessProgram,
+    Progress,
+    RowGenerator,
+    Rows,
+    Solution,
+)
+from ..engine.excess.solvers import solve as solve_once
+from ..engine.excess.span import Span, coalition_span
 from ..model.capabilities import Capabilities
 from ..model.game import Game
 from ..model.settled import Settled

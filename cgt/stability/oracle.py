@@ -7,8 +7,8 @@ import numpy as np
 from ..base.arrays import Bools, Floats, Ints
 from ..base.deadline import Deadline
 from ..base.errors import GameError
-from ..engine.program import Progress, Rows
-from ..engine.span import Span
+from ..engine.excess.program import Progress, Rows
+from ..engine.excess.span import Span
 from ..model.capabilities import SearchStopped, oracle_rows
 from ..model.game import Game
 from ..model.settled import Settled, type_counts

@@ -7,7 +7,7 @@ import numpy as np
 from ..base.bitmasks import masks_of
 from ..base.checks import require_choice
 from ..base.errors import UndefinedError
-from ..engine.stages import Solver
+from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation, closed_form_first, offered_allocation
 from ..model.coalitions import CoalitionLike, Player, show_coalition
 from ..model.game import Game, require_game

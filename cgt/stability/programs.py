@@ -21,9 +21,9 @@ from ..base.errors import TimeLimitError, UndefinedError
 from ..base.kernels import kernels_until
 from ..base.numbers import as_fractions
 from ..base.tolerances import CHECKED_DIGITS, ROUNDING
-from ..engine.program import CoalitionTable, ExcessProgram, Progress, Rows, Solution
-from ..engine.solvers import solve, solve_lexicographic
-from ..engine.stages import Solver
+from ..engine.excess.program import CoalitionTable, ExcessProgram, Progress, Rows, Solution
+from ..engine.excess.solvers import solve, solve_lexicographic
+from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation
 from ..model.capabilities import Capabilities, ask
 from ..model.covariance import common_types

@@ -7,8 +7,8 @@ import numpy as np
 from ..base.arrays import Floats, Ints
 from ..base.progress import progress_bar
 from ..base.tolerances import ROUNDING
-from ..engine.program import Rows
-from ..engine.stages import Solver
+from ..engine.excess.program import Rows
+from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation
 from ..model.game import Game
 from .constraints import Inequalities

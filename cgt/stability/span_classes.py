@@ -4,7 +4,7 @@ import numpy as np
 
 from ..base.arrays import Array, Ints
 from ..base.bitmasks import masks_of, rows_of, subset_sums
-from ..engine.span import Span
+from ..engine.excess.span import Span
 from ..model.settled import Settled
 
 

@@ -7,7 +7,7 @@ from ..base.bitmasks import rows_of
 from ..base.checks import require_choice
 from ..base.errors import UndefinedError
 from ..base.tolerances import ROUNDING
-from ..engine.stages import Solver
+from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation, closed_form_first
 from ..model.coalitions import show_coalition
 from ..model.game import Game

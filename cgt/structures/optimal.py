@@ -8,9 +8,9 @@ import numpy as np
 from ..base.arrays import require_table
 from ..base.deadline import Deadline
 from ..base.errors import TimeLimitError, TooLargeError
-from ..engine.partition_blocks import CoalitionList, Partition
-from ..engine.partition_cover import MAX_COVER_PLAYERS
-from ..engine.partition_table import best_table_partition
+from ..engine.partitions.blocks import CoalitionList, Partition
+from ..engine.partitions.cover import MAX_COVER_PLAYERS
+from ..engine.partitions.table import best_table_partition
 from ..model.capabilities import ask
 from ..model.game import Game, require_game
 from ..model.result import Result
@@ -104,7 +104,7 @@ def optimal_structure(game: Game, *, time_limit: float | None = None) -> Optimal
 def _from_list(game: Game, deadline: Deadline) -> Partition | None:
     if (listing := ask(game.capabilities.listed)) is None:
         return None
-    from ..engine.partition_columns import best_listed_partition
+    from ..engine.partitions.columns import best_listed_partition
 
     return best_listed_partition(listing.coalitions, game.sign * listing.worths(False), deadline)
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..base.errors import InfeasibleError
 from ..base.numbers import as_float
-from ..engine.stages import Solver
-from ..engine.structure_search import least_core_structures, require_searchable
+from ..engine.excess.stages import Solver
+from ..engine.partitions.structure_search import least_core_structures, require_searchable
 from ..model.allocation import Allocation
 from ..model.game import Game, require_game
 from ..model.result import Result

@@ -9,7 +9,7 @@ from ..base.arrays import Bools, Floats
 from ..base.bitmasks import rows_of
 from ..base.checks import Seed, as_tolerance, random_generator, require_count
 from ..base.errors import GameError, TooLargeError
-from ..engine.span import Span
+from ..engine.excess.span import Span
 from ..model.coalitions import Coalition, show_coalition
 from ..model.game import Game, require_game
 from ..model.result import Verdict

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..base.arrays import Bools, Ints
 from ..base.kernels import kernel
-from ..engine.partition_blocks import CoalitionList
+from ..engine.partitions.blocks import CoalitionList
 
 
 def neighbours(links: list[tuple[int, int]], n: int) -> CoalitionList:

@@ -12,7 +12,7 @@ from ..base.bitmasks import masks_of, subset_sums
 from ..base.deadline import Deadline
 from ..base.errors import TooLargeError
 from ..base.numbers import common_denominator
-from ..engine.partition_cover import fill_cover, superadditive_cover_table
+from ..engine.partitions.cover import fill_cover, superadditive_cover_table
 from ..model.capabilities import ask
 from ..model.game import Game, require_game
 from ..model.table import TableGame

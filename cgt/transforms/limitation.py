@@ -12,7 +12,7 @@ from ..base.checks import require_count
 from ..base.errors import TooLargeError
 from ..base.kernels import kernel
 from ..base.progress import progress_bar
-from ..engine.partition_blocks import CoalitionList
+from ..engine.partitions.blocks import CoalitionList
 from ..model.capabilities import ask
 from ..model.game import Game, require_game
 from ..model.listed import ListedGame, Listing

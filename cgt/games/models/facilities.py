@@ -16,9 +16,9 @@ from ...model.capabilities import Capabilities
 from ...model.coalitions import Player, aligned
 from ...model.players import Players
 from ...model.settled import Settled
-from ..family import Amounts, by_label
-from ..membership_program import MembershipProgram
 from ..oracle_tools import best_superset, largest, marks_outside
+from ..tools.family import Amounts, by_label
+from ..tools.membership_program import MembershipProgram
 from .model_game import ModelGame
 from .solving import Optimum
 

@@ -15,20 +15,20 @@ from ...base.arrays import Bools, Floats, Ints
 from ...base.deadline import Deadline
 from ...base.errors import GameError, SolverError, UndefinedError
 from ...base.tolerances import CHECKED_DIGITS, ROUNDING
-from ...engine.stages import Solver
+from ...engine.excess.stages import Solver
 from ...model.allocation import Allocation
 from ...model.capabilities import Capabilities, ask
 from ...model.coalitions import CoalitionLike, Player, show_coalition
 from ...model.game import Game, Kind
 from ...model.settled import Settled
 from ...stability.optimistic_bounds import MAX_TABLE_PLAYERS
-from ..membership_program import MembershipProgram
+from ..tools.membership_program import MembershipProgram
 from .memory import Memory
 from .solving import CoalitionSolver, Optimum
 
 if TYPE_CHECKING:
     from ...model.listed import Listing
-    from ..integer_program import IntegerOracle
+    from ..tools.integer_program import IntegerOracle
 
 _WALK = 64  # coalitions that a thread takes at a time
 _MAX_LISTED_PLAYERS = 16
@@ -167,7 +167,7 @@ class ModelGame(Game):
 
     @cached_property
     def _oracle(self) -> "IntegerOracle":
-        from ..integer_program import IntegerOracle  # it loads SciPy
+        from ..tools.integer_program import IntegerOracle  # it loads SciPy
 
         return IntegerOracle(self._fitted.program, self._solver, cheap_worths=False)
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from ...base.checks import require_choice
 from ...base.errors import GameError
-from ...engine.stages import Solver
+from ...engine.excess.stages import Solver
 from ...model.coalitions import CoalitionLike, Player
 from ...model.function import empty_coalition_error
 from ...model.game import Empty, Kind
 from ...model.players import Players
-from ..membership_program import MembershipProgram
+from ..tools.membership_program import MembershipProgram
 from .model_game import ModelGame
 from .solving import SMALL_PROGRAM, CoalitionSolver
 
@@ -186,7 +186,7 @@ def _program_of(build: Build, players: Players, kind: Kind) -> tuple[MembershipP
 def _built(build: Build, players: Players, kind: Kind) -> tuple[Any, list[Any]]:
     import pulp
 
-    from ...engine.pulp_guards import guarded_pulp
+    from ...engine.lp.pulp_guards import guarded_pulp
 
     if not callable(build):
         raise GameError(

@@ -8,9 +8,9 @@ import numpy as np
 
 from ...base.arrays import Array, Bools, Floats, Ints
 from ...base.errors import SolverError
-from ...engine.highs import NO_HEURISTICS, LinearModel, Outcome
-from ...engine.stages import Solver
-from ..membership_program import MembershipProgram
+from ...engine.excess.stages import Solver
+from ...engine.lp.highs import NO_HEURISTICS, LinearModel, Outcome
+from ..tools.membership_program import MembershipProgram
 
 SMALL_PROGRAM = 10_000  # coefficients
 

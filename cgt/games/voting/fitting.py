@@ -14,7 +14,7 @@ from ...model.allocation import Allocation
 from ...model.coalitions import Player
 from ...model.result import Result
 from ...power.indices import banzhaf_index, shapley_shubik_index
-from ..family import one_each
+from ..tools.family import one_each
 from .weighted import WeightedVotingGame, weighted_voting
 
 _INDICES = {"shapley_shubik": shapley_shubik_index, "banzhaf": banzhaf_index}

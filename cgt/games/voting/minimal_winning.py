@@ -12,7 +12,7 @@ from ...base.bitmasks import masks_of
 from ...base.errors import GameError
 from ...model.coalitions import Coalition, Player, in_order
 from ...model.players import Players, members_of
-from ..family import players_named
+from ..tools.family import players_named
 from .diagram import Diagram, listed_diagram
 from .simple import SimpleGame
 

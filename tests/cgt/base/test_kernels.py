@@ -14,7 +14,7 @@ import pytest
 
 import cgt
 from cgt.base.kernels import Kernel, choose, count_bits, each, kernel, larger, sum_in_lanes, tiers
-from cgt.engine.compiled import magnitudes
+from cgt.engine.excess.compiled import magnitudes
 from tests.tiers import comparing_tiers, run_both
 
 ORDINARY_CALL = Kernel.__call__

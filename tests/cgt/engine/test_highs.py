@@ -11,8 +11,8 @@ from scipy import optimize, sparse
 
 import cgt
 from cgt.base import Deadline
-from cgt.engine import highs
-from cgt.engine.highs import Entries, LinearModel
+from cgt.engine.lp import highs
+from cgt.engine.lp.highs import Entries, LinearModel
 
 
 def market_split(rows=5):

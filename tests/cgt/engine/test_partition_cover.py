@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import cgt
-from cgt.engine import partition_cover
+from cgt.engine.partitions import cover as partition_cover
 from tests.partitions import all_partitions
 
 

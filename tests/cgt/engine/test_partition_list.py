@@ -3,7 +3,7 @@ from itertools import product
 import pytest
 
 import cgt
-from cgt.engine.partition_list import count_partitions, first_members
+from cgt.engine.partitions.listing import count_partitions, first_members
 from tests.partitions import all_partitions
 
 

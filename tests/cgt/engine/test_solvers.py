@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 import cgt
-from cgt.engine import ExcessProgram, Rows, Span, simplex, solve, stages
+from cgt.engine import ExcessProgram, Rows, Span, solve
+from cgt.engine.excess import simplex, stages
 from tests.families import game_of
 from tests.solvers import both_solvers
 

@@ -9,7 +9,6 @@ import pytest
 
 import cgt
 from cgt.games import (
-    all_subsets,
     attribution,
     nearest_neighbours,
     ownership,
@@ -17,6 +16,7 @@ from cgt.games import (
     travelling_salesman,
     weighted_voting,
 )
+from cgt.games.tools import all_subsets
 
 SEEDS = range(8)
 

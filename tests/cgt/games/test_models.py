@@ -22,8 +22,8 @@ from benchmarks.model_instances import (
 )
 from cgt.base import rows_of
 from cgt.games import facility_location, from_pulp
-from cgt.games.integer_program import IntegerOracle
 from cgt.games.models.solving import CoalitionSolver
+from cgt.games.tools.integer_program import IntegerOracle
 from cgt.stability import optimistic_bounds
 from tests.solvers import HIGHS
 
@@ -297,7 +297,7 @@ def test_the_chosen_solver_does_every_solve_at_zero_gap():
 
     solver = Watched(msg=False)
     with (
-        mock.patch("cgt.engine.highs.LinearModel.solve", side_effect=AssertionError),
+        mock.patch("cgt.engine.lp.highs.LinearModel.solve", side_effect=AssertionError),
         mock.patch.object(optimistic_bounds, "MAX_TABLE_PLAYERS", 0),
     ):
         x = cgt.nucleolus(from_pulp(ORDERS, [1, 2, 3], kind="cost", solver=solver))

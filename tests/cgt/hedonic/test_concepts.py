@@ -79,7 +79,7 @@ def test_the_optimal_partition_has_the_largest_total(table_players, drawn):
     u = cache(game.utility)
     limits = {"_TABLE_UP_TO": table_players, "_FULL_TABLE_UP_TO": table_players}
     with (
-        patch.multiple("cgt.engine.partition_columns", **limits),
+        patch.multiple("cgt.engine.partitions.columns", **limits),
         patch("cgt.hedonic.best_blocks._ADDITIVE_BY_TABLE_UP_TO", table_players),
     ):
         best = hedonic.optimal_partition(game, sizes=sizes)

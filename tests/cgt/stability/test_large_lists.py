@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cgt
-from cgt.engine import stages
+from cgt.engine.excess import stages
 
 SPARSE = "HiGHS interior point"
 

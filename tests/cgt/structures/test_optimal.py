@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 
 import cgt
-from cgt.engine import partition_search
+from cgt.engine.partitions import search as partition_search
 from cgt.testing import games
 from tests.partitions import all_partitions, members
 

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 
 import cgt
 from cgt.base import Deadline
-from cgt.engine import CoalitionList, partition_columns, superadditive_cover_table
-from cgt.engine.partition_table import best_table_partition
+from cgt.engine import CoalitionList, superadditive_cover_table
+from cgt.engine.partitions import columns as partition_columns
+from cgt.engine.partitions.table import best_table_partition
 from tests.partitions import all_partitions, members
 
 SEEDS, KINDS = st.integers(0, 10**6), st.sampled_from(["profit", "cost"])

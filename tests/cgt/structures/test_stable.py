@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 
 import cgt
-from cgt.engine import structure_search, structure_sieve
+from cgt.engine.partitions import structure_search, structure_sieve
 from cgt.testing import games
 from tests.cgt.structures.test_optimal import NAMES, family, table
 from tests.partitions import all_partitions, least_epsilon, members

@@ -1,0 +1,1 @@
+"""The excess program: its statement, the dual simplex, the scan, the stages, the exact solver."""

@@ -1,0 +1,126 @@
+"""The excess program over explicit rows, on an outside solver, refined to full precision."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from ...base.arrays import Floats
+from ...base.deadline import Deadline
+from ...base.errors import InfeasibleError, SolverError
+from ...base.tolerances import SOLVER_ACCURACY
+from ..lp.highs import LinearModel
+
+_REACH = 1e5  # how far one solve may move, in units of its scale
+_FINEST_SCALE = 1e-7  # relative to the solution; a solver's own tolerance is 1e-7 of that
+_POSITIVE_DUAL = 1e-6  # relative to the largest, and well above a solver's dual tolerance
+_MAX_SOLVES = 60
+
+
+class RowSolver(Protocol):
+    """Minimises z[-1] subject to ``coefficients @ z >= worths``. The first k rows are equations."""
+
+    name: str
+
+    def solve(self, worths: Floats) -> tuple[Floats, Floats]:
+        """Return the optimal z and the duals."""
+
+
+class SparseRows:
+    """The `RowSolver` for many players in small coalitions, whose matrix is mostly zeros.
+
+    HiGHS gets the dual program, which has a row for each player and not for each coalition. Its
+    interior-point method finds the first vertex, and its simplex method goes on from there.
+    """
+
+    name = "HiGHS interior point"
+
+    def __init__(self, coefficients: Floats, k: int, deadline: Deadline | None) -> None:
+        count, width = coefficients.shape
+        objective = np.eye(1, width, width - 1)[0]
+        self._model = LinearModel(maximize=True, options={"presolve": "off", "solver": "ipm"})
+        self._model.add_rows(np.zeros((width, 0)), objective, objective)
+        lower = np.where(np.arange(count) < k, -np.inf, 0)
+        self._duals = self._model.add_variables(np.zeros(count), lower, columns=coefficients)
+        self._deadline = deadline
+
+    def solve(self, worths: Floats) -> tuple[Floats, Floats]:
+        """Return the optimal point and the duals."""
+        self._model.set_costs(self._duals, worths)
+        outcome = self._model.solve(deadline=self._deadline)
+        self._model.set_options({"solver": "simplex"})
+        if outcome.status == "unbounded":
+            raise InfeasibleError("no point satisfies the constraints")
+        return outcome.require_optimal().duals, outcome.x
+
+
+def solve_rows(
+    matrix: Floats, k: int, start: Floats, solver_of: Callable[[Floats, int], RowSolver]
+) -> tuple[Floats, Floats, float, str]:
+    """Solve over the rows of `matrix`, of which the first `k` are equations, to the last digit.
+
+    Solvers have absolute tolerances near 1e-7, so this uses iterative refinement. Each solve finds
+    a correction to the last point, rescaled by the size of that point's error, until only rounding
+    error is left. No scale, additive shift or outlier in the worths can then hide the rows that
+    bind.
+
+    Returns the point, the duals (zero unless clearly positive), the error that was accepted, and
+    the solver's name.
+
+    References
+    ----------
+    :cite:t:`Gleixner2016`.
+    """
+    unit = np.ones(len(start))
+    unit[-1] = matrix[:, -2].max()
+    coefficients = matrix[:, :-1] if unit[-1] == 1 else matrix[:, :-1] / unit
+    worths = matrix[:, -1]
+    solver, point = solver_of(coefficients, k), start * unit
+    gaps = worths - coefficients @ point
+    size = np.abs(point[:-1]).sum()
+    scale = max(gaps.max(), np.abs(gaps[:k]).max(initial=0))
+    if scale <= _FINEST_SCALE * size:  # the start is feasible, so the slacks set the scale
+        slacks = -gaps[gaps < -_FINEST_SCALE * size]
+        scale = float(np.quantile(slacks, 0.25, method="lower")) if len(slacks) else size or 1.0
+    first_scale = scale
+
+    for _ in range(_MAX_SOLVES):
+        far = gaps < -_REACH * scale
+        try:
+            step, duals = solver.solve(np.maximum(gaps / scale, -_REACH))
+        except InfeasibleError:
+            if not far[k:-1].any() and scale >= size:
+                raise
+            scale *= 1e3
+            continue
+        point = point + scale * step
+        duals[k:] *= duals[k:] >= _POSITIVE_DUAL * duals[k:].max()
+        binding = duals > 0
+        binding[:k] = True
+        gaps = worths - coefficients @ point
+        if (far & binding).any():
+            scale *= 1e3
+            continue
+        reference = np.abs(worths[binding]).max()
+        size = np.abs(point[:-1]).sum() + (reference or first_scale)
+        error = max(gaps.max(), np.abs(gaps[binding]).max())
+        if error <= SOLVER_ACCURACY * size * (100 if scale <= 2 * _FINEST_SCALE * size else 1):
+            _check_duals(coefficients, duals, k, solver)
+            return point / unit, duals / unit[-1], max(error, SOLVER_ACCURACY * size), solver.name
+        scale = max(error, _FINEST_SCALE * size)
+    raise SolverError(f"the answers of {solver.name} did not converge: try another solver=")
+
+
+def _check_duals(coefficients: Floats, duals: Floats, k: int, solver: RowSolver) -> None:
+    """Check that the binding rows balance, and polish their duals, which may have few digits."""
+    used = np.flatnonzero((duals > 0) | (np.arange(len(duals)) < k))
+    system, polished = coefficients[used].T, duals[used]
+    objective = np.eye(1, len(system), len(system) - 1)[0]
+    residual = objective - system @ polished
+    if np.abs(residual).max() > SOLVER_ACCURACY * np.abs(polished).sum():
+        polished += np.linalg.lstsq(system, residual)[0]
+        residual = objective - system @ polished
+    if np.abs(residual).max() > 1e-4 * max(polished[k:].max(initial=0), 1):
+        raise SolverError(f"the duals of {solver.name} do not prove its answer")
+    duals[used] = polished
+    duals[duals < 1e-3 * _POSITIVE_DUAL * polished[k:].max()] = 0

@@ -1,0 +1,300 @@
+"""The excess program in floating point: row generation on either solver, stage after stage."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from ...base.arrays import Floats, read_only
+from ...base.errors import SolverError
+from ...base.tolerances import SOLVER_ACCURACY
+from .compiled import evict, magnitudes, seed_bounds, seed_pool, solve_compiled
+from .program import CoalitionTable, ExcessProgram, Progress, Rows, Solution
+from .scan import Table, new_memory, new_sums, scan
+from .separation import Separator
+from .simplex import OPTIMAL, new_basis, price
+from .span import Span, coalition_span, settle_rows
+
+if TYPE_CHECKING:
+    import pulp
+
+    from .refinement import RowSolver
+
+Solver: TypeAlias = "pulp.LpSolver | None"  # None stands for the compiled simplex, then HiGHS
+
+COMPILED = "compiled dual simplex"
+UNBOUNDED = "the excess program is unbounded: its rows do not limit epsilon"
+
+_NOTHING = np.empty(0)
+_UNIT = read_only(np.ones(1))
+_NO_TABLE = (read_only(np.empty(0)), _UNIT, 1.0, 0.0)
+_DEPTH = 100.0  # of the artificial floor under epsilon, relative to the worths
+_MAX_LOWERINGS = 12
+_DWARFS = 1e3  # a number this many times larger than the answer makes it too imprecise
+_LONG_POOL = 2000
+_SPARSE_FROM = 150  # variables. A pivot of the compiled simplex costs their number squared
+_MAX_SHIFTS = 2
+_MAX_STALLS = 3  # rounds in which new rows leave the point where it was
+
+
+class Stages:
+    """An excess program whose binding rows can be settled between solves.
+
+    The pool of rows found so far carries over from one stage to the next.
+    """
+
+    def __init__(self, program: ExcessProgram, solver: Solver) -> None:
+        n = self._n = program.n
+        self._program, self._solver = program, solver
+        self._free, self._fixed = np.eye(n), np.empty((n, n + 1))
+        self._given = np.empty((len(program.totals), n + 1))
+        self._given[:, :n], self._given[:, n] = program.equalities, program.totals
+        self._homogeneous, self._noise = not any(program.totals.tolist()), 0.0
+        self._rank = -1  # until the first call of settle, every row counts
+        self._span: Span | None = None
+        self._point, self._basis, self._is_warm = np.zeros(n + 1), new_basis(n), False
+
+        self._count = 0 if program.rows is None else len(program.rows)
+        self._pool = np.empty((n + 2, self._count + 9 * n + 8))
+        if program.rows is not None:
+            self._pool[:, : self._count] = program.rows.matrix.T
+        if program.lower is not None:
+            self._count = seed_bounds(program.lower.astype(np.float64), self._pool, self._count)
+        self._pinned = self._count
+        self._only_pool = program.table is None and program.generator is None
+        self._table, self._memory = _NO_TABLE, _NOTHING
+        if program.table is not None:
+            self._table, self._memory = _kernel_table(program.table), new_memory(n)
+            self._count = seed_pool(self._table, program.table.grand, self._pool, self._count)
+
+    @property
+    def is_point(self) -> bool:
+        """Whether the settled rows determine x."""
+        return self._rank == self._n
+
+    def settle(self, solution: Solution | None = None) -> None:
+        """Turn a solution's binding rows into equalities, and ignore rows in their linear span.
+
+        The first call has no solution, and settles the program's equalities.
+        """
+        if solution is None:
+            self._rank, rows, x = 0, self._given, _NOTHING
+        else:  # the sums come from x, because worth - epsilon would lose digits to an outlier
+            rows, x = solution.binding.matrix, solution.x
+            if self._program.generator is not None:
+                self._span = coalition_span(np.vstack([self._given[:, :-1], rows[:, :-2]]))
+        self._rank, self._pinned, self._count = settle_rows(
+            self._free, self._fixed, self._rank, rows, x, self._pool, self._pinned, self._count
+        )
+        self._given = self._fixed[: self._rank]
+
+    def solve(self, floor: float | None = None) -> Solution:
+        """Minimise epsilon, no further than `floor`."""
+        if floor is not None:
+            return self._generate_rows(floor, magnitudes(self._pool, self._count, self._given)[1])
+        return self._solve_without_floor(_MAX_SHIFTS)
+
+    def _solve_without_floor(self, shifts: int) -> Solution:
+        """Minimise epsilon, and solve again if one huge worth has made the answer imprecise."""
+        worth, weight = magnitudes(self._pool, self._count, self._given)
+        solution = self._lower_floor(worth, weight)
+        # One huge worth makes the lower bound on epsilon huge too. Then x can end at an optimal
+        # vertex with huge entries, so solve again with a bound of the right size.
+        while True:
+            needed = self._deciding_worth(solution)
+            if _DWARFS * needed >= min(worth, np.abs(solution.x).sum()):
+                break
+            worth, self._point = needed, np.zeros(self._n + 1)
+            solution = self._lower_floor(worth, weight)
+        sums = (solution.binding.coefficients @ solution.x).tolist() + self._given[:, -1].tolist()
+        is_huge = abs(solution.epsilon) * weight > _DWARFS * max(map(abs, sums))
+        # Rows of negative weight cap epsilon, and after a shift their rounding would conflict.
+        if shifts and is_huge and self._pool[-2, : self._count].min(initial=0) >= 0:
+            return self._solve_from(solution.epsilon, shifts - 1)
+        if self._homogeneous:  # x may be zero, and then has no size to judge rounding by
+            self._noise = max(self._noise, SOLVER_ACCURACY * np.abs(solution.binding.worths).max())
+            solution.x *= np.abs(solution.x).max() > self._noise
+        return solution
+
+    def _lower_floor(self, worth: float, weight: float) -> Solution:
+        """Solve with an artificial lower bound on epsilon, lowered until it no longer binds."""
+        depth = _DEPTH * worth / weight
+        for _ in range(_MAX_LOWERINGS):
+            solution = self._generate_rows(-depth, weight)
+            if solution.epsilon > -0.999 * depth:
+                return solution
+            depth = min(depth * 1e16, 1e250)
+        raise SolverError(UNBOUNDED)
+
+    def _deciding_worth(self, solution: Solution) -> float:
+        """Return the largest worth that sets epsilon or, if all are 0, the smallest other one."""
+        deciding = max(map(abs, solution.binding.worths.tolist() + self._given[:, -1].tolist()))
+        worths = self._pool[-1, : self._count]
+        return deciding or float(np.abs(worths[worths != 0]).min(initial=np.inf))
+
+    def _solve_from(self, level: float, shifts: int) -> Solution:
+        """Solve again for epsilon minus `level`, because a huge epsilon makes x imprecise."""
+        shifted = copy.copy(self)
+        shifted._pool, shifted._point = self._pool.copy(), np.zeros(self._n + 1)
+        shifted._pool[-1, : self._count] -= level * self._pool[-2, : self._count]
+        if self._program.table is not None:
+            worths, weights, sign, allowance = self._table
+            shifted._table = read_only(worths - sign * level * weights), weights, sign, allowance
+            shifted._memory = new_memory(self._n)
+        if (generate := self._program.generator) is not None:
+            progress = self._program.progress
+            shifted._program = replace(
+                self._program,
+                generator=lambda x, rest, span: _lowered(generate(x, level + rest, span), level),
+                progress=progress and Progress(progress.deadline),  # its epsilons are shifted
+            )
+        solution = shifted._solve_without_floor(shifts)
+        self._noise = shifted._noise
+        binding = _lowered(solution.binding, -level)
+        return replace(solution, epsilon=level + solution.epsilon, binding=binding)
+
+    def _solve_known_rows(self, floor: float, weight: float) -> tuple[Solution, float]:
+        """Solve over the pool and the table. Return also the violation that the solver accepted."""
+        if self._solver is None and self._only_pool and self._n >= _SPARSE_FROM:
+            from .refinement import SparseRows
+
+            progress = self._program.progress
+            deadline = None if progress is None else progress.deadline
+            return self._solve_outside(floor, weight, partial(SparseRows, deadline=deadline))
+        if self._solver is None and (solution := self._solve_compiled(floor, weight)) is not None:
+            return solution, 0.0
+        from ..lp.pulp_problems import PulpRows
+
+        return self._solve_outside(floor, weight, partial(PulpRows, solver=self._solver))
+
+    def _generate_rows(self, floor: float, weight: float) -> Solution:
+        program, self._is_warm = self._program, False
+        solution, tolerance = self._solve_known_rows(floor, weight)
+        if program.generator is None:
+            return solution
+        free = self._free[self._rank :] if self._rank >= 0 else None
+        separator = Separator(program, self._span, free)
+        best = -np.inf
+        while True:
+            size = np.abs(solution.x).sum() + np.abs(solution.binding.worths).max()
+            # A row in the pool is never found again, however the solver rounded it.
+            margin = 2 * max(tolerance, self._violations().max(initial=0), SOLVER_ACCURACY * size)
+            if program.progress is not None and solution.epsilon > floor:
+                program.progress.relaxed = solution
+            cuts = separator.cuts(solution, margin)
+            if not len(cuts):
+                return solution
+            if program.progress is not None:
+                program.progress.check()
+            if solution.epsilon > best + 1e-9 * size / weight:  # or rows could come and go for ever
+                best = solution.epsilon
+                self._evict(4 * self._n + 4)
+            self._append(cuts)
+            solution, tolerance = self._solve_known_rows(floor, weight)
+
+    def _table_directions(self) -> Floats:
+        """Return directions that move the table's coalitions, except those without a row."""
+        if self._rank >= 0:
+            return self._free[self._rank :]
+        table = self._program.table
+        return self._free if table is None or table.grand else self._free[1:] - self._free[0]
+
+    def _solve_compiled(self, floor: float, weight: float) -> Solution | None:
+        """Return the compiled solver's answer, or None if it has none that passes its check."""
+        if self._program.generator is not None:
+            self._reserve(0)  # generated rows are kept, so a scan needs room beside them
+        status, self._count, point, binding, duals = solve_compiled(
+            self._table,
+            self._table_directions(),
+            self._memory,
+            self._given,
+            floor,
+            weight,
+            self._pool,
+            self._pinned if self._program.generator is None else self._count,
+            self._count,
+            self._only_pool and self._count > _LONG_POOL,
+            self._basis,
+            self._is_warm,
+        )
+        was_warm, self._is_warm = self._is_warm, status == OPTIMAL
+        if status != OPTIMAL:
+            return self._solve_compiled(floor, weight) if was_warm else None
+        self._point = point
+        return Solution(point[:-1], float(point[-1]), Rows.of(binding), duals, COMPILED)
+
+    def _solve_outside(
+        self, floor: float, weight: float, solver_of: "Callable[[Floats, int], RowSolver]"
+    ) -> tuple[Solution, float]:
+        from .refinement import solve_rows
+
+        k, equations = len(self._given), np.insert(self._given, -1, 0.0, axis=1)
+        floor_row = np.zeros((1, self._n + 2))
+        floor_row[0, -2:] = weight, weight * floor
+        has_table = self._program.table is not None
+        sums = new_sums(self._table_directions()) if has_table else None
+        stalls = 0
+        while True:
+            rows = np.vstack([equations, self._pool[:, : self._count].T, floor_row])
+            last = self._point
+            self._point, duals, tolerance, method = solve_rows(rows, k, last, solver_of)
+            stalls = stalls + 1 if np.array_equal(self._point, last) else 0
+            if stalls > _MAX_STALLS:
+                raise SolverError(f"{method} makes no progress on this program")
+            before, batch = self._count, 4 * self._n
+            if sums is not None:
+                self._reserve(batch)
+                self._count = scan(
+                    self._table,
+                    self._point,
+                    2 * tolerance,
+                    sums,
+                    self._memory,
+                    1 << self._n,
+                    self._pool,
+                    self._count,
+                    batch,
+                )
+            if self._count == before:
+                x, epsilon = self._point[:-1], float(self._point[-1])
+                binding = k + np.flatnonzero(duals[k:] > 0)
+                solution = Solution(x, epsilon, Rows.of(rows[binding]), duals[binding], method)
+                self._noise = max(self._noise, tolerance)
+                return solution, tolerance
+
+    def _violations(self) -> Floats:
+        violations = np.empty(self._count)
+        price(self._pool, self._count, self._point, violations)
+        return violations
+
+    def _evict(self, spare: int) -> None:
+        violations = self._violations()
+        self._count = evict(self._pool, self._pinned, self._count, violations, self._pinned + spare)
+
+    def _reserve(self, more: int) -> None:
+        needed = self._count + more + 2 * self._n + 4
+        if needed > self._pool.shape[1]:
+            pool = np.empty((self._n + 2, 2 * needed))
+            pool[:, : self._count] = self._pool[:, : self._count]
+            self._pool = pool
+
+    def _append(self, rows: Floats) -> None:
+        self._reserve(len(rows))
+        self._pool[:, self._count : self._count + len(rows)] = rows.T
+        self._count += len(rows)
+
+
+def _lowered(rows: Rows, level: float) -> Rows:
+    return Rows(rows.coefficients, rows.worths - level * rows.weights, rows.weights)
+
+
+def _kernel_table(table: CoalitionTable) -> Table:
+    # Read-only views throughout, because numba compiles writable arrays separately.
+    worths = read_only(np.ascontiguousarray(table.worths, dtype=np.float64).view())
+    weights = _UNIT
+    if not isinstance(table.weights, int) or table.weights != 1:
+        weights = read_only(np.ascontiguousarray(table.weights, dtype=np.float64).view())
+    return worths, weights, float(table.sign), float(table.allowance)

@@ -1,0 +1,1 @@
+"""Searches over the partitions of the players."""

@@ -1,0 +1,1 @@
+"""What the families share, and their private searches."""
