@@ -1,5 +1,7 @@
 """The errors that the library raises."""
 
+from typing import Any
+
 
 class GameError(ValueError):
     """Base of every error that the library raises. Its message names the cause."""
@@ -24,7 +26,17 @@ class SolverError(GameError):
 
 
 class TimeLimitError(SolverError):
-    """The ``time_limit`` passed before an answer was found. An answer may still exist."""
+    """The ``time_limit`` passed before an answer was found. An answer may still exist.
+
+    Attributes
+    ----------
+    best
+        What the search had found by then, or None.
+    """
+
+    def __init__(self, *message: object, best: Any = None) -> None:
+        super().__init__(*message)
+        self.best = best
 
 
 class InfeasibleError(SolverError):
