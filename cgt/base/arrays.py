@@ -13,6 +13,7 @@ Bools = NDArray[np.bool_]
 Array = NDArray[Any]
 
 MAX_TABLE_PLAYERS = 30
+MAX_BOUNDED_PLAYERS = 26  # for a table of optimistic bounds, which is lowered many times
 _ALWAYS_FITS = 2**27  # bytes; not worth asking the operating system about
 
 _ArrayT = TypeVar("_ArrayT", bound=Array)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable, Container, Set
+from collections.abc import Callable, Container, Mapping, Set
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -117,6 +117,9 @@ class Capabilities:
         Gives the coalitions that can form and their worths, in a game where not all can.
     best_structure
         ``best_structure(deadline)`` searches for the players' best partition without a table.
+    declined
+        Says why the game lacks a route that its kind usually has, by the route's name, such as
+        ``"bounds"``. A result's ``method`` and a refusal quote it.
 
     Examples
     --------
@@ -153,6 +156,7 @@ class Capabilities:
     voting_weights: Array | None = None
     listed: Callable[[], Listing | None] | None = None
     best_structure: Callable[[Deadline], Partition | None] | None = None
+    declined: Mapping[str, str] | None = None
 
     def __post_init__(self) -> None:
         if self.accuracy != 0:
