@@ -1,5 +1,7 @@
 from .best_outcome import LeastCore as LeastCore
 from .best_outcome import least_core as least_core
+from .formation import Formation as Formation
+from .formation import form as form
 from .game import OCFGame as OCFGame
 from .one_off import OneOffTaskGame as OneOffTaskGame
 from .one_off import Task as Task

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..base.bitmasks import BATCH_HEIGHT
-from ..base.errors import GameError
+from ..base.deadline import Deadline
+from ..base.errors import GameError, TimeLimitError
 from ..base.numbers import LARGEST, as_array, as_floats
 
 
@@ -23,28 +24,40 @@ def amounts(values: Any, name: str, *, ndim: int) -> np.ndarray:
     return array
 
 
+def require_time(deadline: Deadline | None) -> None:
+    """Stop the work in hand if its time is up."""
+    if deadline is not None and deadline.passed:
+        raise TimeLimitError("the time limit passed before there was an answer. Give more time.")
+
+
 def checked_worths(
-    worth: Callable[[np.ndarray], Any], contributions: np.ndarray, *, vectorized: bool = True
+    worth: Callable[[np.ndarray], Any],
+    contributions: np.ndarray,
+    deadline: Deadline | None = None,
+    *,
+    vectorized: bool = True,
 ) -> np.ndarray:
     """Call a user's worth function on each row, and name the row if it fails."""
     worths = np.zeros(len(contributions))
-    asked = np.flatnonzero(contributions.any(axis=1))
+    asked = contributions.any(axis=1).nonzero()[0]
     step = BATCH_HEIGHT if vectorized else 1
     for start in range(0, len(asked), step):
+        require_time(deadline)
         rows = asked[start : start + step]
         try:
             answer = worth(contributions[rows] if vectorized else contributions[rows[0]].copy())
-            worths[rows] = np.asarray(as_array(answer), dtype=float).reshape(len(rows))
+            if vectorized or not isinstance(answer, float):
+                answer = np.asarray(as_array(answer), dtype=float).reshape(len(rows))
+            worths[rows] = answer
         except Exception as error:
-            if vectorized and isinstance(error, GameError):
-                raise  # a function task has named the row itself
             where = "a batch that starts with " if len(rows) > 1 else ""
             raise GameError(
                 f"the worth function failed on {where}the contributions "
                 f"{contributions[rows[0]].tolist()}: {error!r}. "
                 "It must give one number for each partial coalition."
             ) from error
-    for row in np.flatnonzero(~(abs(worths) < LARGEST)):
+    if not (finite := abs(worths) < LARGEST).all():
+        row = finite.argmin()
         raise GameError(
             f"the worth function gave {worths[row]} for the contributions "
             f"{contributions[row].tolist()}. Worths must be finite and below {LARGEST:g} in size."

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import read_only
+from ..base.deadline import Deadline
 from ..base.errors import GameError
 from ..base.numbers import as_fractions
 from ..model.coalitions import Player, aligned
@@ -160,7 +161,9 @@ class OCFGame(ABC):
         """Check the tasks named for `count` coalitions; -1 stands for none."""
 
     @abstractmethod
-    def _worths(self, steps: np.ndarray, tasks: np.ndarray) -> np.ndarray:
+    def _worths(
+        self, steps: np.ndarray, tasks: np.ndarray, deadline: Deadline | None = None
+    ) -> np.ndarray:
         """Return the worth of each partial coalition."""
 
     @abstractmethod

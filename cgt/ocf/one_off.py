@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..base.bitmasks import rows_of
+from ..base.deadline import Deadline
 from ..base.errors import GameError, TooLargeError
 from .arrays import checked_worths
 from .game import OCFGame
@@ -56,10 +57,10 @@ class Task(ABC):
 
 class _FunctionTask(Task):
     def __init__(self, f: Callable[[np.ndarray], float]) -> None:
-        self._f = f
+        self.f = f
 
     def worth(self, contributions: np.ndarray) -> np.ndarray:
-        return checked_worths(self._f, contributions, vectorized=False)
+        return checked_worths(self.f, contributions, vectorized=False)
 
 
 class OneOffTaskGame(OCFGame):
@@ -102,17 +103,23 @@ class OneOffTaskGame(OCFGame):
             raise GameError("a task pays once, but several coalitions name the same one.")
         return np.array(numbers, dtype=np.int64)
 
-    def _worths(self, steps: np.ndarray, tasks: np.ndarray) -> np.ndarray:
+    def _worths(
+        self, steps: np.ndarray, tasks: np.ndarray, deadline: Deadline | None = None
+    ) -> np.ndarray:
         worths = np.zeros(len(steps))
         for task in np.unique(tasks):
-            worths[tasks == task] = self._at(task, steps[tasks == task]).worths
+            worths[tasks == task] = self._at(task, steps[tasks == task], deadline).worths
         return worths
 
-    def _at(self, task: int, steps: np.ndarray) -> Columns:
+    def _at(self, task: int, steps: np.ndarray, deadline: Deadline | None = None) -> Columns:
         """Value partial coalitions at one task."""
-        max_size = self.tasks[task].max_size
+        given = self.tasks[task]
+        max_size = given.max_size
         allowed = steps if max_size is None else steps * (steps.sum(axis=1) <= max_size)[:, None]
-        worths = checked_worths(self.tasks[task].worth, allowed)
+        if isinstance(given, _FunctionTask):
+            worths = checked_worths(given.f, allowed, deadline, vectorized=False)
+        else:
+            worths = checked_worths(given.worth, allowed, deadline)
         return Columns(steps, worths, np.full(len(steps), task))
 
     def _every_coalition(self, task: int) -> Columns:

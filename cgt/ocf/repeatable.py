@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..base.bitmasks import subset_sums
+from ..base.deadline import Deadline
 from ..base.errors import GameError, TooLargeError
 from ..base.kernels import kernel
 from ..base.tolerances import SAME_WELFARE
@@ -67,7 +68,9 @@ class RepeatableGame(OCFGame):
             raise GameError("only a one-off task game's coalitions name tasks. Leave them out.")
         return np.full(count, NO_TASK)
 
-    def _worths(self, steps: np.ndarray, tasks: np.ndarray) -> np.ndarray:
+    def _worths(
+        self, steps: np.ndarray, tasks: np.ndarray, deadline: Deadline | None = None
+    ) -> np.ndarray:
         return self._table.ravel()[steps @ self._strides]
 
     def _best_structure(self, held: np.ndarray) -> Columns:

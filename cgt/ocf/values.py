@@ -7,6 +7,7 @@ import numpy as np
 
 import cgt
 
+from ..base.deadline import Deadline
 from ..model.allocation import Allocation
 from ..model.game import Game
 from .game import OCFGame
@@ -51,17 +52,23 @@ def shapley_value(
     payoffs = np.zeros(game.n)
     for usage, task, count in zip(distinct.usage, distinct.tasks, copies, strict=True):
         if usage.any():
-            payoffs[usage > 0] += count * cgt.shapley_value(_Within(game, usage, task)).values
+            payoffs[usage > 0] += count * cgt.shapley_value(Within(game, usage, task)).values
     return Allocation(game.players, payoffs, "Shapley values within the coalitions")
 
 
-class _Within(Game):
+class Within(Game):
     """The ordinary game among one partial coalition's contributors."""
 
-    def __init__(self, game: OCFGame, usage: np.ndarray, task: int) -> None:
-        super().__init__(np.flatnonzero(usage))
-        self._game, self._task = game, task
-        self._shares = np.diag(usage)[usage > 0]
+    def __init__(
+        self, game: OCFGame, usage: np.ndarray, task: int, deadline: Deadline | None = None
+    ) -> None:
+        members = np.flatnonzero(usage)
+        super().__init__([game.players[i] for i in members])
+        self.task, self.contributions = task, usage[members]
+        self._game, self._deadline = game, deadline
+        self._shares = usage * (members[:, None] == np.arange(game.n))
 
     def evaluate(self, coalitions: np.ndarray) -> np.ndarray:
-        return self._game._worths(coalitions @ self._shares, np.full(len(coalitions), self._task))
+        """Return what the contributions of each set earn without those of the others."""
+        tasks = np.full(len(coalitions), self.task)
+        return self._game._worths(coalitions @ self._shares, tasks, self._deadline)
