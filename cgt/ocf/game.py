@@ -14,7 +14,9 @@ from ..base.errors import GameError
 from ..base.numbers import as_fractions
 from ..model.coalitions import Player, aligned
 from ..model.players import Players, labelled
+from ..model.result import Verdict
 from .arrays import amounts
+from .outcome import Outcome
 from .packing import Columns, Relaxation
 
 
@@ -113,6 +115,16 @@ class OCFGame(ABC):
         """
         steps, tasks = self._listed([contributions], None if task is None else [task])
         return float(self._worths(steps, tasks)[0])
+
+    def stability_within_players(
+        self, outcome: Outcome, arbitration: str, tol: float, **search: Any
+    ) -> Verdict | None:
+        """Answer `is_stable` in a game whose players are groups, of which a part can deviate.
+
+        The outcome has been checked, and `search` holds the call's ``time_limit`` and ``solver``.
+        The default, None, has whole players deviate.
+        """
+        return None
 
     def __repr__(self) -> str:
         held = dict(zip(self.players, self.endowments.tolist(), strict=True))

@@ -109,6 +109,8 @@ def is_stable(
     if not 0 <= (tol := as_float(tol, "tol")) < 1:
         raise GameError(f"tol is {tol!r}. Give a fraction from 0 up to 1.")
     structure, payoffs = _read_outcome(game, outcome)
+    if (verdict := game.stability_within_players(outcome, arbitration, tol)) is not None:
+        return verdict
     search = deviation_search(game, structure, arbitration)
     bounds = search.gain_bounds(payoffs)
     best, floor = None, SOLVER_ACCURACY * payoffs.sum()
