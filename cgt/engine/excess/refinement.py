@@ -1,7 +1,7 @@
 """The excess program over explicit rows, on an outside solver, refined to full precision."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from ...base.deadline import Deadline
 from ...base.errors import InfeasibleError, SolverError
 from ...base.tolerances import SOLVER_ACCURACY
 from ..lp.highs import LinearModel
+
+if TYPE_CHECKING:
+    import pulp
 
 _REACH = 1e5  # how far one solve may move, in units of its scale
 _FINEST_SCALE = 1e-7  # relative to the solution; a solver's own tolerance is 1e-7 of that
@@ -27,18 +30,26 @@ class RowSolver(Protocol):
 
 
 class SparseRows:
-    """The `RowSolver` for many players in small coalitions, whose matrix is mostly zeros.
+    """Minimises z[-1] subject to ``coefficients @ z >= worths``. The first k rows are equations.
 
-    HiGHS gets the dual program, which has a row for each player and not for each coalition. Its
-    interior-point method finds the first vertex, and its simplex method goes on from there.
+    The solver gets the dual program, which has a row for each player and not for each coalition.
+    Without a PuLP `solver`, HiGHS's interior-point method finds the first vertex, and its simplex
+    method goes on from there.
     """
 
-    name = "HiGHS interior point"
-
-    def __init__(self, coefficients: Floats, k: int, deadline: Deadline | None) -> None:
+    def __init__(
+        self,
+        coefficients: Floats,
+        k: int,
+        deadline: Deadline | None = None,
+        solver: "pulp.LpSolver | None" = None,
+    ) -> None:
         count, width = coefficients.shape
         objective = np.eye(1, width, width - 1)[0]
-        self._model = LinearModel(maximize=True, options={"presolve": "off", "solver": "ipm"})
+        options = {"presolve": "off", "solver": "ipm"}
+        self._model = LinearModel(maximize=True, options=options, solver=solver)
+        named = f"PuLP ({getattr(solver, 'name', solver)})"
+        self.name = "HiGHS interior point" if solver is None else named
         self._model.add_rows(np.zeros((width, 0)), objective, objective)
         lower = np.where(np.arange(count) < k, -np.inf, 0)
         self._duals = self._model.add_variables(np.zeros(count), lower, columns=coefficients)
@@ -51,7 +62,12 @@ class SparseRows:
         self._model.set_options({"solver": "simplex"})
         if outcome.status == "unbounded":
             raise InfeasibleError("no point satisfies the constraints")
-        return outcome.require_optimal().duals, outcome.x
+        if np.isnan(outcome.duals).any():
+            raise SolverError(
+                f"the solver {self.name} reports no duals: choose one that does, such as "
+                "pulp.HiGHS()"
+            )
+        return outcome.duals, outcome.x
 
 
 def solve_rows(

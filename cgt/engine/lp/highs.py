@@ -1,10 +1,11 @@
-"""The one wrapper of HiGHS: linear and mixed-integer programs, with arrays in and arrays out."""
+"""The one model of a linear or mixed-integer program, with arrays in and arrays out."""
 
 import math
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cached_property
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import highspy
@@ -16,6 +17,7 @@ from ...base.deadline import Deadline
 from ...base.errors import InfeasibleError, SolverError, TimeLimitError
 
 if TYPE_CHECKING:
+    import pulp
     from scipy.sparse import sparray
 
 Status: TypeAlias = Literal["optimal", "infeasible", "unbounded", "stopped"]
@@ -76,6 +78,14 @@ class Outcome:
     bound: float
     _solution: Any = None
 
+    @classmethod
+    def at(
+        cls, x: Floats, objective: float, duals: ArrayLike = (), reduced_costs: ArrayLike = ()
+    ) -> "Outcome":
+        """Return the outcome that is optimal at `x`."""
+        parts = {"col_value": x, "row_dual": duals, "col_dual": reduced_costs}
+        return cls("optimal", objective, objective, SimpleNamespace(**parts, dual_valid=True))
+
     @property
     def has_point(self) -> bool:
         """Whether there is an `x`: an optimum, or the best point found before the stop."""
@@ -105,7 +115,7 @@ class Outcome:
         if self.status == "unbounded":
             raise SolverError("the program is unbounded")
         if self.status == "stopped":
-            raise TimeLimitError("HiGHS reached its limit before it proved an optimum")
+            raise TimeLimitError("the solver reached its limit before it proved an optimum")
         return self
 
     def _dual_solution(self) -> Any:
@@ -125,6 +135,9 @@ class LinearModel:
     ----------
     options
         HiGHS's options, by name. Here its log is off and its gaps are zero.
+    solver
+        A PuLP solver. HiGHS then only stores the program, and each solve writes it out for this
+        solver, which takes neither the `options` nor a start. Duals that it lacks are NaN.
 
     Examples
     --------
@@ -142,9 +155,15 @@ class LinearModel:
     'infeasible'
     """
 
-    def __init__(self, *, maximize: bool = False, options: Options | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        maximize: bool = False,
+        options: Options | None = None,
+        solver: "pulp.LpSolver | None" = None,
+    ) -> None:
         self._highs = highspy.Highs()
-        self._maximize = maximize
+        self._maximize, self._solver = maximize, solver
         self._integer = np.zeros(0, dtype=np.bool_)
         self._options: dict[str, Any] = {}
         self.set_options({**_DEFAULTS, **(options or {})})
@@ -163,7 +182,7 @@ class LinearModel:
 
     def copy(self) -> "LinearModel":
         """Return an independent model with the same program and options."""
-        twin = LinearModel(maximize=self._maximize, options=self._options)
+        twin = LinearModel(maximize=self._maximize, options=self._options, solver=self._solver)
         twin._highs.passModel(self._highs.getLp())
         twin._integer = self._integer.copy()
         return twin
@@ -246,14 +265,21 @@ class LinearModel:
         Raises
         ------
         SolverError
-            If HiGHS fails, as it may on badly scaled numbers.
+            If the solver fails, as it may on badly scaled numbers, or stops at a limit of its own.
         """
         deadline = deadline or Deadline(None)
         if not self.n_variables:  # HiGHS would not look at the rows
             twin = self.copy()
             twin.add_variables([0.0])
             status = twin.solve().status
-            return self._outcome(status) if status != "optimal" else self._empty_optimum()
+            empty = Outcome.at(np.zeros(0), 0.0, np.zeros(self.n_rows))
+            return empty if status == "optimal" else self._without_point(status)
+        if self._solver is not None:
+            from .pulp_problems import solve_stored
+
+            self._highs.ensureRowwise()
+            answer = solve_stored(self._highs.getLp(), self._integer, self._solver, deadline)
+            return answer if isinstance(answer, Outcome) else self._without_point(answer)
         if start is not None:
             _check(self._highs.setSolution(*_at(np.arange(np.size(start)), start)), "start")
         ended = self._run(deadline)
@@ -264,7 +290,7 @@ class LinearModel:
             twin = self.copy()
             twin.set_costs(np.arange(self.n_variables), 0.0)
             status = twin.solve(deadline=deadline).status
-            return self._outcome("unbounded" if status == "optimal" else status)
+            return self._without_point("unbounded" if status == "optimal" else status)
         if ended not in _STATUSES:
             raise SolverError(f"HiGHS ended with {self._highs.modelStatusToString(ended)!r}")
         return self._outcome(_STATUSES[ended])
@@ -280,6 +306,11 @@ class LinearModel:
         """
         points = [solution.col_value for solution in self._highs.getSavedMipSolutions()]
         return np.array(points).reshape(len(points), self.n_variables)
+
+    def largest_violation(self) -> float:
+        """Return by how much the last linear optimum broke a bound: infinity if that is unknown."""
+        status, violation = self._highs.getInfoValue("max_primal_infeasibility")
+        return violation if status == highspy.HighsStatus.kOk else math.inf
 
     def _run(self, deadline: Deadline) -> Any:
         """Run HiGHS: in this thread while it is quick, and otherwise where it can be stopped."""
@@ -298,13 +329,10 @@ class LinearModel:
         return highs.getModelStatus()
 
     def _outcome(self, status: Status) -> Outcome:
-        highs = self._highs
+        if status in ("infeasible", "unbounded"):
+            return self._without_point(status)
+        highs, integer = self._highs, self._integer.any()
         worst = -math.inf if self._maximize else math.inf
-        if status == "infeasible":
-            return Outcome(status, worst, worst)
-        if status == "unbounded":
-            return Outcome(status, -worst, -worst)
-        integer = self._integer.any()
         if status == "optimal" and not integer:
             objective = highs.getObjectiveValue()
             return Outcome(status, objective, objective, highs.getSolution())
@@ -314,15 +342,10 @@ class LinearModel:
             return Outcome(status, worst, bound)
         return Outcome(status, info.objective_function_value, bound, highs.getSolution())
 
-    def _empty_optimum(self) -> Outcome:
-        solution = highspy.HighsSolution()
-        solution.row_dual, solution.dual_valid = [0.0] * self.n_rows, True
-        return Outcome("optimal", 0.0, 0.0, solution)
-
-
-def release_threads() -> None:
-    """Let HiGHS start again with another number of threads. It refuses a change otherwise."""
-    highspy.Highs.resetGlobalScheduler(True)  # despite its name, only the calling thread's
+    def _without_point(self, status: Status) -> Outcome:
+        worst = -math.inf if self._maximize else math.inf
+        objective = -worst if status == "unbounded" else worst
+        return Outcome(status, objective, worst if status == "infeasible" else -worst)
 
 
 def _run_until_interrupted(highs: Any) -> None:

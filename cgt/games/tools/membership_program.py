@@ -33,12 +33,7 @@ class MembershipProgram:
 
     def relaxation(self, unit: float, solver: Solver, options: Options) -> LinearModel:
         """Return a model that maximises the profits, in `unit`, with no variable an integer."""
-        if solver is None:
-            model = LinearModel(maximize=True, options=options)
-        else:
-            from ...engine.lp.delegated import DelegatedModel
-
-            model = DelegatedModel(solver, maximize=True)
+        model = LinearModel(maximize=True, options=options, solver=solver)
         model.add_variables(self.profits / unit, self.lower, self.upper)
         shape = len(self.limits), len(self.profits)
         model.add_rows(
