@@ -4,6 +4,7 @@ import math
 import time
 
 from .checks import require_number
+from .errors import TimeLimitError
 
 
 class Deadline:
@@ -33,3 +34,10 @@ class Deadline:
     def passed(self) -> bool:
         """Whether the time is up."""
         return self.seconds_left == 0
+
+    def check(self) -> None:
+        """Raise `TimeLimitError` if the time is up."""
+        if self.passed:
+            raise TimeLimitError(
+                "the time limit passed before there was an answer: raise time_limit"
+            )
