@@ -14,5 +14,6 @@ from .partitions.blocks import CoalitionList as CoalitionList
 from .partitions.blocks import Partition as Partition
 from .partitions.cover import superadditive_cover_table as superadditive_cover_table
 from .partitions.listing import all_partitions as all_partitions
+from .partitions.local_search import search_partitions as search_partitions
 from .partitions.structure_search import StructureSolutions as StructureSolutions
 from .partitions.structure_search import least_core_structures as least_core_structures

@@ -14,7 +14,7 @@ import numpy as np
 from ...base.arrays import Array, Bools, Floats, Ints
 from ...base.tolerances import SAME_WELFARE
 
-_BATCH_CELLS = 2**22
+BATCH_CELLS = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,12 +96,14 @@ class CoalitionList:
         np.maximum.at(largest, self.members, numbers[self.owners])
         return largest
 
+    def entries(self, which: Any) -> Ints:
+        """Return where the coalitions that an index array, a mask or a slice selects are stored."""
+        firsts, sizes = self.starts[:-1][which], self.sizes[which]
+        return np.repeat(firsts + sizes - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+
     def take(self, which: Any) -> CoalitionList:
         """Keep the coalitions that an index array, a mask or a slice selects."""
-        firsts, sizes = self.starts[:-1][which], self.sizes[which]
-        starts = np.concatenate([[0], np.cumsum(sizes)])
-        entries = np.repeat(firsts - starts[:-1], sizes) + np.arange(starts[-1])
-        return CoalitionList(self.n, starts, self.members[entries])
+        return CoalitionList.of_sizes(self.sizes[which], self.members[self.entries(which)], self.n)
 
     def renumbered(self) -> CoalitionList:
         """Leave out the players who are in none of the coalitions, and number the others anew."""
@@ -117,7 +119,7 @@ class CoalitionList:
 
     def batches(self, height: int) -> Iterator[Bools]:
         """Yield all the boolean rows, at most `height` at a time, and fewer if they are long."""
-        height = max(1, min(height, _BATCH_CELLS // self.n))
+        height = max(1, min(height, BATCH_CELLS // self.n))
         return (self.rows(slice(start, start + height)) for start in range(0, len(self), height))
 
 
@@ -154,6 +156,11 @@ class Partition:
         return cls(
             blocks, welfare, welfare if gap <= rounding else welfare + gap + rounding, method
         )
+
+    @property
+    def labels(self) -> Ints:
+        """The number of each player's block."""
+        return self.blocks.owners[np.argsort(self.blocks.members)]
 
     @property
     def is_optimal(self) -> bool:

@@ -17,14 +17,15 @@ from ...base.deadline import Deadline
 from ...base.errors import TimeLimitError, TooLargeError
 from ...base.kernels import kernels_until
 from ..lp.highs import NO_HEURISTICS, Entries, LinearModel
-from .annealing import Annealer
 from .blocks import CoalitionList, Partition, solver_scale, tie_among
+from .links import Links
+from .local_search import search_partitions
 
 MAX_PROVED_PLAYERS = 2000
 _SPECTRUM_UP_TO, _SECONDS_A_CUBE = 2000, 1e-9  # players, and a cautious cost of their eigenvalues
 _PROOF_FIRST_UP_TO = 200  # players
 _ROWS_A_PLAYER = 20  # that are added in one round
-_IDLE_RUNS = 8
+_PATIENCE = 3  # walks of the local search for each player, that find nothing better
 _OUTLIER = 1e3
 _VIOLATION = 1e-5
 
@@ -105,6 +106,7 @@ class _Search:
         self.drawn = self.drawn[self.drawn[:, 0] != self.drawn[:, 1]]
         self.least_loss, self.loss, self.tie = 0.0, math.inf, 0.0
         self.coarseness = 0.0  # the largest cost in the programs behind `least_loss`
+        self.rng = np.random.default_rng(0)
         self.offer(np.arange(self.n))
         self.offer(_components(self.n, self.drawn))
 
@@ -128,8 +130,15 @@ class _Search:
         return better
 
     @cached_property
-    def annealer(self) -> Annealer:
-        return Annealer(self.n, self.ends, self.stakes[self.is_pair])
+    def links(self) -> Links:
+        return Links.mutual(self.n, *self.ends.T, self.stakes[self.is_pair])
+
+    def improve(self, start: Ints | None, patience: int, deadline: Deadline) -> None:
+        """Run the local search on the rules that are pairs."""
+        found = search_partitions(
+            self.links, self.n, start=start, patience=patience, seed=self.rng, deadline=deadline
+        )
+        self.offer(found.labels)
 
     def run(self) -> None:
         left = self.deadline.seconds_left
@@ -140,14 +149,16 @@ class _Search:
                 f"a structure can be proved optimal for up to {MAX_PROVED_PLAYERS:,} players, not "
                 f"{self.n:,}: pass time_limit= to get a good one, with a bound"
             )
-        self.offer(self.annealer.improved(np.arange(self.n)))
+        self.improve(None, 0, self.deadline)
         if self.only_pairs and self.n <= _SPECTRUM_UP_TO and self.n**3 * _SECONDS_A_CUBE < left:
             self._bound_by_spectrum()
         program = _Program(self) if self.n <= MAX_PROVED_PLAYERS else None
         if program and self.n <= _PROOF_FIRST_UP_TO:  # real networks often need nothing more
             self._cut(program, self.deadline.share(0.4))
         if self.only_pairs and not self.is_proved:
-            self._anneal(self.deadline.share(0.7 if program else 0.95))
+            self.improve(
+                self.labels, _PATIENCE * self.n, self.deadline.share(0.7 if program else 1)
+            )
         while program and not self.is_proved:
             if program.largest_cost > _OUTLIER * self.loss:  # it would drown what is left to decide
                 program = _Program(self)
@@ -156,13 +167,6 @@ class _Search:
                 return
             if not self.is_proved and program.largest_cost <= _OUTLIER * self.loss:
                 program.make_integer()
-
-    def _anneal(self, deadline: Deadline) -> None:
-        idle = 0
-        for labels in self.annealer.runs(deadline):
-            idle = 0 if self.offer(labels) else idle + 1
-            if idle >= _IDLE_RUNS or self.is_proved:
-                return
 
     def _bound_by_spectrum(self) -> None:
         """Bound the pairs' weight by n / 2 times the largest eigenvalue of their matrix."""
@@ -179,7 +183,7 @@ class _Search:
             if together is not None:
                 labels = _components(self.n, self.drawn[together[tuple(self.drawn.T)] > 0.6])
                 if self.offer(labels) | (together % 1 > _VIOLATION).any() and self.only_pairs:
-                    self.offer(self.annealer.improved(labels))
+                    self.improve(labels, 0, self.deadline)
             if program.largest_cost > _OUTLIER * self.loss:
                 return
             self.least_loss = max(self.least_loss, least)
