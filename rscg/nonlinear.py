@@ -5,6 +5,7 @@ and maximum a search over the threshold above which a coalition needs payoffs.
 """
 
 from bisect import bisect_left
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -84,8 +85,8 @@ def _solve_product(
     program: ExcessProgram, collective: Floats, targets: Floats, limit: float, solver: Solver
 ) -> tuple[Floats, float]:
     unit = np.abs(collective).max() or 1.0  # the solvers expect coefficients near 1
-    program.rows = Rows(members(program.n) * (collective / unit)[:, None], targets / unit)
-    found = solve(program, solver=solver)
+    rows = Rows(members(program.n) * (collective / unit)[:, None], targets / unit)
+    found = solve(replace(program, rows=rows), solver=solver)
     return found.x, found.epsilon * unit
 
 
@@ -100,8 +101,8 @@ def _solve_maximum(
     def attempt(k: int) -> tuple[Floats, float]:
         short = gaps > thresholds[k]
         short[0] = True  # the empty coalition asks for nothing, and keeps a row in the program
-        program.rows = Rows(members(program.n)[short], targets[short])
-        found = solve(program, solver=solver)
+        rows = Rows(members(program.n)[short], targets[short])
+        found = solve(replace(program, rows=rows), solver=solver)
         return found.x, found.epsilon
 
     last = len(thresholds) - 1
