@@ -166,9 +166,17 @@ def _add_output(command: argparse.ArgumentParser, picture: str) -> None:
 def _add_file_options(add: Any) -> None:
     add("--separator", metavar="SIGN", help="what stands between the cells of a row")
     add("--header", type=int, metavar="ROW", help="the row of headings, or 0 for none")
-    add("--skip", type=_rows, metavar="ROWS", help="rows to leave out, such as 8,9")
-    add("--keep", type=_rows, metavar="ROWS", help="doubtful rows to read as they stand")
-    add("--ignore", type=_names, metavar="A,B", help="columns that are not read")
+    add(
+        "--skip", type=_rows, action="extend", metavar="ROWS", help="rows to leave out, such as 8,9"
+    )
+    add(
+        "--keep",
+        type=_rows,
+        action="extend",
+        metavar="ROWS",
+        help="doubtful rows to read as they stand",
+    )
+    add("--ignore", type=_names, action="extend", metavar="A,B", help="columns that are not read")
     add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', if 1,234 is in doubt")
     add("--sheet", metavar="NAME", help="the worksheet, if several hold a table")
     add("--encoding", metavar="NAME", help="of a text file (default: UTF-8)")

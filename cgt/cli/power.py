@@ -5,7 +5,8 @@ from argparse import Namespace
 import cgt
 
 from ..base.errors import GameError
-from ..io.voters import voting_at
+from ..io.layout import settle
+from ..io.voters import Rule, voting_at
 from ..model.text import show_number
 from .input import layout_given, what_was_read
 from .output import Answer, check_destinations, deliver, picture
@@ -18,10 +19,10 @@ def run(options: Namespace) -> None:
     check_destinations(options)
     layout = layout_given(options)
     quota, share = _by_heading(options.quota), _by_heading(options.share)
-    unlisted = {"total": options.total, "rest": options.rest}
-    game, layout = voting_at(
-        options.file, layout, options.strict, unlisted, quota=quota, share=share
-    )
+    if options.plot is not None and options.weight:  # the picture uses it, if no rule does
+        layout = settle(layout.replace(weight=None), weight=options.weight)
+    rule = Rule(quota, share, options.strict, options.total, options.rest)
+    game, layout = voting_at(options.file, layout, rule)
     indices = None if options.indices == ["all"] else options.indices or _DEFAULT_INDICES
     table = cgt.power_table(game, indices=indices, exact=options.exact)
     columns = {str(name): table[name].tolist() for name in table}

@@ -11,19 +11,22 @@ import numpy as np
 from ..base.arrays import Array, Floats
 from ..base.errors import GameError
 from ..model.capabilities import Recipe
-from ..model.coalitions import Player, in_order, items_of
+from ..model.coalitions import Player, in_order
+from ..model.players import Players
 from .contribution_nets import ContributionNet
 from .tools.family import Amounts
-from .tools.frames import column_of, is_frame, is_missing
+from .tools.frames import is_missing
+from .tools.journeys import journeys_in
 
 _OTHER_SEPARATOR = re.compile(r"[,;|→»]|^\[|[-=]$")  # also a printed list, and the rest of ->
+_PADDING = -1
 _PIECE_OF_A_LIST = re.compile(r"^[\[(]['\"]|['\"][])]$")
 
 
 def attribution(
     conversions: Any,
     *,
-    path: Any = "path",
+    path: Any = None,
     value: Any = None,
     separator: str | None = None,
     players: Iterable[Player] | None = None,
@@ -43,14 +46,17 @@ def attribution(
     conversions
         A mapping or Series from journeys to their conversions (or revenue), a data frame with a
         row for each journey, or a list of journeys that each converted once. A journey is a tuple
-        of channels, or text such as ``"mail > search > mail"``.
+        of channels, which may be padded with missing values; or text such as
+        ``"mail > search > mail"``; or a row of 0 and 1, with a column for each channel.
     path, value
-        A frame's columns of journeys and of conversions. By default `value` is the column
-        ``"conversions"``. In a frame of journeys alone, each row counts once.
+        A frame's columns of journeys and of conversions: by default ``"path"`` and
+        ``"conversions"``. `path` may be a list, with a column for each step. In a frame of
+        journeys alone, each row counts once.
     separator
         What stands between the channels in text: ``">"`` unless given.
     players
-        The channels. By default, those in the journeys, sorted.
+        The channels. By default, those in the journeys, sorted. For rows of 0 and 1, or of numbers
+        of visits, they label a matrix's columns, or choose a frame's.
 
     References
     ----------
@@ -65,10 +71,13 @@ def attribution(
     """
     if separator is not None and not (isinstance(separator, str) and separator):
         raise GameError(f"separator must be text, such as '>', not {separator!r}")
-    journeys, counts = _journeys_and_counts(conversions, path, value)
+    players = None if players is None else Players(players)
+    journeys, counts, players = journeys_in(conversions, path, value, players)
     amounts = Amounts(counts, lambda k: f"the conversions of journey {journeys[k]!r}")
     if not journeys or amounts.floats.ndim != 1:
         raise GameError("give at least one journey, and one number of conversions for each")
+    if separator is not None and not any(isinstance(journey, str) for journey in journeys):
+        raise GameError("separator= splits text, and no journey is text: leave it out")
     channels, sets, set_of = _channel_sets(journeys, separator)
     if players is None:
         _require_plain_names(channels, separator or ">")
@@ -117,34 +126,13 @@ class AttributionGame(ContributionNet):
         return table
 
 
-def _journeys_and_counts(conversions: Any, path: Any, value: Any) -> tuple[list[Any], Any]:
-    if is_frame(conversions):
-        journeys = column_of(conversions, path, "path").tolist()
-        if value is None and len(conversions.columns) == 1:
-            return journeys, np.ones(len(journeys))
-        value = "conversions" if value is None else value
-        return journeys, column_of(conversions, value, "value").to_numpy()
-    if value is not None:
-        raise GameError("value= names a column, so pass the whole frame, with path= and value=")
-    if hasattr(conversions, "items") and not _is_column_of_journeys(conversions):
-        return list(conversions.keys()), [count for _, count in items_of(conversions)]
-    if isinstance(conversions, str) or not np.iterable(conversions):
-        raise GameError(f"expected a mapping, a frame or a list of journeys, not {conversions!r}")
-    journeys = list(conversions)
-    return journeys, np.ones(len(journeys))
-
-
-def _is_column_of_journeys(series: Any) -> bool:
-    """Tell a Series of journeys from one of counts, indexed by journey."""
-    if not hasattr(series, "iloc"):
-        return False
-    first = next(iter(series), None)
-    names_channels = np.iterable(first) and any(map(str.isalpha, str(first)))  # "3" is a count
-    return series.index.dtype.kind in "iu" or names_channels
-
-
 def _require_plain_names(channels: list[Any], separator: str) -> None:
     """Refuse channels that show that the journeys were not split as they were meant."""
+    if padding := [channel for channel in channels if channel in ("nan", "None", "<NA>")]:
+        raise GameError(
+            f"{padding[0]!r} may be a missing value that became text: drop those from the "
+            "journeys. If it is a channel, list all with players="
+        )
     texts = [channel for channel in channels if isinstance(channel, str)]
     odd = [t for t in texts if separator in t or t != t.strip() or _PIECE_OF_A_LIST.search(t)]
     if texts:  # a number among names is the count of a (journey, count) pair
@@ -165,9 +153,7 @@ def _channel_sets(
 
     @cache
     def position(channel: Any) -> int:
-        if is_missing(channel):
-            raise ValueError
-        return channels.setdefault(channel, len(channels))
+        return _PADDING if is_missing(channel) else channels.setdefault(channel, len(channels))
 
     @cache
     def position_of_text(text: str) -> int:
@@ -176,6 +162,8 @@ def _channel_sets(
                 f"{text.strip()!r} may not be one channel: say what stands between channels, as in "
                 "separator=',' or separator='->', or pass separator='>' if it is one"
             )
+        if not text.strip():
+            raise ValueError
         return position(text.strip())
 
     set_of = []
@@ -186,7 +174,9 @@ def _channel_sets(
             elif isinstance(journey, Mapping):
                 raise TypeError
             else:
-                members = set(map(position, journey)) or {position(None)}
+                members = set(map(position, journey)) - {_PADDING}
+            if not members:
+                raise ValueError
         except GameError:
             raise
         except (TypeError, ValueError):

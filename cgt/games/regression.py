@@ -50,7 +50,7 @@ def r_squared(
         one factor do. Each group is one player, and so is each column in no group.
     correlations
         In place of `X`, the correlation or covariance matrix of the predictors and the response.
-        `y` is then the label of the response, which by default comes last.
+        `y` is then the label of the response. In a matrix without labels, it comes last by default.
     columns
         Labels for the columns of a matrix. By default they are numbered from 0.
     precision
@@ -76,11 +76,15 @@ def r_squared(
     if X is None:
         labels, given = square_matrix(correlations, "the correlation matrix")
         named = _relabelled(labels, columns, is_frame(correlations))
+        if y is None and (is_frame(correlations) or columns is not None):
+            raise GameError(f"say which of {list(named)[:20]} is the response, with y=")
+        if precision is not None:
+            raise GameError("precision= describes X, and not correlations=: leave it out")
         response = len(named) - 1 if y is None else named.position(y)
         order = sorted(range(len(named)), key=lambda k: k == response)
         matrix = given.floats[np.ix_(order, order)]
         labels = [named[k] for k in order]
-        data = {"correlations": matrix, "columns": labels}
+        data = {"correlations": matrix, "columns": labels, "y": labels[-1]}
         return RegressionGame(Players(labels[:-1]), _root_of(matrix), groups, data)
     rows = observations(X, "X")
     if _looks_like_correlations(rows):

@@ -18,7 +18,7 @@ from .tools.family import Amounts
 from .tools.frames import column_of, is_frame, is_missing
 from .voting.diagram import Diagram, require_small, unfolded
 from .voting.simple import SimpleGame
-from .voting.weighted import WeightedVotingGame, require_no_total
+from .voting.weighted import WeightedVotingGame, _holders_of, require_no_total
 
 Register = dict[Player, dict[Player, int]]  # each company's holders, and their votes
 
@@ -26,6 +26,7 @@ Register = dict[Player, dict[Player, int]]  # each company's holders, and their 
 # 1/6 + 1/3 cannot pass a half by its rounding.
 _VOTES = 10**14
 _MAJORITY = _VOTES // 2 + 1
+_SLACK = 100  # votes for each holder
 _MAX_CELLS_A_LAYER = 2**22
 
 
@@ -33,16 +34,19 @@ def ownership(
     holdings: Any,
     target: Player,
     *,
+    majority: Any = None,
     total: Any = None,
-    holder: Any = "holder",
-    company: Any = "company",
-    share: Any = "share",
+    rest: Any = None,
+    holder: Any = None,
+    company: Any = None,
+    share: Any = None,
 ) -> SimpleGame:
     """Build the voting game in which owners win when they control a company, directly or not.
 
     A coalition controls a company if its members, and the companies that it already controls,
-    hold more than half of all that company's shares. Control must start from the members, so
-    companies that hold each other give none by themselves. Shares that are not listed never vote.
+    hold more than half of that company's votes. Every share has a vote, except those that the
+    company holds itself. Control must start from the members, so companies that hold each other
+    give none by themselves.
 
     The players are the ultimate owners: those who hold shares in the target, directly or through a
     chain of companies, and who have no listed shareholders themselves.
@@ -54,10 +58,17 @@ def ownership(
         row for each holding.
     target
         The company whose control is at stake.
+    majority
+        The part of the votes that control needs at least, if that is more than a bare majority:
+        such as 2/3 for every company, or a mapping from some companies to theirs.
     total
         What all the shares of a company add up to. By default 1, or 100 if any share is above 1.
+    rest
+        Divide the unlisted shares of each company among holders of this size, as `weighted_voting`
+        does: ``"rest 1"``, and above the target ``"rest 1 of Holding"``. Without it, those shares
+        count towards the whole, and nobody votes them.
     holder, company, share
-        The headings of a frame's columns.
+        The headings of a frame's columns, if they are not these three words.
 
     See Also
     --------
@@ -77,57 +88,80 @@ def ownership(
     >>> cgt.shapley_shubik_index(ownership(stakes, "Firm")).to_dict()
     {'Ann': 1.0, 'Bob': 0.0, 'Cy': 0.0}
     """
+    headings = {"holder": holder, "company": company, "share": share}
+    for option, heading in headings.items():
+        if heading is not None and heading not in list(getattr(holdings, "columns", [])):
+            raise GameError(
+                f"{option}= names a column of a frame, and the holdings have no column "
+                f"{heading!r}. The part of the votes that control needs is majority="
+            )
     if is_frame(holdings):
-        headings = {"holder": holder, "company": company, "share": share}
-        holders, companies, column = (column_of(holdings, h, name) for name, h in headings.items())
+        holders, companies, column = (
+            column_of(holdings, option if heading is None else heading, option)
+            for option, heading in headings.items()
+        )
         pairs = list(zip(holders.tolist(), companies.tolist(), strict=True))
         shares = [amount for _, amount in items_of(column)]
     elif hasattr(holdings, "items"):
         pairs, shares = list(holdings.keys()), [amount for _, amount in items_of(holdings)]
     else:
         raise GameError("holdings must map each (holder, company) to a share, or be a data frame")
-    register = _above(target, _register(pairs, shares, total))
-    for stakes in register.values():
+    register, unit = _register(pairs, shares, total)
+    # A company of which only its own shares are listed is an ultimate owner.
+    held = {c: stakes for c, stakes in register.items() if stakes.keys() - {c} or not stakes[c]}
+    register, majorities = _above(target, held), _majorities(majority, register)
+    for name, stakes in register.items():
         require_no_total(stakes, rounding=len(stakes))
-    above = {holder for stakes in register.values() for holder in stakes}
-    owners = list(dict.fromkeys(h for h, _ in pairs if h in above and h not in register))
+        if rest is not None:
+            _add_rest(stakes, rest, unit, "" if name == target else f" of {name}")
+        register[name] = _without_own_shares(name, stakes)
+    above = dict.fromkeys(holder for stakes in register.values() for holder in stakes)
+    in_order = dict.fromkeys([*(holder for holder, _ in pairs), *above])
+    owners = [holder for holder in in_order if holder in above and holder not in register]
     if not owners:
         raise GameError(f"{target!r} has no ultimate owner: the companies only hold each other")
-    game = OwnershipGame(owners, register)
+    game = OwnershipGame(owners, register, {c: majorities[c] for c in register if c in majorities})
     if len(register) == 1:
         votes = [register[target][owner] for owner in owners]
-        return WeightedVotingGame(owners, votes, _MAJORITY, _VOTES)
+        return WeightedVotingGame(owners, votes, int(game._start[0, 0]), _VOTES)
     return game
 
 
 class OwnershipGame(SimpleGame):
     """The game that `ownership` builds where there are chains. The target comes first."""
 
-    def __init__(self, owners: Sequence[Player], register: Register) -> None:
+    def __init__(
+        self, owners: Sequence[Player], register: Register, majorities: dict[Player, Fraction]
+    ) -> None:
         super().__init__(owners)
-        self._register = register
+        self._register, self._majorities = register, majorities
         row_of = {holder: row for row, holder in enumerate([*owners, *register])}
         require_memory(8 * len(row_of) * len(register), f"a network of {len(register)} companies")
         votes = np.zeros((len(row_of), len(register)))
         for column, stakes in enumerate(register.values()):
             votes[[row_of[holder] for holder in stakes], column] = list(stakes.values())
         self._direct, self._indirect = votes[: self.n], votes[self.n :]
-        self._start = np.full((1, len(register)), float(_MAJORITY))
+        # Stakes that make exactly a given majority reach it, though each was rounded down.
+        needed = [int(majorities.get(c, 0) * _VOTES) - _SLACK * len(register[c]) for c in register]
+        self._start = np.maximum([needed], _MAJORITY).astype(np.float64)
         self._require_control()
 
     def _require_control(self) -> None:
         missing = self._after(self._start, self._direct.sum(axis=0))[0]
         if missing[0]:
             target, *others = (c for c, lack in zip(self._register, missing, strict=True) if lack)
-            advice = "List more of its holders."
+            advice = "List more of its holders, or give the size of the unlisted stakes with rest=."
             if others:
                 advice += (
                     f" They do not control {others[0]!r} either: to make that a player itself, "
                     "leave out its holders."
                 )
+            part = self._majorities.get(target, 0)
+            needed = f"{float(part):.2%}" if 2 * part > 1 else "more than half"
+            commanded = (self._start[0, 0] - missing[0]) / _VOTES
             raise GameError(
-                f"all the ultimate owners together command {(_MAJORITY - missing[0]) / _VOTES:.2%} "
-                f"of {target!r}, and control needs more than half. {advice}"
+                f"all the ultimate owners together command {commanded:.2%} of {target!r}, and "
+                f"control needs {needed}. {advice}"
             )
 
     def _after(self, missing: Floats, votes: Floats) -> Floats:
@@ -171,7 +205,7 @@ class OwnershipGame(SimpleGame):
         return unfolded(order, start, step, lambda states: states.view(np.float64)[::width] == 0)
 
     def _reordered(self, players: Sequence[Player]) -> OwnershipGame:
-        return OwnershipGame(players, self._register)
+        return OwnershipGame(players, self._register, self._majorities)
 
     def recipe(self) -> tuple[str, dict[str, Any]]:
         """Name the builder and the arguments that rebuild this game."""
@@ -181,11 +215,12 @@ class OwnershipGame(SimpleGame):
             for company, stakes in self._register.items()
             if holder in stakes
         }
-        return "ownership", {"holdings": holdings, "target": next(iter(self._register))}
+        rule = {"majority": self._majorities} if self._majorities else {}
+        return "ownership", {"holdings": holdings, "target": next(iter(self._register)), **rule}
 
 
-def _register(pairs: list[Any], shares: list[Any], total: Any) -> Register:
-    """Check the holdings, and sort them by company."""
+def _register(pairs: list[Any], shares: list[Any], total: Any) -> tuple[Register, Fraction]:
+    """Check the holdings and sort them by company. Return also the votes of a share of 1."""
     for pair in pairs:
         if not isinstance(pair, tuple) or len(pair) != 2 or any(map(is_missing, pair)):
             raise GameError(f"a holding needs a holder and a company, not {pair!r}")
@@ -197,7 +232,8 @@ def _register(pairs: list[Any], shares: list[Any], total: Any) -> Register:
     if as_float(whole, "total") <= 0:
         raise GameError(f"total must be positive, not {total}")
     register: Register = {}
-    votes = amounts.values(exact=True) * (_VOTES / as_fraction(whole))
+    unit = _VOTES / as_fraction(whole)
+    votes = amounts.values(exact=True) * unit
     for (holder, company), held in zip(pairs, votes, strict=True):
         if holder in register.setdefault(company, {}):
             raise GameError(f"the share of {holder!r} in {company!r} is listed twice: add them up")
@@ -213,7 +249,41 @@ def _register(pairs: list[Any], shares: list[Any], total: Any) -> Register:
                 f"the shares in {company!r} may be fractions, while others are percentages: "
                 "use one unit, or pass total=100 if all are percentages"
             )
-    return register
+    return register, unit
+
+
+def _majorities(majority: Any, register: Register) -> dict[Player, Fraction]:
+    """Return the part of the votes that control needs, in the companies for which it is given."""
+    if majority is None:
+        return {}
+    given = dict(items_of(majority)) if hasattr(majority, "items") else None
+    given = dict.fromkeys(register, majority) if given is None else given
+    for company, part in given.items():
+        if company not in register:
+            raise GameError(f"majority= names {company!r}, which nobody holds")
+        if not 0.5 <= as_float(part, "majority") <= 1:
+            raise GameError(f"majority must be a part from 1/2 to 1, such as 2/3, not {part!r}")
+    return {company: as_fraction(part) for company, part in given.items()}
+
+
+def _add_rest(stakes: dict[Player, int], rest: Any, unit: Fraction, suffix: str) -> None:
+    """Give a company's unlisted shares to holders of `rest` each."""
+    if not 0 < as_float(rest, "rest") < _VOTES / unit:
+        raise GameError(f"rest must lie between 0 and {_VOTES / unit}, all the shares, not {rest}")
+    unlisted = (_VOTES - sum(stakes.values())) / unit
+    sizes = (math.floor(as_fraction(x) * unit) for x in _holders_of(unlisted, rest))
+    for k, votes in enumerate([size for size in sizes if size > len(stakes)], 1):  # not rounding
+        if (name := f"rest {k}{suffix}") in stakes:
+            raise GameError(f"a holder is called {name!r} already: rename it, or leave rest= out")
+        stakes[name] = votes
+
+
+def _without_own_shares(company: Player, stakes: dict[Player, int]) -> dict[Player, int]:
+    """Return the holders' votes when the company's own shares have none."""
+    if not (own := stakes.get(company, 0)):
+        return stakes
+    voting = max(_VOTES - own, 1)
+    return {holder: held * _VOTES // voting for holder, held in stakes.items() if holder != company}
 
 
 def _require_one_spelling(pairs: list[Any]) -> None:

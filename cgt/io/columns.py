@@ -8,9 +8,9 @@ from typing import Any
 
 from ..base.errors import GameError
 from .headings import NUMBERS, Subject, kind_of, says_only, subject_of, words_of
-from .layout import Layout, settle
+from .layout import OF_VOTERS, Layout, refuse_unused, settle
 from .members import IN, OUT, joining_sign
-from .numbers import decimal_mark
+from .numbers import decimal_mark, says_who_wins
 from .table import Table, counts_rows, looks_numeric, quoted, text_of
 
 _ROW_LABEL = re.compile(r"|#|id|n[or]\.?|rank|index|row|position|unnamed: 0", re.I)
@@ -113,11 +113,13 @@ def decide_voters(table: Table, layout: Layout, *headings: str | None) -> tuple[
 
 def decide_worths(table: Table, layout: Layout) -> tuple[Table, Layout]:
     """Decide the column of worths, its decimal mark and the kind of game."""
+    refuse_unused(layout, OF_VOTERS, "a table of coalitions", "read voters with cgt.read_voting")
     column = _number_column(table, subject_of(layout), layout)
-    kind, decimal = (
-        kind_of(table.headings[column], table.notes),
-        decimal_mark(table, column, layout),
-    )
+    kind = kind_of(table.headings[column], table.notes)
+    if layout.separator == "=" and text_of(next(iter(table.columns.values()))[-1])[:2] == "c(":
+        kind = "cost"
+    kind = kind or ("profit" if says_who_wins(table, column) else None)
+    decimal = decimal_mark(table, column, layout)
     return table, settle(layout, value=column, decimal=decimal, kind=kind)
 
 

@@ -11,7 +11,7 @@ from ..base.formats import Format
 from ..games.tools import recipes
 from ..model.game import Game
 from .headings import Subject
-from .layout import Layout, settle
+from .layout import Layout, refuse_all_but, refuse_unused, settle
 from .table import Table, quoted, read_as, table_of, text_of
 
 FORMAT = Format("coalitional-game", 1)
@@ -53,9 +53,11 @@ def stored_game(document: Any, layout: Layout) -> tuple[Game, Layout]:
     """Build a game that `cgt.write_game` stored, and add what the document says to `layout`."""
     FORMAT.version_of(document | {"version": text_of(document.get("version"))}, "it")
     if "family" in document:
-        if layout.players is not None or layout.kind is not None:
-            raise GameError("a structured game has its own players and kind: leave those out")
+        refuse_all_but(
+            layout, ["encoding"], "a structured game, which has its own players and kind"
+        )
         return decoded(document), layout
+    refuse_all_but(layout, ["encoding", "players", "kind", "order"], "a stored game")
     if lost := [key for key in ("players", "kind", "order", "values") if not document.get(key)]:
         raise GameError(f"the stored game is damaged: it has no {lost[0]}")
     layout = _with_settings(layout, document)
@@ -65,6 +67,8 @@ def stored_game(document: Any, layout: Layout) -> tuple[Game, Layout]:
 
 def document_table(document: Any, subject: Subject, layout: Layout) -> tuple[Table, Layout]:
     """Return a document's numbers as a table, and `layout` with what the document says of them."""
+    refuse_unused(layout, ["separator", "header"], "JSON")
+    refuse_unused(layout, ["sheet"] * isinstance(document, list), "a JSON list")
     names, heading = ("name", "weight") if subject.voters else ("coalition", "value")
     heading, notes = text_of(layout.value or layout.weight or heading), ""
     if isinstance(document, dict) and (keys := _table_keys(document, subject, layout)):

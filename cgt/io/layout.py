@@ -86,6 +86,28 @@ class Layout:
         return f"Layout({self})"
 
 
+FIELDS = tuple(field.name for field in dataclasses.fields(Layout) if field.compare)
+OF_GAMES = ("value", "coalition", "joined_by", "kind", "order", "default", "missing")
+OF_VOTERS = ("weight", "name")
+
+
+def given_among(layout: Layout, names: Iterable[str]) -> list[str]:
+    """List those of some fields that the caller set."""
+    changed = [name for name in names if getattr(layout, name) != getattr(Layout, name)]
+    return [name for name in changed if name not in layout.sniffed]
+
+
+def refuse_unused(layout: Layout, names: Iterable[str], what: str, advice: str = "") -> None:
+    """Refuse an option that the caller set, and that reading `what` would ignore."""
+    if unused := given_among(layout, names):
+        raise GameError(f"{unused[0]}= does not apply to {what}: {advice or 'leave it out'}")
+
+
+def refuse_all_but(layout: Layout, names: Iterable[str], what: str) -> None:
+    """Refuse every option that the caller set, except some."""
+    refuse_unused(layout, [name for name in FIELDS if name not in names], what)
+
+
 def layout_of(layout: Layout | None = None, **options: Any) -> Layout:
     """Return a reader's `layout`, overruled by its other options."""
     if not isinstance(layout, Layout | None):

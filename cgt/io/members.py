@@ -14,7 +14,7 @@ from ..base.arrays import MAX_TABLE_PLAYERS, Ints
 from ..base.errors import GameError, TooLargeError, UnknownPlayerError
 from ..model.coalitions import Player, in_order, unknown_player
 from ..model.players import Players
-from .layout import Layout
+from .layout import Layout, refuse_unused
 from .table import ERROR, HEAD, Table, quoted, text_of
 
 Members = tuple[Players, Ints]  # and each row's coalition as a bitmask
@@ -77,9 +77,11 @@ def labels_for(names: Iterable[Any], players: Sequence[Player] | None = None) ->
 def members_in(table: Table, layout: Layout) -> Members:
     """Read the coalitions as a decided layout says."""
     if isinstance(layout.coalition, tuple):
+        refuse_unused(layout, ["joined_by", "order"], "a table with a column for each player")
         return _marked(table, list(map(table.named, layout.coalition)), layout)
     cells = table.columns[table.named(layout.coalition)].tolist()
     if _holds_lists(cells):
+        refuse_unused(layout, ["joined_by", "order"], "coalitions that are given as lists")
         with suppress(TypeError):
             lists = [in_order(c) if _holds_lists([c]) else [] if c == "" else [c] for c in cells]
             return _listed(table, lists, list, list, layout)
@@ -87,6 +89,7 @@ def members_in(table: Table, layout: Layout) -> Members:
     texts = [cell if isinstance(cell, str) else text_of(cell) for cell in cells]
     if layout.joined_by is None:
         return _bitmasks(table, texts, layout.players)
+    refuse_unused(layout, ["order"], "a table that names its coalitions")
     require_names(table, texts, layout)
     sign, players = layout.joined_by, layout.players
 

@@ -25,6 +25,8 @@ _WRITTEN_WITH = {
 }
 _FRACTION = re.compile(r"[-+]?\d+ ?/ ?\d+")
 _DIGITS_IN_A_FLOAT = 15
+_WINS = re.compile(r"yes|y|true|w|win(s|ning|ner)?|won|pass(es|ed)?", re.I)
+_LOSES = re.compile(r"no|n|false|l|los(es?|ing|er|t|s)|fail(s|ed)?", re.I)
 
 
 def decimal_mark(table: Table, column: str, layout: Layout) -> str | None:
@@ -70,8 +72,21 @@ def read_numbers(table: Table, column: str, layout: Layout) -> Worths:
     return exact.astype(np.float64), exact
 
 
+def says_who_wins(table: Table, column: str) -> bool:
+    """Whether a column mostly holds words such as Yes and No, as a simple game's may."""
+    texts = table.sample(column)
+    return 2 * sum(bool(_WINS.fullmatch(t) or _LOSES.fullmatch(t)) for t in texts) > len(texts)
+
+
 def read_worths(table: Table, column: str, layout: Layout) -> Worths:
-    """Read a column as `read_numbers` does, but let infinities through."""
+    """Read a column as `read_numbers` does, but let infinities through, and Yes and No."""
+    if table.columns[column].dtype == object and says_who_wins(table, column):
+        texts = list(map(text_of, table.columns[column]))
+        wins = {text: bool(_WINS.fullmatch(text)) for text in dict.fromkeys(texts)}
+        if odd := [text for text in wins if not (wins[text] or _LOSES.fullmatch(text))]:
+            where = table.where(texts.index(odd[0]))
+            raise GameError(f"{where}: {quoted(odd[0])} is neither yes nor no: mend or skip= it")
+        return np.array([wins[text] for text in texts], dtype=np.float64), None
     with suppress(GameError):
         return read_numbers(table, column, layout)
     cells = table.columns[column].copy()
@@ -120,7 +135,11 @@ def _fault(table: Table, position: int, cell: Any, mark: str, layout: Layout) ->
     with suppress(GameError):
         _exact_number(cell, _OTHER_MARK[mark])
         problem = f"{quoted(cell)} does not use {mark!r} for decimals: mend it, or set decimal="
-    if layout.header is not None and table.row_word == "row" and not looks_numeric(cell):
+    is_unsplit = len(table.columns) == 1 and not table.is_numeric(*table.columns)
+    if layout.separator and is_unsplit and re.search(r"[^\W\d]\W+\d", str(cell)):
+        problem = f"{quoted(cell)} has a name and a number in one cell: give each name a row, and "
+        problem += "say what stands before its number with separator="
+    elif layout.header is not None and table.row_word == "row" and not looks_numeric(cell):
         row = int(table.rows[position])
         problem += f". If the row is no part of the table, say skip={[*layout.skip, row]}"
         problem += f", or header={row} for headings" * (position == layout.header == 0)

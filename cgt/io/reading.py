@@ -17,12 +17,12 @@ from ..model.worths import require_signed
 from .columns import decide_coalitions, decide_voters, decide_worths
 from .documents import is_stored, stored_game
 from .headings import kind_of, subject_of, words_of
-from .layout import Layout, layout_of
+from .layout import OF_GAMES, Layout, given_among, layout_of, refuse_unused
 from .members import labels_for, members_in
 from .numbers import read_worths
 from .sources import FilePath, opened, table_in
 from .table import TOTAL, Table, quoted, text_of
-from .voters import notation_in, popped_rule
+from .voters import Rule, notation_in, popped_rule, voters_in, voting_in
 
 
 def read_game(
@@ -72,11 +72,14 @@ def read_game(
         return game_in(content, layout)[0]
 
 
-def read_games(path: FilePath, *, by: str, **options: Any) -> dict[Any, Game]:
+def read_games(
+    path: FilePath, *, by: str, voters: bool | None = None, **options: Any
+) -> dict[Any, Game]:
     r"""Read a table of several games, told apart by the column headed `by`.
 
-    The options are those of `read_game`. The keys are the entries of that column, in order of
-    appearance: integers if they all are, and otherwise text.
+    The options are those of `read_game`, or for a list of voters those of `read_voting`. The
+    options and the headings show which it is, unless `voters` says so. The keys are the entries of
+    the column, in order of appearance: integers if they all are, and otherwise text.
 
     Examples
     --------
@@ -88,9 +91,17 @@ def read_games(path: FilePath, *, by: str, **options: Any) -> dict[Any, Game]:
     >>> {year: game(["A", "B"]) for year, game in games.items()}
     {2020: 5.0, 2021: 7.0}
     """
+    rule = Rule(**{name: options.pop(name) for name in Rule._fields if name in options})
     layout = layout_of(by=by, **options)
     with opened(path, layout) as content:
-        table, layout = decide_worths(*table_in(content, layout))
+        if voters is False and rule != Rule():
+            raise GameError("a rule such as quota= goes with a list of voters: leave voters= out")
+        voters = (rule != Rule() or _lists_voters(content, layout)) if voters is None else voters
+        if voters:
+            rule = rule.or_stated_in(content)
+            table, layout = voters_in(content, layout, rule)
+        else:
+            table, layout = decide_worths(*table_in(content, layout))
         groups: dict[str, list[int]] = {}
         for position, cell in enumerate(table.columns[table.named(by)]):
             groups.setdefault(text_of(cell), []).append(position)
@@ -99,7 +110,10 @@ def read_games(path: FilePath, *, by: str, **options: Any) -> dict[Any, Game]:
         games = {}
         for key, part in zip(labels_for(groups), map(table.take, groups.values()), strict=True):
             try:
-                games[key] = _game(*decide_coalitions(part, layout))
+                if voters:
+                    games[key] = voting_in(part, layout, rule)[0]
+                else:
+                    games[key] = _game(*decide_coalitions(part, layout))
             except GameError as error:
                 raise type(error)(f"{by} {key}: {error}") from None
         return games
@@ -124,14 +138,14 @@ def sniff(path: FilePath, *, voters: bool | None = None, **options: Any) -> Layo
         if notation_in(content):
             return layout
         if popped_rule(content) or (_lists_voters(content, layout) if voters is None else voters):
-            return decide_voters(*table_in(content, layout, voters=True), None)[1]
+            return decide_voters(*voters_in(content, layout, Rule()), None)[1]
         table, layout = decide_worths(*table_in(content, layout))
         return layout if layout.by else decide_coalitions(table, layout)[1]
 
 
 def _lists_voters(content: Any, layout: Layout) -> bool:
     """Go by the options, then by the headings, and then by whether no name is part of another."""
-    if layout.weight or layout.name or layout.value or layout.coalition or layout.order:
+    if layout.weight or layout.name or layout.value or given_among(layout, OF_GAMES):
         return bool(layout.weight or layout.name)
     table = table_in(content, layout)[0]
     keys = content if isinstance(content, dict) else table.columns
@@ -156,6 +170,8 @@ def game_from_frame(frame: Any, **options: Any) -> Game:
 
 def game_in(content: Any, layout: Layout) -> tuple[Game, Layout]:
     """Return the game in an opened file or a data frame, and the layout that it was read by."""
+    advice = f"cgt.read_games(path, by={layout.by!r}) reads a game for each entry of that column"
+    refuse_unused(layout, ["by"], "one game", advice)
     if is_stored(content):
         return stored_game(content, layout)
     table, layout = decide_coalitions(*decide_worths(*table_in(content, layout)))
@@ -175,6 +191,7 @@ def _game(table: Table, layout: Layout) -> Game:
         )
     require_signed(floats, kind, lambda k: f"the number in {table.where(k)}")
     if layout.coalition is None:
+        refuse_unused(layout, ["joined_by", "default", "missing"], "a bare vector of worths")
         if layout.order is None:
             raise GameError(
                 "these worths have no coalitions beside them, so give their order with order=: "

@@ -9,7 +9,7 @@ import numpy as np
 from ..base.errors import GameError
 from .headings import Subject, says_only
 from .layout import Layout, settle
-from .table import HEAD, YEAR, Table, looks_numeric, table_of, text_of
+from .table import HEAD, YEAR, Table, looks_numeric, require_rows, table_of, text_of
 
 COMMENT_MARK = "\0"  # which no file holds
 _NO_NUMBER = re.compile(r"n\.?/?a\.?|nan|null|none|inf|unknown|tb[acd]|[-–—?.*]+|.*\d.*", re.I)
@@ -129,6 +129,7 @@ class Sheet:
             if looks_numeric(cells[0]):
                 return table_of(heading or [""], [cells], row_word="entry", notes=notes), layout
         every = table_of([], [], np.arange(len(self.cells)) + 1)
+        require_rows(every.rows, layout)
         for row in self._doubtful(comments, told):
             every.require_kept(row.number - 1, layout, f"({row}) may be a note or data")
         left_out = np.isin(every.rows, [*layout.skip, *(row.number for row in comments)])

@@ -19,9 +19,19 @@ from ..base.errors import GameError
 from ..base.files import as_path
 from .documents import document_table, parse
 from .headings import Subject, subject_of
-from .layout import Layout, settle
+from .layout import Layout, refuse_unused, settle
 from .sheets import COMMENT_MARK, Sheet
-from .table import ERROR, HEAD, UNSAVED, Table, counts_rows, read_as, table_of, text_of
+from .table import (
+    ERROR,
+    HEAD,
+    UNSAVED,
+    Table,
+    counts_rows,
+    read_as,
+    require_rows,
+    table_of,
+    text_of,
+)
 
 Found = tuple[Table, Layout]
 FilePath = str | os.PathLike[str]
@@ -31,6 +41,8 @@ COMMENT = re.compile(rf"^[ \t]*(?!{ERROR.pattern})#(?![\d,;\t]).*", re.M)
 _NO_CELLS = re.compile(r"\Asep=.$|^[ \t]*```\w*$|(?<=\S)[ \t]+#[ \t][^,;\t\"\n]*$", re.M)
 _BRACKETED = re.compile(r"(\w+\s*(=|<-)\s*)?c?[\[({](?P<inside>[^][(){}]*)[])}]\s*;?")
 _OUR_OWN = re.compile(r"coalition\t(value|cost)\n(\"?\{.*\t[^,\n]*\n)*+")  # as write_game writes
+_ASSIGNED = re.compile(r"[^=:\t]*[^=:\s,;] *([=:]) *[-+−]?\d[\d.,/ ]*%?[,;\s]*")  # North=9
+_OF_TEXT = ("encoding", "separator")
 
 
 class Percent(float):
@@ -65,6 +77,7 @@ def table_in(content: Any, layout: Layout, *headings: Any, voters: bool = False)
         read = document_table
     table, layout = read(content, subject_of(layout, *headings, voters=voters), layout)
     if layout.header is None:  # a sheet has skipped them already
+        require_rows(table.rows, layout)
         table = table.take(~np.isin(table.rows, layout.skip))
     blank = list(range(len(table.rows)))
     for cells in table.columns.values():
@@ -83,6 +96,7 @@ def table_in(content: Any, layout: Layout, *headings: Any, voters: bool = False)
 
 
 def _text_table(text: str, subject: Subject, layout: Layout) -> Found:
+    refuse_unused(layout, ["sheet"], "a text file")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise GameError(f"row {line} holds a NUL character: save it as UTF-8, or pass encoding=")
@@ -93,6 +107,8 @@ def _text_table(text: str, subject: Subject, layout: Layout) -> Found:
     if vector := _BRACKETED.fullmatch(COMMENT.sub("", text).strip()):  # as in R and MATLAB
         inside = re.sub(r" ?([,;]) ?| ", lambda m: m[1] or ",", text_of(vector["inside"]))
         text = "# " + " ".join(re.findall(r"[^\W\d_]+", text)) + "\n" + inside
+    if text.count("=") > 1 and "\n" not in text.strip():  # North=9, South=3
+        text = re.sub(r"(?<=\d)[,; ]+(?=[^\W\d])", "\n", text)
     # A comment loses its quotes, since a lone one would run on into the table.
     text = COMMENT.sub(lambda line: COMMENT_MARK + line[0].replace('"', ""), text)
     head = "\n".join(text[: 1 << 16].split("\n")[: 3 * HEAD + (layout.header or 0)])
@@ -103,6 +119,11 @@ def _text_table(text: str, subject: Subject, layout: Layout) -> Found:
 def _separator_of(text: str, subject: Subject, layout: Layout) -> str:
     """Choose the sign that gives known headings or, failing that, the most rows of one width."""
     scores: dict[str, tuple[bool, int]] = {}
+    lines = [line for line in text.split("\n") if re.match(rf"[^{COMMENT_MARK}]*\d", line)]
+    signs = Counter(match[1] for match in map(_ASSIGNED.fullmatch, lines) if match)
+    for sign, count in signs.items():
+        if 2 * count > len(lines):
+            scores[sign] = (_split(text, sign, subject, layout).known, 4 * count)
     for separator in "\t;, ":
         sheet = _split(text, separator, subject, layout)
         data = [row for row in sheet.data if row.number > sheet.header.number and sheet.width > 1]
@@ -141,6 +162,7 @@ def _workbook_table(path: Path, subject: Subject, layout: Layout) -> Found:
     """Read the sheet named, or else the one visible sheet with known headings, or with cells."""
     from openpyxl import load_workbook
 
+    refuse_unused(layout, _OF_TEXT, "a workbook")
     with read_as("an .xlsx workbook"), warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # about styles that openpyxl skips
         file, sheets = io.BytesIO(path.read_bytes()), {}
@@ -174,6 +196,7 @@ def _matlab_table(path: Path, _: Subject, layout: Layout) -> Found:
     """Read the vector named, or the file's only vector of numbers."""
     from scipy.io import loadmat
 
+    refuse_unused(layout, [*_OF_TEXT, "sheet", "header", "decimal"], "a MATLAB file")
     with read_as("a MATLAB file up to version 7 (save it with -v7)"), path.open("rb") as file:
         stored = loadmat(file)
     vectors = {
@@ -192,6 +215,7 @@ def _matlab_table(path: Path, _: Subject, layout: Layout) -> Found:
 
 def _frame_table(frame: Any, _: Subject, layout: Layout) -> Found:
     """Read a data frame. An index that is more than row numbers counts as a column."""
+    refuse_unused(layout, [*_OF_TEXT, "sheet", "header"], "a data frame")
     if frame.index.name is not None or frame.index.dtype.kind not in "iu":
         names = ["" if name is None else name for name in frame.index.names]
         frame = frame.reset_index(names=names, allow_duplicates=True)

@@ -81,6 +81,15 @@ def table_of(headings: Iterable[Any], columns: Any, rows: Any = None, **about: s
     return table
 
 
+def require_rows(rows: Array, layout: Layout) -> None:
+    """Refuse a row to skip or keep that is not there."""
+    for option, named in (("skip", layout.skip), ("keep", layout.keep)):
+        if absent := [row for row in named if row not in rows]:
+            raise GameError(f"there is no row {absent[0]} for {option}=")
+    if both := {*layout.skip} & {*layout.keep}:
+        raise GameError(f"row {min(both)} is in both skip= and keep=: leave it out of one")
+
+
 @contextmanager
 def read_as(what: str) -> Iterator[None]:
     """Turn a failure on damaged input, which may be of any type, into a `GameError`."""

@@ -7,7 +7,8 @@ from contextlib import nullcontext
 from dataclasses import replace
 from fractions import Fraction
 from functools import reduce
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,16 +18,15 @@ from ..games import weighted_voting
 from ..model.game import Game
 from .columns import decide_voters
 from .documents import is_stored, stored_game
+from .doubtful_rows import require_voters
 from .headings import RULE
-from .layout import Layout, layout_of
+from .layout import OF_GAMES, Layout, layout_of, refuse_all_but, refuse_unused
 from .members import labels_for, require_names
 from .numbers import read_numbers
 from .sources import COMMENT, FilePath, Percent, opened, table_in
-from .table import TOTAL, YEAR, Table, quoted, text_of
+from .table import TOTAL, Table, quoted, text_of
 
 _NOTATION = re.compile(r"\s*[\[(](?P<quota>[^][:;]+)[:;](?P<weights>[^][]+)[])]\s*")
-_LONG_LIST = 6  # in a shorter one, a first voter with exactly half is no surprise
-_SLACK = 0.03  # of a total
 
 
 def read_voting(
@@ -60,53 +60,98 @@ def read_voting(
     >>> read_voting("examples/eec_1958.csv", {"votes": 12, "members": 4})(["France", "Italy"])
     0.0
     """
-    unlisted = {"total": total, "rest": rest}
-    return voting_at(path, layout_of(**options), strict, unlisted, quota=quota, share=share)[0]
+    return voting_at(path, layout_of(**options), Rule(quota, share, strict, total, rest))[0]
 
 
-def voting_at(
-    path: FilePath, layout: Layout, strict: bool, unlisted: dict[str, Any], **given: Any
-) -> tuple[Game, Layout]:
+class Rule(NamedTuple):
+    """What it takes to win, as `read_voting` is told it."""
+
+    quota: Any = None
+    share: Any = None
+    strict: bool = False
+    total: Any = None
+    rest: Any = None
+
+    def by_heading(self) -> dict[str | None, dict[str, Any]]:
+        """Sort quotas and shares by the heading of their column; None stands for the weights."""
+        rules: dict[str | None, dict[str, Any]] = {}
+        for option, setting in (("quota", self.quota), ("share", self.share)):
+            by_heading = setting if isinstance(setting, Mapping) else {None: setting}
+            for heading, needed in by_heading.items():
+                if needed is not None:
+                    rules.setdefault(heading, {})[option] = needed
+        return rules
+
+    def or_stated_in(self, content: Any) -> "Rule":
+        """Return this rule if it has a quota or share; else a JSON document's, or a majority."""
+        stated = popped_rule(content)
+        if self.by_heading():
+            return self
+        strict = stated.pop("strict", False) is True or self.strict
+        if unread := stated.keys() - {"quota", "share"}:
+            raise GameError(f"{unread.pop()!r} seems to be the rule: give it with quota=")
+        rule = self._replace(strict=strict, **stated)
+        return rule if rule.by_heading() else rule._replace(quota="majority")
+
+    @property
+    def shared(self) -> dict[str, Any]:
+        """The arguments of `weighted_voting` that go with every column."""
+        return {"strict": self.strict, "total": self.total, "rest": self.rest}
+
+
+def voting_at(path: FilePath, layout: Layout, rule: Rule) -> tuple[Game, Layout]:
     """Return the voting game in a file, and the layout that it was read by."""
-    rules, unlisted = _rules(given), {k: v for k, v in unlisted.items() if v is not None}
+    call = f"cgt.read_games(path, by={layout.by!r}, voters=True), with the same other options,"
+    refuse_unused(layout, ["by"], "one game", f"{call} reads a game for each entry of that column")
     with nullcontext(path) if notation_in(path) else opened(path, layout) as content:
         if is_stored(content):
-            if rules or strict or unlisted:
+            if rule.by_heading() or rule.shared != Rule().shared:
                 raise GameError(
                     "a stored game has its own rule: leave quota=, share= and total= out"
                 )
             return stored_game(content, layout)
         if notation := notation_in(content):
             quota, listed = notation["quota"].strip(), notation["weights"].strip()
-            if rules:
+            refuse_all_but(layout, ["encoding", "players"], "a game written as [quota: weights]")
+            if rule.by_heading():
                 raise GameError(f"the quota is {quota} already: leave quota= and share= out")
             if re.search(r"\d \d", listed) and re.search(r"\d,\d", listed):
                 raise GameError(f"in {quoted(listed)} a comma may be part of a number: use none")
             numbers = re.split(r"\s*,\s*|\s+", listed)
-            return weighted_voting(numbers, quota, strict=strict, **unlisted), layout
-        stated = popped_rule(content)
-        if not rules:
-            strict = stated.pop("strict", False) is True or strict
-            if unread := stated.keys() - given.keys():
-                raise GameError(f"{unread.pop()!r} seems to be the rule: give it with quota=")
-            rules = _rules(stated) or _rules({"quota": "majority"})
-        table, layout = table_in(content, layout, *rules, voters=True)
-        counted = not any(c.lower() == "members" and table.is_numeric(c) for c in table.columns)
-        weighed = [heading for heading in rules if not (heading == "members" and counted)]
-        if unlisted and len(rules) > 1:
-            raise GameError("total= and rest= go with one rule on one column of weights")
-        table, layout = decide_voters(table, layout, *weighed)
-        voters, games = _voters(table, layout), []
-        players = labels_for(voters) if layout.name else layout.players
-        for heading, rule in rules.items():
-            weights = [Fraction(1)] * len(voters)
-            if heading in weighed:
-                column = table.named(heading or layout.weight)
-                weights = _weights(table, column, voters, layout, unlisted.get("total"))
-            games.append(
-                weighted_voting(weights, players=players, strict=strict, **rule, **unlisted)
-            )
-        return reduce(operator.and_, games), layout
+            return weighted_voting(numbers, quota, players=layout.players, **rule.shared), layout
+        rule = rule.or_stated_in(content)
+        return voting_in(*voters_in(content, layout, rule), rule)
+
+
+def voters_in(content: Any, layout: Layout, rule: Rule) -> tuple[Table, Layout]:
+    """Return the table of voters in an opened file."""
+    is_matlab = isinstance(content, Path) and content.suffix.lower() == ".mat"
+    unused = [name for name in OF_GAMES if not (name == "value" and is_matlab)]
+    refuse_unused(layout, unused, "a list of voters, whose columns are weight= and name=")
+    return table_in(content, layout, *rule.by_heading(), voters=True)
+
+
+def voting_in(table: Table, layout: Layout, rule: Rule) -> tuple[Game, Layout]:
+    """Return the game of a table of voters, and the layout that it was read by."""
+    rules = rule.by_heading()
+    counted = not any(c.lower() == "members" and table.is_numeric(c) for c in table.columns)
+    weighed = [heading for heading in rules if not (heading == "members" and counted)]
+    if (rule.total is not None or rule.rest is not None) and len(rules) > 1:
+        raise GameError("total= and rest= go with one rule on one column of weights")
+    table, layout = decide_voters(table, layout, *weighed)
+    columns = {heading: table.named(heading or layout.weight) for heading in weighed}
+    if layout.weight and table.named(layout.weight) not in columns.values():
+        refuse_unused(layout, ["weight"], "rules that name other columns")
+    if layout.name:
+        refuse_unused(layout, ["players"], f"voters who are named under {quoted(layout.name)}")
+    voters, games = _voters(table, layout), []
+    players = labels_for(voters) if layout.name else layout.players
+    for heading, needed in rules.items():
+        weights = [Fraction(1)] * len(voters)
+        if heading in columns:
+            weights = _weights(table, columns[heading], voters, layout, rule.total)
+        games.append(weighted_voting(weights, players=players, **needed, **rule.shared))
+    return reduce(operator.and_, games), layout
 
 
 def notation_in(content: Any) -> re.Match[str] | None:
@@ -121,17 +166,6 @@ def popped_rule(content: Any) -> dict[str, Any]:
     return {k.lower(): content.pop(k) for k in scalars if k.lower() in (*RULE, "share", "strict")}
 
 
-def _rules(given: dict[str, Any]) -> dict[str | None, dict[str, Any]]:
-    """Sort quotas and shares by the heading of their column; None stands for the weights."""
-    rules: dict[str | None, dict[str, Any]] = {}
-    for option, setting in given.items():
-        by_heading = setting if isinstance(setting, Mapping) else {None: setting}
-        for heading, needed in by_heading.items():
-            if needed is not None:
-                rules.setdefault(heading, {})[option] = needed
-    return rules
-
-
 def _voters(table: Table, layout: Layout) -> dict[str, int]:
     """Return each voter's position in the table, by name."""
     cells = table.columns[table.named(layout.name)] if layout.name else range(len(table.rows))
@@ -142,6 +176,8 @@ def _voters(table: Table, layout: Layout) -> dict[str, int]:
         if not name:
             raise GameError(f"{table.where(k)} has no name: give it one, or skip= the row")
         is_total = TOTAL.fullmatch(name) and table.rows[k] not in layout.keep
+        if not is_total and any(map(TOTAL.fullmatch, re.findall(r"\w+", name))):
+            table.require_kept(k, layout, f"({name}) may be a total, and no voter")
         if not is_total and voters.setdefault(name, k) != k:
             raise GameError(
                 f"{quoted(name)} is listed twice, in {table.where(voters[name])} and "
@@ -175,7 +211,7 @@ def _weights(
         table.require_kept(totals[0], layout, problem)
     is_complete = whole and abs(total - whole) <= whole / 200
     if not (totals or is_complete):
-        _require_voters(table, voters, floats, layout)
+        require_voters(table, voters, weights, layout)
     if whole and stated is not None:  # percentages are parts of the total, in any unit
         return [weight * as_fraction(stated) / whole for weight in weights]
     if whole and not is_complete:
@@ -185,37 +221,3 @@ def _weights(
             "1% each. If it has no vote, drop the percent signs"
         )
     return weights
-
-
-def _require_voters(table: Table, voters: dict[str, int], weights: Any, layout: Layout) -> None:
-    """Refuse a row that may be a total, the rule or a note, by what its number is to the others."""
-    names, total, last = list(voters), weights.sum(), len(voters) - 1
-    stems = {re.sub(r"\d+$|\b[A-Za-z]$", "", name) for name in names}
-    letters = [ord(name[-1]) for name in names if not name[-1].isdigit()] or [0]
-    if len(stems) <= 1 and max(letters) - min(letters) <= max(last, 0):
-        return  # named in series, as A, B, C or P1, P2, P3 are
-    run: list[float] = []  # the weights since the last possible subtotal
-    for k, (name, weight) in enumerate(zip(names, weights.tolist(), strict=True)):
-        words, others = set(re.findall(r"\w+", name.casefold())), total - weight
-        run = [] if len(run) > 1 and weight == sum(run) else [*run, weight]
-        is_sum = weight and (
-            (k == last > 1 and abs(weight - others) <= _SLACK * weight)
-            or (k == 0 and len(names) >= _LONG_LIST and abs(weight - others) <= weight / 1000)
-            or (k >= max(last - 1, 3) and not run)
-            or (words & {"total", "sum", "all", "overall"} and weight >= others * (1 - _SLACK))
-        )
-        digit = 10.0 ** -len(f"{weight:.9f}".rstrip("0").partition(".")[2])  # its last, as a unit
-        is_rule = (
-            (k == last > 1 and weight > weights.min() and 0 < weight - others / 2 <= digit)
-            or (k == last > 2 and weight >= others / 2 and (np.diff(weights[:-1]) <= 0).all())
-            or (words & RULE and (len(words) == 1 or others / 2 <= weight <= others))
-        )
-        is_note = k in (0, last) and (
-            (YEAR.fullmatch(f"{weight:g}") and ((weights > 500) & (weights < 8000)).sum() == 1)
-            or [other for other in names if ":" in other] == [name]
-        )
-        if is_sum or is_note or is_rule:
-            why = "may be the rule and not a voter (give the rule with quota=), or a note"
-            why = "may be a note, or headings (give those with header=)" if is_note else why
-            why = "has the sum of the other weights" if is_sum else why
-            table.require_kept(voters[name], layout, f"({name}) {why}")

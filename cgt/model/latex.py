@@ -1,6 +1,8 @@
 """Games, allocations, results and data frames as LaTeX tables."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence, Set
 from fractions import Fraction
 from numbers import Real
@@ -14,6 +16,12 @@ from .coalitions import Player, in_order, items_of
 from .text import show_number
 
 _ROWS_ON_A_PAGE = 40
+# What pdfLaTeX prints with the T1 and TS1 encodings: European letters, punctuation and arrows.
+_IN_T1 = re.compile(
+    "[\0-\xb7\xb9-\u0125\u0128-\u0137\u0139-\u013e\u0141-\u0148\u014a-\u0165\u0168-\u017e"
+    "\u0218-\u021b\u1e9e\u2010-\u2016\u2018-\u201a\u201c-\u201e\u2020-\u2022\u2026\u2030"
+    "\u2039\u203a\u20ac\u2116\u2122\u2190-\u2193]*"
+)
 _ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     # These would be read as an argument of the line break or rule before them, or join a ligature.
@@ -34,9 +42,9 @@ def to_latex(table: Any, *, decimals: int | None = None) -> str:
     r"""Return a LaTeX table of a data frame, Series or mapping, or of a game or any result.
 
     Coalitions are written as sets and fractions as fractions. Names are escaped, so they print
-    as they are. The first line is a comment that names the packages needed: ``booktabs``, and
-    ``longtable`` for more than 40 rows. Names in other alphabets than the Latin one need XeLaTeX
-    or LuaLaTeX, with a font that has them.
+    as they are. The first line is a comment that names the packages needed: ``booktabs``,
+    ``longtable`` for more than 40 rows, and ``fontenc`` for accented letters. Letters that pdfLaTeX
+    lacks get ``fontspec``, which needs XeLaTeX or LuaLaTeX, and a font that has them.
 
     Parameters
     ----------
@@ -120,7 +128,7 @@ def _tabular(rows: Sequence[Sequence[str]], notes: list[tuple[str, str]]) -> str
     environment = "longtable" if long else "tabular"
     return "\n".join(
         [
-            rf"% \usepackage{{booktabs{', longtable' * long}}}",
+            rf"% \usepackage{{booktabs{', longtable' * long}}}{_fonts_for(''.join(lines))}",
             rf"\begin{{{environment}}}{{l{'r' * span}}}",
             r"\toprule",
             *lines,
@@ -128,6 +136,15 @@ def _tabular(rows: Sequence[Sequence[str]], notes: list[tuple[str, str]]) -> str
             rf"\end{{{environment}}}",
         ]
     )
+
+
+def _fonts_for(text: str) -> str:
+    """Name the package without which some letter of a text would not compile."""
+    if text.isascii():
+        return ""
+    if _IN_T1.fullmatch(text):
+        return r" \usepackage[T1]{fontenc}"
+    return r" \usepackage{fontspec} % for XeLaTeX or LuaLaTeX; \setmainfont must have these letters"
 
 
 def _set(members: Iterable[Player]) -> str:
@@ -140,7 +157,7 @@ def _name(label: Any) -> str:
     if isinstance(label, Set):
         return _set(label)
     text = "".join(sign if sign.isprintable() else " " for sign in str(label))
-    return text.translate(_ESCAPES).replace("--", "-{}-{}")
+    return unicodedata.normalize("NFC", text).translate(_ESCAPES).replace("--", "-{}-{}")
 
 
 def _number(number: Any, decimals: int | None) -> str:

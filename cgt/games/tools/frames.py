@@ -1,12 +1,12 @@
 """Reading the data of a game from frames and arrays, matched by label."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...base.arrays import Floats, read_only
+from ...base.arrays import Array, Floats, read_only
 from ...base.errors import GameError
 from ...base.numbers import as_array, as_floats
 from ...model.coalitions import Player, in_order
@@ -36,6 +36,13 @@ def is_missing(label: Any) -> bool:
         return True
 
 
+def is_number(cell: Any) -> bool:
+    """Say whether `float` takes a cell."""
+    with suppress(TypeError, ValueError):
+        return float(cell) is not None
+    return False
+
+
 def column_of(frame: Any, heading: Any, option: str) -> Any:
     """Return the one column of a frame that an option names."""
     headings = list(frame.columns)
@@ -61,11 +68,11 @@ def observations(data: Any, name: str) -> Observations:
             f"{type(data).__name__} of shape {array.shape}"
         )
 
-    def entry(position: int) -> str:
+    def place(position: int) -> str:
         row, column = divmod(position, array.shape[1])
         if is_frame(data):
             row, column = data.index[row], data.columns[column]
-        return f"the entry of {name} in row {row}, column {column!r},"
+        return f"row {row}, column {column!r},"
 
     types = list(data.dtypes) if is_frame(data) else [array.dtype] * array.shape[1]
     precision = np.array(
@@ -74,7 +81,26 @@ def observations(data: Any, name: str) -> Observations:
     if array.dtype.kind in "fO":  # as_floats would take these one entry at a time
         with suppress(TypeError, ValueError, OverflowError):
             array = array.astype(np.float64, copy=False)
-    return Observations(read_only(as_floats(array, entry)), index, columns, precision)
+    try:
+        numbers = as_floats(array, lambda k: f"the entry of {name} in {place(k)}")
+    except GameError:
+        _refuse_gaps_and_text(array, lambda k: f"{name} in {place(k)}")
+        raise
+    return Observations(read_only(numbers), index, columns, precision)
+
+
+def _refuse_gaps_and_text(array: Array, place: Callable[[int], str]) -> None:
+    for k, cell in enumerate(array.ravel().tolist()):
+        if is_missing(cell):
+            raise GameError(
+                f"the value of {place(k)} is missing: fill it in, or drop such rows with "
+                "frame.dropna()"
+            ) from None
+        if isinstance(cell, str) and not is_number(cell):
+            raise GameError(
+                f"the entry of {place(k)} is {cell!r}, which is text: drop that column, or turn "
+                "its categories into columns of 0 and 1 with pandas.get_dummies"
+            ) from None
 
 
 def by_row(values: Any, name: str, rows: Observations) -> Any:

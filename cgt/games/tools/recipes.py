@@ -42,6 +42,16 @@ def encoded(value: Any) -> Any:
     raise GameError(f"JSON cannot hold {value!r}: use text, numbers or tuples as labels")
 
 
+def _as_once_meant(family: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Return the changes that make a recipe from 0.3.0 build the game that was stored."""
+    if family == "r_squared" and "y" not in arguments:  # the response came last
+        return {"y": arguments["columns"][-1]}
+    if family == "ownership":  # a company's own shares counted as unlisted ones
+        held = arguments["holdings"].items()
+        return {"holdings": {pair: share * (pair[0] != pair[1]) for pair, share in held}}
+    return {}
+
+
 def decoded(data: Any) -> Any:
     """Undo `encoded`. Nothing is called but the functions of `cgt.games`."""
     match data:
@@ -50,7 +60,8 @@ def decoded(data: Any) -> Any:
         case {"family": family, "arguments": dict(arguments)}:
             if family not in vars(games)["__all__"]:
                 raise GameError(f"cgt.games has no family {reprlib.repr(family)}")
-            game = getattr(games, family)(**{k: decoded(v) for k, v in arguments.items()})
+            arguments = {name: decoded(argument) for name, argument in arguments.items()}
+            game = getattr(games, family)(**arguments | _as_once_meant(family, arguments))
             if not isinstance(game, Game):
                 raise GameError(f"{family} is not a family of games")
             return game

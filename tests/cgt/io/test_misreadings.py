@@ -276,7 +276,6 @@ def test_a_column_of_bitmasks(file):
         ("Cost of each coalition/A,6/B,12/A+B,14", {"skip": [1]}, "Cost of", {"kind": "cost"}),
         ("cost = [6 12 14];", {"order": "size", "players": "AB"}, "cost", {"kind": "cost"}),
         ("coalition,cost/A,6/B,12/A+B,14/Total,32", {}, "row 5", {"skip": [5]}),
-        ("S,cost/A+B,14/A,6/B,12", {"order": "size"}, "'S'", {"coalition": "S"}),
         ("# coalition,Kosten/A,6/B,12/A+B,14", {}, "Kosten", {"kind": "cost"}),
         ("# S,price/A,6/B,12/A+B,14", {}, "price", {"kind": "cost"}),
         ("coalition,cost/A,6/B,12/A+B,14/Source: Bo, 2021", {}, "row 5", {"skip": [5]}),
@@ -299,6 +298,7 @@ def test_games_that_an_option_settles(file, text, options, place, advice):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
+        ("S,cost/A+B,14/A,6/B,12", {"order": "size"}, "'S'"),
         ("id,coalition,amount/1,A,$6/2,B,$12/3,A+B,$14", {"kind": "cost"}, r"row 2: '\$6'"),
         ("id,coalition,amount/1,A,EUR 6/2,B,EUR 12/3,A+B,EUR 14", {"kind": "cost"}, "row 2"),
         ("coalition,cost,note/A,1,200/B,950,estimate/A+B,1,900", {}, "row 2 has a cell"),

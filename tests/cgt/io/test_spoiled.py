@@ -79,7 +79,7 @@ def test_voters(folder, data, n, form):
 
     rows, first = data.draw(clean(PARTIES[:n], VOTERS))
     expected = (tuple(PARTIES[:n]), [int(row[-1]) for row in rows[first:]])
-    if n < 6 or 2 * expected[1][0] < 0.99 * sum(expected[1]):  # or the first may be a total
+    if abs(2 * expected[1][0] / sum(expected[1]) - 1) > 0.01:  # or the first may be a total
         assert read(rows) == expected
     with suppress(cgt.GameError):
         assert read(data.draw(spoiled(rows, first))) == expected

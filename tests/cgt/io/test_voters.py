@@ -91,8 +91,8 @@ def test_faults_are_named(read, text, quota, message):
     ("text", "message"),
     [
         (SEATS.replace("seats", "2023"), "headings or data"),
-        (SEATS + "Total NL,86\n", "sum of the other"),
-        (SEATS + "All parties,86\n", "sum of the other"),
+        (SEATS + "Total NL,86\n", "may be a total"),
+        (SEATS + "All parties,86\n", "sum of other"),
         (SEATS + "Majority,44\n", "the rule and not a voter"),
     ],
 )
@@ -135,3 +135,87 @@ def test_a_word_before_every_weight_does_not_join_the_name(tmp_path):
     (path := tmp_path / "seats.csv").write_text("Reds,ca. 1\nBlues,ca. 1\nGreens,ca. 1\n")
     with pytest.raises(cgt.GameError):
         cgt.read_voting(path)
+
+
+def table_of(rows):
+    return "party,seats\n" + rows.replace("/", "\n") + "\n"
+
+
+@pytest.mark.parametrize(
+    ("rows", "row"),
+    [
+        ("A,40/B,15/C,10/Government total,65/D,38/E,7/F,12", 5),
+        ("A,40/B,15/C,10/Government,65/D,38/E,7/F,12", 5),
+        ("A,40/B,15/Coalition,55/D,38/E,7/F,12", 4),
+        ("D,38/E,7/Government,65/A,40/B,15/C,10/F,12", 4),
+        ("A,4/B,1/Subtotal left,5/D,3/E,3/F,1", 4),
+        ("A,40/D,38/B,15/E,7/Total (A and B) in office,55", 6),
+        ("A,40.5/B,15.1/Regierung,55.6/D,38.2/E,7.1/F,12", 4),
+        ("Council,100/A,45/B,15/C,40", 2),
+        ("Council,100/Reds,50/Blues,30/Greens,20", 2),
+        ("House,151/Reds,80/Blues,71", 2),
+    ],
+)
+def test_a_subtotal_is_no_voter(read, rows, row):
+    with pytest.raises(cgt.GameError, match=rf"row {row} .*skip=\[{row}\]"):
+        read(table_of(rows))
+    assert read(table_of(rows), skip=row).n == rows.count("/")
+
+
+@pytest.mark.parametrize(
+    "weights",
+    [
+        [4, 2, 1, 1],
+        [6, 3, 2, 1],
+        [8, 4, 2, 1, 1],
+        [2, 1, 3, 4, 1],
+        [30, 20, 10, 25, 15],
+        [206, 197, 118, 92, 83, 39, 1],
+        [37, 25, 24, 20, 9, 7, 5, 5, 3, 3, 3, 3, 3, 2, 1],
+        [10, 12, 10, 4, 12, 7, 4, 7, 29, 29, 12, 12, 7, 29, 4, 7, 4, 3, 13, 27, 12, 14, 7, 4, 27],
+    ],
+)
+def test_weights_that_happen_to_add_up_are_read(read, weights):
+    rows = "/".join(f"{chr(65 + k)}land,{weight}" for k, weight in enumerate(weights))
+    assert list(read(table_of(rows)).weights) == weights
+
+
+@pytest.mark.parametrize("sign", ["=", " = ", ":", ": "])
+def test_a_name_may_be_assigned_its_weight(read, sign):
+    game = read(f"North{sign}9\nSouth West{sign}3\nEast{sign}8\n")
+    assert described(game) == (("North", "South West", "East"), [9, 3, 8], 11)
+    assert described(read("North=9, South West=3, East=8\n")) == described(game)
+
+
+def test_another_sign_before_the_weight_is_named_as_the_cause(read):
+    text = "North|9\nSouth|3\nEast|8\n"
+    assert read(text, separator="|").quota == 11
+    with pytest.raises(cgt.GameError, match="a name and a number in one cell"):
+        read(text)
+
+
+WINNING = 'X,3,No\nY,2,No\nZ,1,No\n"X, Y",5,Yes\n"X, Z",4,Yes\n"Y, Z",3,No\n"X, Y, Z",6,Yes\n'
+
+
+@pytest.mark.parametrize(("yes", "no"), [("Yes", "No"), ("TRUE", "FALSE"), ("Winning", "Losing")])
+@pytest.mark.parametrize(
+    ("heading", "value"), [("Winning", "Winning"), ("Winning", None), ("Passes?", "Passes?")]
+)
+def test_a_table_may_say_which_coalitions_win(tmp_path, yes, no, heading, value):
+    rows = WINNING.replace("Yes", yes).replace("No", no)
+    (path := tmp_path / "wins.csv").write_text(f"Coalition,Total Weight,{heading}\n{rows}")
+    pd.read_csv(path).to_excel(tmp_path / "wins.xlsx", index=False)
+    for file in (path, tmp_path / "wins.xlsx"):
+        assert list(cgt.banzhaf_index(cgt.read_game(file, value=value))) == [0.6, 0.2, 0.2]
+    path.write_text(path.read_text().replace(f"4,{yes}", "4,Maybe"))
+    with pytest.raises(cgt.GameError, match="row 6: 'Maybe' is neither yes nor no"):
+        cgt.read_game(path, value=value)
+
+
+@pytest.mark.parametrize(("symbol", "kind"), [("v", "profit"), ("c", "cost")])
+def test_worths_may_be_written_as_in_a_textbook(tmp_path, symbol, kind):
+    (path := tmp_path / "game.txt").write_text(
+        "".join(f"{symbol}({{{S}}}) = {worth}\n" for S, worth in [(1, 9), (2, 3), ("1, 2", 10.5)])
+    )
+    game = cgt.read_game(path)
+    assert (game.players, game.kind, game([1, 2])) == ((1, 2), kind, 10.5)

@@ -110,6 +110,32 @@ def test_names_bring_no_command_of_their_own():
     assert len(body(latex)) == 8
 
 
+@pytest.mark.parametrize(
+    ("name", "fonts"),
+    [
+        ("Ely", ""),
+        ("Częstochowa", r" \usepackage[T1]{fontenc}"),
+        ("I\u0301safjo\u0308rður", r" \usepackage[T1]{fontenc}"),
+        ("Αθήνα", r" \usepackage{fontspec}"),
+        ("Việt Nam", r" \usepackage{fontspec}"),
+    ],
+)
+def test_the_packages_follow_the_letters(name, fonts):
+    first_line = cgt.to_latex({name: 1}).splitlines()[0]
+    assert first_line.split(" % ")[0] == r"% \usepackage{booktabs}" + fonts
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="no LaTeX")
+def test_every_letter_compiles_with_the_packages_listed(tmp_path):
+    letters = [c for c in map(chr, range(0x2200)) if "fontspec" not in cgt.to_latex({c: 1})]
+    packages, table = cgt.to_latex(dict.fromkeys(letters, 1)).removeprefix("% ").split("\n", 1)
+    source = rf"\documentclass{{article}}{packages}\begin{{document}}{table}\end{{document}}"
+    (tmp_path / "letters.tex").write_text(source, encoding="utf-8")
+    command = ["pdflatex", "-interaction=batchmode", "-draftmode", "letters"]
+    assert set("ęÍðöșß") < set(letters)
+    assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 0
+
+
 @pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="no LaTeX")
 def test_latex_prints_every_table_with_the_names_as_they_are(tmp_path):
     game = cgt.Game.from_function(lambda S: Fraction(len(S) ** 2, 3), NAMES)
