@@ -12,7 +12,7 @@ from .arguments import parser
 # The library's messages name its keyword arguments, and the command's user needs the flags.
 _KEYWORD = re.compile(
     r"\b(coalition|decimal|default|encoding|header|ignore|joined_by|keep|kind|name|order|players"
-    r"|quota|rest|separator|share|sheet|skip|total|value|weight)="
+    r"|quota|rest|separator|share|sheet|skip|time_limit|total|value|weight)="
     r"(?:\[(?P<list>[^]]*)]|(?=(?P<setting>[\d'])?))"
 )
 

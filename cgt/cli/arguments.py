@@ -100,9 +100,8 @@ def _add_solve(commands: Any) -> None:
     add(
         "--time-limit",
         type=float,
-        default=60,
         metavar="SECONDS",
-        help="how long to search for an optimal structure; default: 60",
+        help="for all the searches together; default: 60 for an optimal structure, and no other",
     )
     add("--coalition", metavar="HEADING", help="the column of coalitions")
     add("--value", metavar="HEADING", help="the column of worths, or the MATLAB variable")

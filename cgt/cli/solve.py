@@ -7,6 +7,7 @@ from typing import Any
 
 import cgt
 
+from ..base.deadline import Deadline
 from ..base.errors import GameError, TimeLimitError
 from ..io.reading import game_in
 from ..io.sources import opened
@@ -19,6 +20,8 @@ from .arguments import CONCEPTS, DEFAULT_CONCEPTS
 from .input import layout_given, what_was_read
 from .output import Answer, check_destinations, deliver, picture
 
+_STRUCTURE_SECONDS = 60
+
 
 def run(options: Namespace) -> None:
     """Read the game, solve it and deliver the answer."""
@@ -30,9 +33,13 @@ def run(options: Namespace) -> None:
     usual = [name for name in DEFAULT_CONCEPTS if name != "shapley" or not is_listed]
     concepts = list(dict.fromkeys(options.concepts or usual))
     splits = is_listed and math.isinf(game(game.players))
-    best = (
-        _proved_structure(game, options.time_limit) if splits or "structure" in concepts else None
-    )
+    seconds = options.time_limit
+    deadline = Deadline(None if seconds == math.inf else seconds)
+    best = None
+    if splits or "structure" in concepts:
+        best = _proved_structure(game, _STRUCTURE_SECONDS if seconds is None else seconds)
+    elif seconds is not None and not any(_takes(name, "time_limit") for name in concepts):
+        raise GameError("none of these concepts searches: leave --time-limit out")
     concepts = [name for name in concepts if name != "structure"]
     total = game._grand_worth(options.exact)
     title = (
@@ -56,9 +63,11 @@ def run(options: Namespace) -> None:
         if name == "core":
             _add_core(answer, game, options.exact)
         elif name == "least_core":
-            _add_least_core(answer, cgt.least_core(game, exact=options.exact))
+            _add_least_core(answer, _solved(name, game, options.exact, deadline))
         else:
-            answer.record[name] = answer.columns[name] = _payoffs(name, game, options.exact)
+            answer.record[name] = answer.columns[name] = list(
+                _solved(name, game, options.exact, deadline)
+            )
     if options.plot is not None:
         solutions = {name: answer.columns[name] for name in concepts if name != "core"}
         _draw(game, solutions, "core" in concepts, options.plot)
@@ -85,11 +94,21 @@ def _add_structure(answer: Answer, best: OptimalStructure) -> None:
     answer.notes.append(f"structure: the players do best as {show(best.structure)}, with {total}.")
 
 
-def _payoffs(name: str, game: Game, exact: bool) -> list[Any]:
-    concept = getattr(cgt, CONCEPTS[name])
-    if exact and "exact" not in signature(concept).parameters:
+def _takes(name: str, option: str) -> bool:
+    return option in signature(getattr(cgt, CONCEPTS[name])).parameters
+
+
+def _solved(name: str, game: Game, exact: bool, deadline: Deadline) -> Any:
+    """Compute a concept, and refuse an answer that the time limit cut short."""
+    if exact and not _takes(name, "exact"):
         raise GameError(f"the {name} is found in floats only: leave --exact out")
-    return list(concept(game, exact=True) if exact else concept(game))
+    options: dict[str, Any] = {"exact": True} if exact else {}
+    if deadline.seconds_left < math.inf and _takes(name, "time_limit"):
+        options["time_limit"] = deadline.seconds_left
+    result = getattr(cgt, CONCEPTS[name])(game, **options)
+    if not getattr(result, "is_optimal", True):
+        raise TimeLimitError(f"the {name} was not proved in time: raise --time-limit")
+    return result
 
 
 def _add_least_core(answer: Answer, result: LeastCore) -> None:

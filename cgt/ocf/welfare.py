@@ -156,7 +156,8 @@ def superadditive_cover(game: OCFGame) -> TableGame:
 
 
 def read_structure(game: OCFGame, structure: Any, tasks: Iterable[int] | None = None) -> Columns:
-    """Check and value a matrix of contributions, an `OptimalStructure` or an `Outcome`."""
+    """Check and value a matrix of contributions, an `Outcome`, or a result that holds either."""
+    structure = getattr(structure, "outcome", structure)
     if isinstance(structure, OptimalStructure | Outcome):
         tasks = structure.tasks if tasks is None else tasks
         structure = (

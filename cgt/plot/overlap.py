@@ -31,8 +31,8 @@ def overlapping_structure(
     Parameters
     ----------
     structure
-        A `cgt.ocf.Outcome`, the result of `cgt.ocf.optimal_structure`, or a matrix with a row for
-        each coalition. By default, an optimal structure.
+        A `cgt.ocf.Outcome`, the result of `cgt.ocf.form` or `cgt.ocf.optimal_structure`, or a
+        matrix with a row for each coalition. By default, an optimal structure.
     task_names
         A name for each task of a one-off task game.
 

@@ -192,3 +192,20 @@ def test_power_names_its_rules_and_takes_percentages(capsys):
 def test_the_command_offers_every_index():
     table = cgt.power_table(cgt.games.weighted_voting([2, 1, 1], 3))
     assert [*table.columns] == ["weight", *INDICES]
+
+
+def test_the_time_limit_is_used_or_refused(run):
+    assert "--time-limit" in run("solve", SKANE, "-c", "shapley", "--time-limit", 5, status=1)
+    assert "time" in run("solve", SKANE, "-c", "nucleolus", "--time-limit", 0, status=1)
+    assert run("solve", SKANE, "--time-limit", 600) == run("solve", SKANE)
+
+
+def test_repeated_lists_of_rows_add_up(run):
+    assert run("power", EEC, "--skip", 2, "--skip", 3).startswith("4 voters.")
+
+
+def test_weights_that_no_rule_uses_are_drawn_or_refused(run, file, tmp_path):
+    states = file("state,votes,people\nA,2,10\nB,1,80\nC,1,10\n")
+    command = ["power", states, "-q", "votes=3", "-q", "members=2", "--weight", "people"]
+    assert "--weight does not apply" in run(*command, status=1)
+    assert run(*command, "--plot", tmp_path / "power.svg").startswith("3 voters.")
