@@ -23,8 +23,9 @@ Written = int | float | str
 def written_entries(game: Game, order: Order = "size") -> Iterator[tuple[list[bool], Written]]:
     """Yield each non-empty coalition that can form, and its worth. A list is always by size."""
     source, batches = coalition_batches(game, order)
+    evaluate = source.evaluate if game.capabilities.accuracy else source.evaluate_exact
     for rows in batches:
-        worths = np.asarray(source.evaluate_exact(rows), dtype=object).tolist()
+        worths = np.asarray(evaluate(rows), dtype=object).tolist()
         yield from zip(rows.tolist(), map(_written, worths), strict=True)
 
 

@@ -51,7 +51,8 @@ def _every_coalition(game: Game) -> tuple[Game, Bools]:
 
 def _reads_best_in_fractions(game: Game, rows: Bools) -> bool:
     """Say whether the worths are held as fractions, and those are no longer than decimals."""
-    held = ask(game.capabilities.evaluate_exact, rows)
+    offered = game.capabilities
+    held = None if offered.accuracy else ask(offered.evaluate_exact, rows)
     if held is None or not any(isinstance(x, Fraction) or "/" in str(x) for x in held):
         return False
     parts = [x for x in as_fractions(held) if x.denominator > 1]
