@@ -1,7 +1,6 @@
 """The excess program over explicit rows, on an outside solver, refined to full precision."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,16 +19,7 @@ _POSITIVE_DUAL = 1e-6  # relative to the largest, and well above a solver's dual
 _MAX_SOLVES = 60
 
 
-class RowSolver(Protocol):
-    """Minimises z[-1] subject to ``coefficients @ z >= worths``. The first k rows are equations."""
-
-    name: str
-
-    def solve(self, worths: Floats) -> tuple[Floats, Floats]:
-        """Return the optimal z and the duals."""
-
-
-class SparseRows:
+class _DualRows:
     """Minimises z[-1] subject to ``coefficients @ z >= worths``. The first k rows are equations.
 
     The solver gets the dual program, which has a row for each player and not for each coalition.
@@ -41,8 +31,8 @@ class SparseRows:
         self,
         coefficients: Floats,
         k: int,
-        deadline: Deadline | None = None,
-        solver: "pulp.LpSolver | None" = None,
+        solver: "pulp.LpSolver | None",
+        deadline: Deadline | None,
     ) -> None:
         count, width = coefficients.shape
         objective = np.eye(1, width, width - 1)[0]
@@ -71,7 +61,7 @@ class SparseRows:
 
 
 def solve_rows(
-    matrix: Floats, k: int, start: Floats, solver_of: Callable[[Floats, int], RowSolver]
+    matrix: Floats, k: int, start: Floats, solver: "pulp.LpSolver | None", deadline: Deadline | None
 ) -> tuple[Floats, Floats, float, str]:
     """Solve over the rows of `matrix`, of which the first `k` are equations, to the last digit.
 
@@ -91,7 +81,7 @@ def solve_rows(
     unit[-1] = matrix[:, -2].max()
     coefficients = matrix[:, :-1] if unit[-1] == 1 else matrix[:, :-1] / unit
     worths = matrix[:, -1]
-    solver, point = solver_of(coefficients, k), start * unit
+    rows, point = _DualRows(coefficients, k, solver, deadline), start * unit
     gaps = worths - coefficients @ point
     size = np.abs(point[:-1]).sum()
     scale = max(gaps.max(), np.abs(gaps[:k]).max(initial=0))
@@ -103,7 +93,7 @@ def solve_rows(
     for _ in range(_MAX_SOLVES):
         far = gaps < -_REACH * scale
         try:
-            step, duals = solver.solve(np.maximum(gaps / scale, -_REACH))
+            step, duals = rows.solve(np.maximum(gaps / scale, -_REACH))
         except InfeasibleError:
             if not far[k:-1].any() and scale >= size:
                 raise
@@ -121,13 +111,13 @@ def solve_rows(
         size = np.abs(point[:-1]).sum() + (reference or first_scale)
         error = max(gaps.max(), np.abs(gaps[binding]).max())
         if error <= SOLVER_ACCURACY * size * (100 if scale <= 2 * _FINEST_SCALE * size else 1):
-            _check_duals(coefficients, duals, k, solver)
-            return point / unit, duals / unit[-1], max(error, SOLVER_ACCURACY * size), solver.name
+            _check_duals(coefficients, duals, k, rows.name)
+            return point / unit, duals / unit[-1], max(error, SOLVER_ACCURACY * size), rows.name
         scale = max(error, _FINEST_SCALE * size)
-    raise SolverError(f"the answers of {solver.name} did not converge: try another solver=")
+    raise SolverError(f"the answers of {rows.name} did not converge: try another solver=")
 
 
-def _check_duals(coefficients: Floats, duals: Floats, k: int, solver: RowSolver) -> None:
+def _check_duals(coefficients: Floats, duals: Floats, k: int, name: str) -> None:
     """Check that the binding rows balance, and polish their duals, which may have few digits."""
     used = np.flatnonzero((duals > 0) | (np.arange(len(duals)) < k))
     system, polished = coefficients[used].T, duals[used]
@@ -137,6 +127,6 @@ def _check_duals(coefficients: Floats, duals: Floats, k: int, solver: RowSolver)
         polished += np.linalg.lstsq(system, residual)[0]
         residual = objective - system @ polished
     if np.abs(residual).max() > 1e-4 * max(polished[k:].max(initial=0), 1):
-        raise SolverError(f"the duals of {solver.name} do not prove its answer")
+        raise SolverError(f"the duals of {name} do not prove its answer")
     duals[used] = polished
     duals[duals < 1e-3 * _POSITIVE_DUAL * polished[k:].max()] = 0

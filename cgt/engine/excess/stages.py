@@ -1,9 +1,7 @@
 """The excess program in floating point: row generation on either solver, stage after stage."""
 
 import copy
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -20,8 +18,6 @@ from .span import Span, coalition_span, settle_rows
 
 if TYPE_CHECKING:
     import pulp
-
-    from .refinement import RowSolver
 
 Solver: TypeAlias = "pulp.LpSolver | None"  # None stands for the compiled simplex, then HiGHS
 
@@ -159,16 +155,13 @@ class Stages:
     def _solve_known_rows(self, floor: float, weight: float) -> tuple[Solution, float]:
         """Solve over the pool and the table. Return also the violation that the solver accepted."""
         if self._solver is None and self._only_pool and self._n >= _SPARSE_FROM:
-            from .refinement import SparseRows
-
-            progress = self._program.progress
-            deadline = None if progress is None else progress.deadline
-            return self._solve_outside(floor, weight, partial(SparseRows, deadline=deadline))
+            return self._solve_outside(floor, weight, None)
         if self._solver is None and (solution := self._solve_compiled(floor, weight)) is not None:
             return solution, 0.0
-        from ..lp.pulp_problems import PulpRows
+        from ..lp.pulp_problems import default_solver
 
-        return self._solve_outside(floor, weight, partial(PulpRows, solver=self._solver))
+        solver = default_solver() if self._solver is None else self._solver
+        return self._solve_outside(floor, weight, solver)
 
     def _generate_rows(self, floor: float, weight: float) -> Solution:
         program, self._is_warm = self._program, False
@@ -226,11 +219,10 @@ class Stages:
         self._point = point
         return Solution(point[:-1], float(point[-1]), Rows.of(binding), duals, COMPILED)
 
-    def _solve_outside(
-        self, floor: float, weight: float, solver_of: "Callable[[Floats, int], RowSolver]"
-    ) -> tuple[Solution, float]:
+    def _solve_outside(self, floor: float, weight: float, solver: Solver) -> tuple[Solution, float]:
         from .refinement import solve_rows
 
+        deadline = None if self._program.progress is None else self._program.progress.deadline
         k, equations = len(self._given), np.insert(self._given, -1, 0.0, axis=1)
         floor_row = np.zeros((1, self._n + 2))
         floor_row[0, -2:] = weight, weight * floor
@@ -240,7 +232,7 @@ class Stages:
         while True:
             rows = np.vstack([equations, self._pool[:, : self._count].T, floor_row])
             last = self._point
-            self._point, duals, tolerance, method = solve_rows(rows, k, last, solver_of)
+            self._point, duals, tolerance, method = solve_rows(rows, k, last, solver, deadline)
             stalls = stalls + 1 if np.array_equal(self._point, last) else 0
             if stalls > _MAX_STALLS:
                 raise SolverError(f"{method} makes no progress on this program")

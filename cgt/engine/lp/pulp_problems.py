@@ -199,29 +199,3 @@ def _set_for(solver: pulp.LpSolver, integer: bool, deadline: Deadline) -> Iterat
         yield
     finally:
         vars(solver).update({name: before[name] for name in changes})
-
-
-class PulpRows:
-    """The `RowSolver` that states each solve as a PuLP problem."""
-
-    def __init__(self, coefficients: Array, k: int, solver: pulp.LpSolver | None) -> None:
-        self._coefficients, self._k = coefficients, k
-        self._solver = default_solver() if solver is None else solver
-        self.name = f"PuLP ({getattr(self._solver, 'name', solver)})"
-
-    def solve(self, worths: Array) -> tuple[Array, Array]:
-        """Return the optimal point and the duals."""
-        problem = pulp.LpProblem("excess", pulp.LpMinimize)
-        variables = [problem.add_variable(f"z{i}") for i in range(self._coefficients.shape[1])]
-        problem += 1 * variables[-1]
-        for j, (row, worth) in enumerate(zip(self._coefficients, worths.tolist(), strict=True)):
-            total = linear_expression(row, variables)
-            problem += (total == worth if j < self._k else total >= worth), f"r{j}"
-        solve_problem(problem, self._solver)
-        duals = [problem.get_constraint_by_name(f"r{j}").pi for j in range(len(worths))]
-        if None in duals:
-            raise SolverError(
-                f"the solver {self._solver.name} reports no duals: choose one that does, such as "
-                "pulp.HiGHS()"
-            )
-        return np.array([v.value() or 0.0 for v in variables]), np.array(duals, dtype=np.float64)
