@@ -12,17 +12,11 @@ from ..base.arrays import Array, Bools, Floats, Ints, read_only
 from ..base.bitmasks import BATCH_HEIGHT
 from ..base.checks import require_choice
 from ..base.errors import GameError, UndefinedError
-from ..base.numbers import Number, as_fractions
+from ..base.numbers import Number, as_fraction, as_fractions
 from .capabilities import Capabilities, capabilities_of, own_methods
-from .coalitions import (
-    ORDERS,
-    Coalition,
-    Order,
-    Player,
-    masks_in_order,
-    show_coalition,
-)
+from .coalitions import ORDERS, Coalition, Order, Player, labels_of, masks_in_order, show_coalition
 from .frames import game_frame, game_latex
+from .memory import memory_of, rows_for
 from .players import Players
 from .worths import split_worths
 
@@ -152,18 +146,30 @@ class Game:
         *,
         kind: Kind = "profit",
         vectorized: bool = False,
-        empty: Empty | None = None,
+        empty: Empty | Number | None = None,
+        remember: bool = True,
+        checkpoint: str | PathLike[str] | None = None,
+        trust_saved: bool = False,
+        n_jobs: int | None = None,
     ) -> Game:
-        """Build a game from a characteristic function `f`, called when a worth is needed.
+        """Build a game from a characteristic function `f`, called when a worth is first needed.
 
-        `f` gets a tuple of players in `players` order or, with `vectorized`, a boolean matrix
-        with a row for each coalition.
-
-        The empty coalition is worth 0 in every game, but a model's score without data rarely is.
-        So `f` is called on it once, when the game is built. If `f` raises an exception or returns
-        no finite number, that counts as 0. Any other non-zero result is an error, unless `empty`
-        says what to do: ``"subtract"`` subtracts it from every worth, and ``"zero"`` leaves the
-        other worths as they are, and never calls `f` on the empty coalition.
+        Parameters
+        ----------
+        f, vectorized
+            `f` gets a tuple of players in `players` order or, with `vectorized`, a boolean matrix
+            with a row for each coalition.
+        empty
+            The empty coalition is worth 0 in every game, but a model's score without data rarely
+            is. By default `f` is called on it once, and must give 0, raise an exception or give no
+            finite number. ``"subtract"`` subtracts what it gives from every worth. A number is
+            subtracted without asking `f`, and ``"zero"`` means 0.
+        remember
+            Whether to ask `f` about each coalition only once, for all concepts and derived games.
+            A noisy function is then one fixed game. Pass False if the data behind `f` will change.
+        checkpoint, trust_saved, n_jobs
+            A folder in which worths are saved as they arrive, and the number of processes over
+            which each batch is spread. See `tabulate`.
 
         Examples
         --------
@@ -174,7 +180,17 @@ class Game:
         """
         from .function import FunctionGame
 
-        return FunctionGame(f, players, kind=kind, vectorized=vectorized, empty=empty)
+        return FunctionGame(
+            f,
+            players,
+            kind=kind,
+            vectorized=vectorized,
+            empty=empty,
+            remember=remember,
+            checkpoint=checkpoint,
+            trust_saved=trust_saved,
+            n_jobs=n_jobs,
+        )
 
     @staticmethod
     def from_frame(frame: pd.DataFrame, **options: Any) -> Game:
@@ -335,8 +351,8 @@ class Game:
         n_jobs
             The number of processes to spread a slow function over, or -1 for one per core.
         checkpoint
-            A folder from which an interrupted call resumes. It is refused if the game's code or
-            data have changed, or if one of a few saved worths now comes out differently.
+            A folder that saves worths as they arrive, so that an interrupted call resumes. It is
+            refused if the game's code or data have changed, or if one of a few saved worths has.
         trust_saved
             Accept the saved worths without checking them, for example after you fixed a crash, or
             when the function is noisy.
@@ -348,11 +364,37 @@ class Game:
         >>> Game.from_function(len, 2).tabulate().to_vector(order="bitmask")
         array([0., 1., 1., 2.])
         """
-        from .tabulation import paced_parts, swept_parts, table_from
+        from .tabulation import asked_table
 
-        if n_jobs is None and checkpoint is None:
-            return table_from(self, paced_parts(self, progress))
-        return table_from(self, swept_parts(self, n_jobs, checkpoint, trust_saved, progress))
+        return asked_table(self, n_jobs, checkpoint, trust_saved, progress)
+
+    def evaluations(self) -> pd.Series:
+        """Return the worths that the game has evaluated, by coalition, without evaluating any.
+
+        `cgt.games.observed` makes a game of them.
+
+        Examples
+        --------
+        >>> game = Game.from_function(len, "ABC")
+        >>> game(["A", "C"]), list(game.evaluations().items()) == [(frozenset("AC"), 2)]
+        (2.0, True)
+        """
+        import pandas as pd
+
+        rows, worths = self._evaluated()
+        coalitions = np.fromiter(map(frozenset, labels_of(rows, self.players)), object, len(rows))
+        index = pd.Index(coalitions, dtype=object, name="coalition")
+        known = pd.Series(worths, index, name="cost" if self.kind == "cost" else "value")
+        known.attrs["players"] = tuple(self.players)
+        return known
+
+    def _evaluated(self) -> tuple[Bools, Floats]:
+        if (memory := memory_of(self)) is None:
+            raise GameError(
+                f"{self} keeps no evaluations: ask the function's game that it is derived from, or "
+                "use to_pandas() for all worths"
+            )
+        return rows_for(keys := memory.known(), self.n), memory.recall(keys)
 
     def as_table(self) -> TableGame:
         """Return the game as a table, like `tabulate`, but refuse if that would take hours.
@@ -456,6 +498,13 @@ class Game:
         from .combination import LinearCombination
 
         return NotImplemented if isinstance(factor, Game) else LinearCombination([(factor, self)])
+
+    def __truediv__(self, divisor: Number) -> Game:
+        if isinstance(divisor, Game):
+            return NotImplemented
+        if not (whole := as_fraction(divisor)):
+            raise GameError("a game cannot be divided by 0")
+        return self * (1 / whole)
 
     __rmul__ = __mul__
     __array_ufunc__ = None  # so that a NumPy scalar times a game comes here

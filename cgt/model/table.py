@@ -118,6 +118,9 @@ class TableGame(Game):
     def _singleton_worths(self, exact: bool = False) -> Array:
         return super()._singleton_worths(exact) if exact else self._worths[1 << np.arange(self.n)]
 
+    def _evaluated(self) -> tuple[Bools, Floats]:
+        return rows_of(np.arange(1, 1 << self.n), self.n), self._worths[1:]
+
     def tabulate(self, **_: Any) -> Self:  # type: ignore[override]
         """Return this game, which is a table already."""
         return self
@@ -204,7 +207,7 @@ def table_from_dict(
     game = Game(players_in(keys) if players is None else players)
     require_table(game.n, bytes_each=25, advice=_PAST_A_TABLE)
     masks = np.array([game.players.mask(key) for key in keys], dtype=np.int64)
-    checked = _checked_worths(items_of(worths), game.players, kind)
+    checked = checked_worths(items_of(worths), game.players, kind)
     return table_from_list(game.players, masks, checked, kind, default)
 
 
@@ -215,10 +218,11 @@ def game_from_pairs(
     keys = [key for key, _ in pairs]
     labels = Players(players_in(keys) if players is None else players)
     coalitions = CoalitionList.of(map(labels.locate, keys), len(labels))
-    return game_from_list(labels, coalitions, _checked_worths(pairs, labels, kind), kind)
+    return game_from_list(labels, coalitions, checked_worths(pairs, labels, kind), kind)
 
 
-def _checked_worths(pairs: list[Any], players: Players, kind: Kind) -> Worths:
+def checked_worths(pairs: list[Any], players: Players, kind: Kind) -> Worths:
+    """Check the worths in pairs of a coalition and its worth."""
     numbers = [worth for _, worth in pairs]
     if not are_single(numbers):
         raise GameError("each coalition's worth must be one number")

@@ -1,5 +1,6 @@
-"""A sweep's folder: its owner, its manifest, and a file for each finished job."""
+"""A folder of saved work: its owner, its manifest, and a sweep's file for each finished job."""
 
+import functools
 import hashlib
 import importlib.metadata
 import json
@@ -7,7 +8,7 @@ import os
 import re
 import sys
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -17,11 +18,15 @@ import numpy as np
 from ..base.errors import GameError
 from ..base.files import PARTIAL_PREFIX, as_path, replace_atomically
 from ..base.formats import Format
+from .fingerprints import fingerprint
 
 Arrays = dict[str, np.ndarray]
 Manifest = dict[str, Any]
 
-_FORMAT = Format("cgt.sweep", 2)
+SWEEP = Format("cgt.sweep", 2)
+WORTHS = Format("cgt.worths", 1)
+
+_FORMATS = {stored.name: stored for stored in (SWEEP, WORTHS)}
 _MANIFEST = "manifest.json"
 _LOCK = ".lock"
 
@@ -94,7 +99,52 @@ def _outline(value: Any) -> Any:
 
 
 @contextmanager
-def owning(folder: Path) -> Iterator[None]:
+def resuming(
+    folder: Path,
+    form: Format,
+    expected: Manifest,
+    work: object,
+    has_results: Callable[[], bool],
+    changed_result: Callable[[bool], str | None] | None,
+    earlier: tuple[str, ...] = (),
+) -> Iterator[None]:
+    """Own a folder, if the evidence says that its results are those of `work`.
+
+    `changed_result` is the spot check, which is told whether the fingerprint was recognised.
+    Without it the results are trusted. `earlier` holds other fingerprints that stand for `work`.
+    """
+    with _owning(folder):
+        manifest = form.header() | expected
+        known, before = _claim(folder, manifest, expected), [*earlier, fingerprint(work)]
+        is_known = not set(before).isdisjoint(known)
+        try:
+            if has_results() and changed_result is not None:
+                if known and not is_known:
+                    _refuse(folder, form, "the code, or the data that it uses, have changed")
+                if change := changed_result(is_known):
+                    _refuse(folder, form, change)
+            if not is_known:
+                known, is_known = list(dict.fromkeys(before)), True
+                _remember(folder, manifest, known)
+            yield
+        finally:
+            # Work may change its own state, for example by counting calls or fitting a model. A
+            # new process then sees a fingerprint from before the first run, and this process the
+            # one from after the last.
+            if is_known and (after := fingerprint(work)) not in known:
+                _remember(folder, manifest, list(dict.fromkeys([*known[:2], *before, after])))
+
+
+def _refuse(folder: Path, form: Format, change: str) -> None:
+    anew = "Build the game again, to forget its worths, and name" if form is WORTHS else "Name"
+    raise GameError(
+        f"{folder} holds other work: {change}. {anew} a new folder. If the saved results still "
+        "hold, as after mending a crash or with a noisy function, pass trust_saved=True."
+    )
+
+
+@contextmanager
+def _owning(folder: Path) -> Iterator[None]:
     """Keep other processes out of a folder. The system frees the lock if its owner dies."""
     import filelock
 
@@ -114,16 +164,16 @@ def owning(folder: Path) -> Iterator[None]:
         yield
 
 
-def claim(folder: Path, sweep: Manifest) -> list[str]:
-    """Start a sweep in an empty folder, or check that the folder holds this very sweep.
+def _claim(folder: Path, manifest: Manifest, expected: Manifest) -> list[str]:
+    """Start in an empty folder, or check that the folder holds what is `expected`.
 
     Return the stored fingerprints, unless other versions of Python or of this package took them.
     """
     stored = _stored_manifest(folder)
     if stored is None:
-        _write_manifest(folder, sweep, [])
+        _write_manifest(folder, manifest, [])
         return []
-    if difference := _first_difference({name: stored.get(name) for name in sweep}, sweep):
+    if difference := _first_difference({name: stored.get(name) for name in expected}, expected):
         raise GameError(
             f"{folder} holds another sweep: {difference}. "
             "Repeat the original call to resume it, or name a new folder."
@@ -131,22 +181,23 @@ def claim(folder: Path, sweep: Manifest) -> list[str]:
     return stored.get("fingerprints", []) if stored.get("fingerprinted by") == _versions() else []
 
 
-def remember(folder: Path, sweep: Manifest, fingerprints: list[str]) -> None:
-    """Store the fingerprints with which the sweep may resume."""
-    with suppress(GameError):  # an archive or a full disk: the saved jobs can still be read
-        _write_manifest(folder, sweep, fingerprints)
+def _remember(folder: Path, manifest: Manifest, fingerprints: list[str]) -> None:
+    """Store the fingerprints with which the work may resume."""
+    with suppress(GameError):  # an archive or a full disk: what is saved can still be read
+        _write_manifest(folder, manifest, fingerprints)
 
 
+@functools.cache
 def _versions() -> str:
     release = next(iter(importlib.metadata.distributions(name="coalitional-games")), None)
-    python = f"Python {sys.version_info.major}.{sys.version_info.minor}"
-    return python if release is None else f"{python}, coalitional-games {release.version}"
+    rules = f"rules 2, Python {sys.version_info.major}.{sys.version_info.minor}"
+    return rules if release is None else f"{rules}, coalitional-games {release.version}"
 
 
-def _write_manifest(folder: Path, sweep: Manifest, fingerprints: list[str]) -> None:
+def _write_manifest(folder: Path, manifest: Manifest, fingerprints: list[str]) -> None:
     evidence = {"fingerprints": fingerprints, "fingerprinted by": _versions()}
     with replace_atomically(folder / _MANIFEST) as temporary:
-        temporary.write_text(json.dumps(_FORMAT.header() | sweep | evidence, indent=2), "utf-8")
+        temporary.write_text(json.dumps(manifest | evidence, indent=2), "utf-8")
 
 
 def _stored_manifest(folder: Path) -> Manifest | None:
@@ -154,11 +205,12 @@ def _stored_manifest(folder: Path) -> Manifest | None:
         return None
     try:
         stored = json.loads((folder / _MANIFEST).read_bytes())
-    except (OSError, ValueError):
-        stored = None
-    if not isinstance(stored, dict) or stored.get("format") != _FORMAT.name:
-        raise GameError(f"{folder} holds files that are not a sweep's. Name a new or empty folder.")
-    _FORMAT.version_of(stored, folder)
+        form = _FORMATS[stored["format"]]
+    except (OSError, ValueError, KeyError, TypeError):
+        raise GameError(
+            f"{folder} holds files that are not a sweep's. Name a new or empty folder."
+        ) from None
+    form.version_of(stored, folder)
     return stored
 
 

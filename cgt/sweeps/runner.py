@@ -2,10 +2,11 @@
 
 import math
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,11 +14,11 @@ from numpy.typing import ArrayLike
 
 from ..base.errors import GameError
 from ..base.files import as_path
+from ..base.numbers import is_masked
 from ..base.progress import progress_bar
-from .fingerprints import fingerprint
-from .folder import Arrays, Manifest, claim, identity, owning, remember, save_job, saved_jobs
-from .spot_checks import rerun_some
-from .workers import run_jobs
+from .folder import SWEEP, Arrays, identity, resuming, save_job, saved_jobs
+from .spot_checks import difference, first_change, spread
+from .workers import Workers
 
 Task = TypeVar("Task")
 
@@ -57,7 +58,7 @@ def run_sweep(
         A folder in which each job is saved as it finishes, and from which the same call resumes.
         The calling process does the writing, so workers need no shared disk. The call is refused
         if the settings, the seed or the `fingerprint` of the job and its tasks have changed, or
-        if one of a few saved jobs now gives another result. Timings may differ.
+        if one of a few saved jobs now gives another result. Durations in seconds may differ.
     trust_saved
         Accept the results in `out` without checking them, for example after you fixed a crash, or
         when the job is noisy. The fingerprint is then not compared, and no saved job is run again.
@@ -84,84 +85,96 @@ def run_sweep(
     """
     if not callable(job) or not np.iterable(tasks):
         raise GameError("run_sweep takes a function job(task, rng), and a list of tasks.")
-    tasks = list(tasks)
-    entropy = _entropy(seed)
-    workers = _count_workers(n_jobs)
-    run = partial(run_jobs, job, tasks, entropy, n_jobs)
-
-    def changed_result(saved: dict[int, Arrays], recognised: bool) -> str | None:
-        if recheck is not None:
-            return recheck(saved)
-        most = math.ceil(math.sqrt(len(saved))) if recognised else len(saved)
-        return rerun_some(run, saved, most, workers)
-
+    listed, entropy, workers = list(tasks), _entropy(seed), Workers(n_jobs)
     results: dict[int, Arrays] = {}
+
+    def run(indices: list[int], keep: Callable[[int, Arrays], None]) -> None:
+        workers.run(
+            partial(_result_of, job, entropy),
+            [(index, listed[index]) for index in indices],
+            lambda numbered, result: keep(numbered[0], result),
+            uses=(job, listed),
+        )
+
+    def has_results() -> bool:
+        results.update(saved_jobs(folder))
+        return bool(results)
+
+    def changed_result(recognised: bool) -> str | None:
+        if recheck is not None:
+            return recheck(results)
+        indices = sorted(results)
+        most = math.ceil(math.sqrt(len(indices))) if recognised else None
+        chosen = [indices[k] for k in islice(spread(len(indices)), most)]
+        return first_change(chosen, partial(_changes, run, results), workers.count)
+
+    def keep(index: int, result: Arrays) -> None:
+        results[index] = result
+        if out is not None:
+            save_job(folder, index, results)
+        bar.update()
+
     with ExitStack() as stack:
         if out is not None:
-            sweep = identity(tasks, entropy, settings or {})
+            folder, sweep = as_path(out), identity(listed, entropy, settings or {})
             check = None if trust_saved else changed_result
-            results = stack.enter_context(_resuming(as_path(out), sweep, (job, tasks), check))
-        bar = progress_bar(total=len(tasks), initial=len(results), unit="job", progress=progress)
+            stack.enter_context(resuming(folder, SWEEP, sweep, (job, listed), has_results, check))
+        bar = progress_bar(total=len(listed), initial=len(results), unit="job", progress=progress)
         stack.enter_context(bar)
-        finished = run([index for index in range(len(tasks)) if index not in results])
-        try:
-            for index, result in finished:
-                results[index] = result
-                if out is not None:
-                    save_job(Path(out), index, results)
-                bar.update()
-        except BaseException as error:
-            finished.throw(error)  # stops the workers, and raises the error again
-    return [results[index] for index in range(len(tasks))]
+        run([index for index in range(len(listed)) if index not in results], keep)
+    return [results[index] for index in range(len(listed))]
 
 
-@contextmanager
-def _resuming(
-    folder: Path,
-    sweep: Manifest,
-    work: object,
-    changed_result: Callable[[dict[int, Arrays], bool], str | None] | None,
-) -> Iterator[dict[int, Arrays]]:
-    """Own the folder, and yield its saved results if the evidence says that they still hold."""
-    with owning(folder):
-        known, saved, before = claim(folder, sweep), saved_jobs(folder), fingerprint(work)
-        try:
-            if saved and changed_result is not None:
-                if known and before not in known:
-                    _refuse(folder, "the code, or the data or variables that it uses, have changed")
-                if change := changed_result(saved, bool(known)):
-                    _refuse(folder, change)
-            if before not in known:
-                known = [before]
-                remember(folder, sweep, known)
-            yield saved
-        finally:
-            # A job may change its own state, for example by counting calls or fitting a model. A
-            # new process then sees the fingerprint from before the run, and this process the one
-            # from after it.
-            if before in known and (after := fingerprint(work)) not in known:
-                remember(folder, sweep, list(dict.fromkeys([known[0], before, after])))
+def _changes(run: Callable, saved: dict[int, Arrays], indices: list[int]) -> Iterator[str]:
+    """Run saved jobs again, and say how their results differ."""
+    fresh: dict[int, Arrays] = {}
+    began = time.perf_counter()
+    run(indices, fresh.__setitem__)
+    longest = 2 * (time.perf_counter() - began)
+    for index in indices:
+        old, new = saved[index], fresh[index]
+        if old.keys() != new.keys():
+            yield f"task {index} gave {sorted(old)} and now gives {sorted(new)}"
+        for name in sorted(old.keys() & new.keys()):
+            if not (change := difference(old[name], new[name])):
+                continue
+            # A duration fits within the job's own, and is another in every run.
+            fits = new[name].dtype.kind == "f" and np.all((new[name] >= 0) & (new[name] <= longest))
+            if fits and fresh[index] is new:
+                run([index], fresh.__setitem__)
+            if not (fits and difference(new[name], fresh[index][name])):
+                yield f"in task {index}, {name!r} {change}"
 
 
-def _refuse(folder: Path, change: str) -> None:
-    raise GameError(
-        f"{folder} holds other work: {change}. Name a new folder. If the saved results still "
-        "hold, as after mending a crash or with a noisy function, pass trust_saved=True."
-    )
-
-
-def _count_workers(n_jobs: int | None) -> int:
-    import joblib
-
-    if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
-        raise GameError(f"n_jobs is {n_jobs!r}. Give a number of workers, or -1 for one a core.")
-    backend, _ = joblib.parallel.get_active_backend()
-    if not backend.supports_return_generator:
+def _result_of(job: Callable, entropy: int, numbered: tuple[int, Any]) -> Arrays:
+    index, task = numbered
+    rng = np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=[index]))
+    try:
+        result = job(task, rng)
+    except Exception as error:
+        error.add_note(f"Raised by task {index} of the sweep.")
+        raise
+    if not isinstance(result, Mapping):
         raise GameError(
-            f"joblib's {type(backend).__name__} cannot hand results over as they finish. Choose "
-            "'loky', which also runs processes, 'threading' or 'dask' in joblib.parallel_config."
+            f"Task {index} returned a {type(result).__name__}. Return a dict of arrays."
         )
-    return joblib.effective_n_jobs(n_jobs)
+    arrays = {}
+    for name, value in result.items():
+        if is_masked(value):
+            raise GameError(f"Task {index} returned {name!r} with masked entries. Fill them first.")
+        try:
+            arrays[name] = np.array(value)
+        except ValueError:
+            raise GameError(
+                f"Task {index} returned {name!r} with rows of unequal lengths. "
+                "Pad them, or give each a name of its own."
+            ) from None
+        if not isinstance(name, str) or arrays[name].dtype.hasobject:
+            raise GameError(
+                f"Task {index} returned {name!r}, which cannot be stored without pickle. "
+                "Use strings as names, and arrays of numbers or strings as values."
+            )
+    return arrays
 
 
 def _entropy(seed: int | np.random.Generator) -> int:

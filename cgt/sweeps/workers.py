@@ -1,123 +1,136 @@
-"""Running a sweep's jobs, in worker processes that have the same code and data as this one."""
+"""Running jobs in worker processes that have the same code and data as this one."""
 
 import os
 import sys
 import uuid
 import warnings
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from ..base.errors import GameError
-from ..base.numbers import is_masked
-from .fingerprints import Imports
-from .folder import Arrays
+from .fingerprints import Reach, is_yours
 
-_checked: dict[uuid.UUID, bool] = {}  # in a worker: whether it is fit for the latest round of jobs
+_checked: dict[str, bool] = {}  # in a worker: whether it is fit for the latest round of jobs
+
+
+class Workers:
+    """The workers that `n_jobs` asks of joblib, on whichever backend is active when they run."""
+
+    def __init__(self, n_jobs: int | None) -> None:
+        if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
+            raise GameError(
+                f"n_jobs is {n_jobs!r}. Give a number of workers, or -1 for one a core."
+            )
+        self._n_jobs, self._round, self._are_unfit = n_jobs, uuid.uuid4(), False
+
+    @property
+    def count(self) -> int:
+        """How many jobs run at once."""
+        import joblib
+
+        backend, _ = joblib.parallel.get_active_backend()
+        if not backend.supports_return_generator:
+            raise GameError(
+                f"joblib's {type(backend).__name__} cannot hand results over as they finish. In "
+                "joblib.parallel_config choose 'loky', which runs processes, 'threading' or 'dask'."
+            )
+        return 1 if self._are_unfit else joblib.effective_n_jobs(self._n_jobs)
+
+    def run(
+        self, job: Callable, tasks: Iterable[Any], keep: Callable[[Any, Any], None], uses: object
+    ) -> None:
+        """Call ``keep(task, job(task))`` as each job finishes. `uses` holds the user's code.
+
+        A worker whose modules differ from ours hands its jobs back. It gets a second chance, since
+        it may have imported a file before that was edited. What is left then runs in this process.
+        """
+        if self.count > 1:
+            for _ in range(2):
+                imports = _Imports.of(uses, self._round)
+                if not (tasks := self._spread(job, tasks, keep, imports)):
+                    return
+                self._round = uuid.uuid4()
+            self._are_unfit = True
+            warnings.warn(
+                f"The jobs run in this process, because workers that import {imports.modules} get "
+                "other code or data than it has. Reload what you edited, pass settings as "
+                "arguments and not in a module's variables, and keep caches with functools.cache.",
+                stacklevel=3,
+            )
+        for task in tasks:
+            keep(task, job(task))
+
+    def _spread(
+        self, job: Callable, tasks: Iterable[Any], keep: Callable, imports: "_Imports"
+    ) -> list[Any]:
+        """Return the tasks that were handed back."""
+        import joblib
+
+        sent: dict[int, Any] = {}
+        finished = joblib.Parallel(n_jobs=self._n_jobs, return_as="generator_unordered")(
+            joblib.delayed(imports.run)(k, partial(job, sent.setdefault(k, task)))
+            for k, task in enumerate(tasks)
+        )
+        try:
+            for k, result in filter(None, finished):
+                keep(sent.pop(k), result)
+        except BaseException as error:
+            finished.throw(error)  # joblib stops its workers, and raises the error again
+        return list(sent.values())
 
 
 @dataclass(frozen=True)
-class _Expectation:
-    """What the user's modules hold in the calling process. A worker imports its own copies."""
+class _Imports:
+    """The user's modules, functions and classes of which a worker imports its own copies."""
 
-    imports: Imports
+    objects: list[Any]
+    modules: list[str]
+    names: set[str]
     fingerprint: str
+    round: uuid.UUID
     caller: int = field(default_factory=os.getpid)
-    round: uuid.UUID = field(default_factory=uuid.uuid4)
 
-    def run(self, work: Callable[[], Arrays]) -> Arrays | None:
+    @classmethod
+    def of(cls, value: object, round: uuid.UUID) -> "_Imports":
+        """Find those that `value` refers to, and hash them as they are in this process."""
+        reach = Reach()
+        deque(reach.pieces(value), maxlen=0)
+        homes = [(item, home) for _, item in reach.seen.values() if (home := _home_of(item))]
+        objects, modules = [item for item, _ in homes], sorted({home for _, home in homes})
+        return cls(objects, modules, reach.names, Reach(set(reach.names)).digest(objects), round)
+
+    def run(self, label: int, work: Callable[[], Any]) -> tuple[int, Any] | None:
         """Do some work, or return None if this process has other modules, and then forget them."""
-        if os.getpid() == self.caller or _checked.get(self.round):
-            return work()
-        if self.round in _checked:
+        key = f"{self.round} {self.fingerprint}"
+        if os.getpid() == self.caller or not self.objects or _checked.get(key):
+            return label, work()
+        if key in _checked:
             return None
-        was_equal = self.imports.fingerprint() == self.fingerprint
+        was_equal = self._is_equal()
         result = work()  # it may load something on first use, which the caller has loaded already
         _checked.clear()
-        _checked[self.round] = was_equal or self.imports.fingerprint() == self.fingerprint
-        if _checked[self.round]:
-            return result
-        for name in self.imports.modules:
+        if _checked.setdefault(key, was_equal or self._is_equal()):
+            return label, result
+        for name in self.modules:
             sys.modules.pop(name, None)
         return None
 
-
-def run_jobs(
-    job: Callable[..., Any],
-    tasks: list[Any],
-    entropy: int,
-    n_jobs: int | None,
-    indices: Sequence[int],
-) -> Generator[tuple[int, Arrays], None, None]:
-    """Yield task numbers with their results, in the order of finishing.
-
-    A worker whose modules differ from ours hands its jobs back. It gets a second chance, since it
-    may have imported a file before that was edited. What is left then runs in this process.
-    """
-    import joblib
-
-    imports = Imports.of((job, tasks) if joblib.effective_n_jobs(n_jobs) > 1 else ())
-    for _ in range(2):
-        expected = _Expectation(imports, imports.fingerprint()) if imports.objects else None
-        finished = joblib.Parallel(n_jobs=n_jobs, return_as="generator_unordered")(
-            joblib.delayed(_run_job)(k, partial(_result_of, job, tasks[k], entropy, k), expected)
-            for k in indices
-        )
-        indices = []
-        try:
-            for index, result in finished:
-                if result is None:
-                    indices.append(index)
-                else:
-                    yield index, result
-        except BaseException as error:
-            finished.throw(error)  # joblib stops its workers, and raises the error again
-        if not indices:
-            return
-    warnings.warn(
-        f"The jobs run in this process, because workers that import {imports.modules} get other "
-        "code or data than it has. Reload what you edited, and pass settings as arguments, not by "
-        "changing a module's variables.",
-        stacklevel=3,
-    )
-    yield from ((k, _result_of(job, tasks[k], entropy, k)) for k in indices)
+    def _is_equal(self) -> bool:
+        return Reach(set(self.names)).digest(self.objects) == self.fingerprint
 
 
-def _run_job(
-    index: int, work: Callable[[], Arrays], expected: _Expectation | None
-) -> tuple[int, Arrays | None]:
-    return index, work() if expected is None else expected.run(work)
-
-
-def _result_of(job: Callable[..., Any], task: Any, entropy: int, index: int) -> Arrays:
-    try:
-        result = job(
-            task, np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=[index]))
-        )
-    except Exception as error:
-        error.add_note(f"Raised by task {index} of the sweep.")
-        raise
-    if not isinstance(result, Mapping):
-        raise GameError(
-            f"Task {index} returned a {type(result).__name__}. Return a dict of arrays."
-        )
-    arrays = {}
-    for name, value in result.items():
-        if is_masked(value):
-            raise GameError(f"Task {index} returned {name!r} with masked entries. Fill them first.")
-        try:
-            arrays[name] = np.array(value)
-        except ValueError:
-            raise GameError(
-                f"Task {index} returned {name!r} with rows of unequal lengths. "
-                "Pad them, or give each a name of its own."
-            ) from None
-        if not isinstance(name, str) or arrays[name].dtype.hasobject:
-            raise GameError(
-                f"Task {index} returned {name!r}, which cannot be stored without pickle. "
-                "Use strings as names, and arrays of numbers or strings as values."
-            )
-    return arrays
+def _home_of(item: Any) -> str | None:
+    """Name the user's module that `item` is, or in which it is found by its name."""
+    home, found = item.__name__ if isinstance(item, ModuleType) else None, item
+    if callable(item) and hasattr(item, "__qualname__"):
+        found = sys.modules.get(home := str(getattr(item, "__module__", None)))
+        for name in item.__qualname__.split("."):
+            found = getattr(found, name, None)
+    has_file = hasattr(sys.modules.get(home or ""), "__file__")
+    return home if found is item and has_file and home != "__main__" and is_yours(home) else None

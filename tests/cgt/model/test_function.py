@@ -23,15 +23,17 @@ def test_a_worth_of_the_empty_coalition_needs_a_decision(f, vectorized):
         assert game([]) == 0
 
 
-@pytest.mark.parametrize("empty", [None, "subtract"])
 @pytest.mark.parametrize(
     "f", [max, np.mean, lambda s: s[0] if s else None, lambda s: s[0] if s else -np.inf]
 )
-def test_no_answer_about_the_empty_coalition_means_zero(f, empty):
-    assert Game.from_function(f, [3, 5], empty=empty)([5]) == 5
+def test_no_answer_about_the_empty_coalition_means_zero_but_cannot_be_subtracted(f):
+    assert Game.from_function(f, [3, 5])([5]) == 5
+    with pytest.raises(GameError, match=r"needs the worth of the empty coalition.*empty=0\.5"):
+        Game.from_function(f, [3, 5], empty="subtract")
+    assert Game.from_function(f, [3, 5], empty=0.5)([5]) == 4.5
 
 
-@pytest.mark.parametrize(("empty", "times"), [(None, 1), ("subtract", 1), ("zero", 0)])
+@pytest.mark.parametrize(("empty", "times"), [(None, 1), ("subtract", 1), ("zero", 0), (0.5, 0)])
 def test_the_empty_coalition_is_asked_about_at_most_once(empty, times):
     asked = []
     Game.from_function(lambda s: asked.append(s) or len(s), 3, empty=empty).tabulate()
@@ -49,9 +51,27 @@ def test_subtracting_a_large_amount_leaves_an_additive_game_its_core():
     assert not cgt.core(game).is_empty
 
 
-def test_an_unknown_choice_is_refused():
-    with pytest.raises(GameError, match="empty must be one of"):
-        Game.from_function(len, 2, empty=0)
+@pytest.mark.parametrize("empty", ["none", True, np.nan, [1]])
+def test_an_unknown_choice_is_refused(empty):
+    with pytest.raises(GameError, match=r"^empty "):
+        Game.from_function(len, 2, empty=empty)
+
+
+@pytest.mark.parametrize("divisor", [3, 3.0, np.int64(3), Fraction(3)])
+def test_a_third_of_a_game_is_exact(divisor):
+    game = Game.from_vector([1, 2, 7], order="bitmask")
+    third = game / divisor
+    assert list(third.to_vector(order="bitmask", exact=True) * 3) == [0, 1, 2, 7]
+    assert list(sum([third] * 3).to_vector(order="bitmask", exact=True)) == [0, 1, 2, 7]
+
+
+def test_a_game_is_divided_only_by_a_number_other_than_zero():
+    game = Game.from_function(len, 2)
+    for divisor in (0, np.inf, np.nan):
+        with pytest.raises(GameError, match=r"by 0|not a finite"):
+            game / divisor
+    with pytest.raises(TypeError):
+        game / game
 
 
 MASKED = np.ma.masked_equal([1, 2, 3], 2)

@@ -1,4 +1,5 @@
 import ast
+import functools
 import os
 import shutil
 import time
@@ -20,7 +21,6 @@ def test_a_checkpoint_of_another_graph_is_refused_and_kept(tmp_path):
         return Game.from_function(lambda members: graph.subgraph(members).number_of_edges(), 4)
 
     edges(nx.path_graph(4)).tabulate(checkpoint=tmp_path)
-    (tmp_path / "job-000003.npz").unlink()
     with pytest.raises(GameError, match="trust_saved=True"):
         edges(nx.complete_graph(4)).tabulate(checkpoint=tmp_path)
     assert edges(nx.path_graph(4)).tabulate(checkpoint=tmp_path)(range(4)) == 3
@@ -55,8 +55,11 @@ def test_rounding_that_depends_on_the_batch_is_no_change(tmp_path):
     assert np.array_equal(first, second)
 
 
-@pytest.mark.parametrize(("stored", "factor"), [("checkpoint-v1", 1), ("checkpoint-v1-doubled", 2)])
-def test_a_version_1_checkpoint_opens_whole_and_resumes(stored, factor, tmp_path):
+STORED = {"checkpoint-v1": 1, "checkpoint-v1-doubled": 2, "checkpoint-v2": 1}
+
+
+@pytest.mark.parametrize(("stored", "factor"), STORED.items())
+def test_a_checkpoint_that_was_a_sweep_opens_whole_and_resumes(stored, factor, tmp_path):
     def game(power):
         thirds = Game.from_function(lambda members: Fraction(sum(members) ** power, 3), [1, 2, 4])
         return thirds if factor == 1 else factor * thirds
@@ -116,7 +119,7 @@ def test_a_wrapper_honours_the_workers_and_the_checkpoint(wrap, tmp_path):
     game = wrap(Game.from_function(cost, 4, kind="cost"))
     table = game.tabulate(checkpoint=tmp_path / "saved", n_jobs=2)
     assert len(list(tmp_path.glob("process-*"))) > 1
-    assert len(list(tmp_path.glob("saved/job-*"))) == 2**game.n - 1
+    assert (tmp_path / "saved" / "worths.jsonl").read_text().count("\n") == 2**game.n - 1
     assert table.stored() == pytest.approx(game.tabulate().stored())
     assert np.array_equal(game.tabulate(checkpoint=tmp_path / "saved").stored(), table.stored())
 
@@ -167,6 +170,30 @@ def test_the_refusals_advice_works(monkeypatch):
     assert game.clock <= 300
     assert list(cgt.nucleolus(game.tabulate())) == pytest.approx([8] * 8)
     assert list(cgt.estimate_shapley(game, budget=256, seed=0).allocation) == pytest.approx([8] * 8)
+
+
+@pytest.mark.parametrize("remember", [True, False])
+@pytest.mark.parametrize("wrap", [lambda game: game, cgt.dual_game], ids=["itself", "derived"])
+@pytest.mark.parametrize("anew", [True, False])
+def test_a_function_with_its_own_cache_is_refused_at_once_each_time(
+    remember, wrap, anew, monkeypatch
+):
+    clock = [0.0]
+    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr("cgt.model.tabulation._refused_at", {})
+
+    @functools.cache
+    def slow(members):
+        clock[0] += 0.1
+        return len(members) ** 2
+
+    game = None
+    for _ in range(6):
+        game = game if game and not anew else wrap(Game.from_function(slow, 24, remember=remember))
+        began = clock[0]
+        with pytest.raises(cgt.TooLargeError, match="hours"):
+            cgt.shapley_value(game)
+        assert clock[0] - began < 1
 
 
 def test_work_that_grows_with_the_coalition_is_refused_early(monkeypatch):

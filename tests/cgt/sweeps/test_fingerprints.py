@@ -40,14 +40,14 @@ class Slotted:
 
 class Guarded:
     def __init__(self, size):
-        self.size, self.lock, self._cache = size, threading.Lock(), {}
+        self.size, self.lock = size, threading.Lock()
 
     def close(self):
         pass
 
     @functools.cached_property
     def double(self):
-        return self._cache.setdefault("double", 2 * self.size)
+        return 2 * self.size
 
 
 def counting(k):
@@ -113,7 +113,7 @@ MAKERS = {
     "path": lambda k: Path(f"{k}.csv"),
     "scalar": np.float32,
     "strided": lambda k: np.arange(2 * k * 3)[::k],
-    "records": lambda k: np.array([(1, k)], np.dtype("i1,f8", align=True)),
+    "records": lambda k: np.array([(1, k)], np.dtype("i1,f8")),
     "objects": lambda k: np.array([Case(k)]),
     "masked": lambda k: np.ma.masked_equal([2, 3], k),
     "generator": np.random.default_rng,
@@ -169,6 +169,22 @@ def test_using_an_object_leaves_its_fingerprint(name):
     used = MAKERS[name](2)
     USES[name](used)
     assert fingerprint(used) == fingerprint(MAKERS[name](2))
+
+
+@pytest.mark.parametrize("name", ["prices", "price_cache", "_cache", "memo"])
+def test_a_dict_counts_whatever_it_is_called(name):
+    def holders(price):
+        scope = {"__name__": "__main__", name: {"A": price}}
+        exec(f"def worth(members): return {name}['A']", scope)
+        module = module_of(**{name: {"A": price}})
+        return (
+            scope["worth"],
+            types.SimpleNamespace(**{name: {"A": price}}),
+            (scope["worth"].__code__, module),
+        )
+
+    for old, new in zip(holders(2), holders(3), strict=True):
+        assert fingerprint(old) != fingerprint(new)
 
 
 def test_a_module_counts_by_what_is_read_of_it():

@@ -17,6 +17,9 @@ import os
 PRICE, rates = {}, None
 def job(task, rng):
     return {{"y": PRICE * task, "pid": os.getpid()}}
+noted = dict()
+def noting_pid(members):
+    return noted.setdefault(members, os.getpid() * bool(members))
 def lazy_job(task, rng):
     global rates
     rates = rates or [PRICE]
@@ -69,6 +72,21 @@ def test_the_fingerprint_follows_an_import_within_a_function(model):
     exec(f"def worth(S):\n    from {model.__name__} import PRICE\n    return PRICE", scope)
     before, model.PRICE = fingerprint(scope["worth"]), 2
     assert fingerprint(scope["worth"]) != before
+
+
+def test_the_fingerprint_reads_a_module_that_is_not_yet_imported(tmp_path, monkeypatch):
+    scope = {"__name__": "__main__"}
+    exec("def worth(S):\n    import late_model\n    return late_model.PRICE", scope)
+    (tmp_path / "late_model.py").write_text("PRICE = 1")
+    monkeypatch.syspath_prepend(tmp_path)
+    before = fingerprint(scope["worth"])
+    (tmp_path / "late_model.py").write_text("PRICE = 2")
+    assert fingerprint(scope["worth"]) != before and "late_model" not in sys.modules
+
+
+def test_a_function_that_fills_its_modules_dict_stays_on_the_workers(model):
+    game = cgt.Game.from_function(model.noting_pid, 5, n_jobs=2)
+    assert os.getpid() not in {game([0]), game([1]), *game.tabulate().stored()}
 
 
 def test_the_fingerprint_reads_archives_views_and_ordered_dicts(tmp_path):

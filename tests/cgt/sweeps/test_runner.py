@@ -148,22 +148,25 @@ def test_a_changed_data_file_is_refused(tmp_path, name, n_jobs):
         assert run_sweep(job, range(9), out=tmp_path / "sweep")[8][name] == 16
 
 
-@pytest.mark.parametrize("name", ["sector_share", "sentiment", "errors", "cost"])
-def test_a_small_number_is_no_timing_without_the_name_of_one(tmp_path, name):
+@pytest.mark.parametrize("name", ["seconds", "travel_time", "cost"])
+def test_a_small_number_that_repeats_is_no_duration_whatever_its_name(tmp_path, name):
     def job(task, rng):
-        return {name: np.random.default_rng().random() / 100}
+        return {name: float((tmp_path / "rate.txt").read_text())}
 
-    run_sweep(job, [0], out=tmp_path)
+    (tmp_path / "rate.txt").write_text("1e-7")
+    run_sweep(job, [0], out=tmp_path / "sweep")
+    (tmp_path / "rate.txt").write_text("2e-7")
     with pytest.raises(cgt.GameError, match=f"'{name}' was"):
-        run_sweep(job, [0], out=tmp_path)
+        run_sweep(job, [0], out=tmp_path / "sweep")
 
 
-def test_timings_do_not_count_as_changes(tmp_path):
+@pytest.mark.parametrize("name", ["seconds", "Dauer"])
+def test_durations_do_not_count_as_changes(tmp_path, name):
     def job(task, rng):
         began = time.perf_counter()
         result = draw(task, rng)
         seconds = time.perf_counter() - began
-        return result | {"seconds": seconds, "t": round(seconds, 5), "clock": time.time_ns()}
+        return result | {name: [seconds, time.perf_counter() - began]}
 
     first = run_sweep(job, range(9), out=tmp_path)
     np.testing.assert_equal(run_sweep(job, range(9), out=tmp_path), first)
@@ -171,7 +174,7 @@ def test_timings_do_not_count_as_changes(tmp_path):
 
 def test_a_noisy_job_resumes_once_it_is_vouched_for(tmp_path):
     def job(task, rng):
-        return {"task": task, "score": np.random.default_rng().random()}
+        return {"task": task, "score": -np.random.default_rng().random()}
 
     first = run_sweep(job, range(3), out=tmp_path)
     with pytest.raises(cgt.GameError, match=r"'score' was.*trust_saved=True"):
