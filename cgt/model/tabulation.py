@@ -54,14 +54,19 @@ def asked_table(
     return _table(game, evaluator, fill, progress, resume=folder is not None)
 
 
-def unasked_table(game: Game, check: Callable[[], None] = lambda: None) -> TableGame:
+def unasked_table(
+    game: Game,
+    check: Callable[[], None] = lambda: None,
+    *,
+    max_seconds: float = MAX_UNASKED_SECONDS,
+) -> TableGame:
     """Do the work of `Game.as_table`. `check` runs before each batch, and may raise."""
     most = MAX_UNASKED_PLAYERS + 2 * game.fills_table_fast
     if game.n > most:
         require_table(game.n, bytes_each=16, advice=WITHOUT_A_TABLE)
         _refuse(game, f"long: a concept does so for up to {most} players")
     evaluator, _ = _evaluator_of(game)
-    fill = partial(_fill_paced, game, evaluator, max_seconds=MAX_UNASKED_SECONDS, check=check)
+    fill = partial(_fill_paced, game, evaluator, max_seconds=max_seconds, check=check)
     return _table(game, evaluator, fill)
 
 
@@ -114,13 +119,10 @@ def _table(
 
 
 def _refuse(game: Game, duration: str) -> None:
-    offered, other_ways = game.capabilities, WITHOUT_A_TABLE
-    if offered.largest_excess is not None and not offered.takes_settled:
-        other_ways += " For the nucleolus, this game's oracle must also take `settled`."
     raise TooLargeError(
         f"evaluating all coalitions of {game.n} players would take {duration}. To go ahead, use "
         "game.tabulate() in place of the game: its n_jobs= spreads the work, and its checkpoint= "
-        f"lets you resume. Without a table, {other_ways}"
+        f"lets you resume. Without a table, {WITHOUT_A_TABLE}"
     )
 
 
@@ -165,5 +167,6 @@ def _fill_paced(
             elif len(paces) > _BATCHES_TO_PROJECT:
                 if (projected := min(*paces[-2:], spent / done) * left) > max_seconds:
                     _refused_at[game.n] = int(start)
-                    _refuse(game, f"about {projected / 3600:,.1f} hours")
+                    unit, name = (3600, "hours") if projected >= 3600 else (60, "minutes")
+                    _refuse(game, f"about {projected / unit:,.1f} {name}")
                 height = max(height, _TURNS_A_BATCH * width) if width > 1 else height

@@ -12,6 +12,7 @@ import pytest
 
 import cgt
 from cgt import Game, GameError
+from cgt.model.tabulation import unasked_table
 
 DATA = Path(__file__).parents[2] / "data"
 
@@ -218,13 +219,11 @@ def test_less_than_an_hour_goes_ahead(seconds, monkeypatch):
     assert game.clock < 3600
 
 
-def test_an_oracle_that_lacks_settled_is_told_so(monkeypatch):
-    class WithOracle(Timed):
-        def largest_excess(self, x):
-            return {int(np.argmin(x))}
-
-    with pytest.raises(cgt.TooLargeError, match="must also take `settled`"):
-        cgt.nucleolus(WithOracle(25, lambda rows, call: 0.02 * len(rows), monkeypatch))
+def test_a_caller_may_allow_less_than_an_hour(monkeypatch):
+    game = Timed(10, lambda rows, call: len(rows), monkeypatch)
+    with pytest.raises(cgt.TooLargeError, match=r"about 17\.0 minutes"):
+        unasked_table(game, max_seconds=60)
+    assert game.clock <= 5
 
 
 def test_only_a_concept_is_held_to_26_players(monkeypatch):
