@@ -8,8 +8,8 @@ import numpy as np
 import pulp
 
 
-def households(n, seed, steps=24, peak_charge=0.0):
-    """An energy community behind one meter: 55% have solar panels, and 40% a battery."""
+def household_data(n, seed, steps=24):
+    """One day of an energy community: 55% have solar panels, and 40% a battery."""
     rng = np.random.default_rng(seed)
     hours, length = (np.arange(steps) + 0.5) * 24 / steps, 24 / steps
     habit = 0.3 + 0.5 * np.exp(-((hours - 8) ** 2) / 4) + np.exp(-((hours - 19) ** 2) / 6)
@@ -21,6 +21,12 @@ def households(n, seed, steps=24, peak_charge=0.0):
     capacity = (rng.uniform(4, 13, n) * (rng.random(n) < 0.4)).tolist()
     efficiency = rng.uniform(0.9, 0.97, n).tolist()
     price = np.where((hours > 7) & (hours < 22), 0.30, 0.16).tolist()
+    return load, capacity, efficiency, price
+
+
+def households(n, seed, steps=24, peak_charge=0.0):
+    """The community behind one meter."""
+    (load, capacity, efficiency, price), length = household_data(n, seed, steps), 24 / steps
 
     def build(problem, member):
         def series(name):

@@ -16,6 +16,8 @@ from .listed_coalitions import listed as listed
 from .models import PulpGame as PulpGame
 from .models import facility_location as facility_location
 from .models import from_pulp as from_pulp
+from .models.built_game import BuiltGame as BuiltGame
+from .models.built_game import from_model as from_model
 from .neighbours import nearest_neighbours as nearest_neighbours
 from .player_types import few_types as few_types
 from .production import LinearProductionGame as LinearProductionGame

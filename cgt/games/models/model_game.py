@@ -4,24 +4,24 @@ import math
 import multiprocessing
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...base.arrays import Bools, Floats, Ints
+from ...base.arrays import MAX_BOUNDED_PLAYERS, Bools, Floats, Ints
 from ...base.deadline import Deadline
 from ...base.errors import GameError, SolverError, UndefinedError
 from ...base.tolerances import CHECKED_DIGITS, ROUNDING
 from ...engine.excess.stages import Solver
+from ...engine.lp.highs import Outcome
 from ...model.allocation import Allocation
 from ...model.capabilities import Capabilities, ask
 from ...model.coalitions import CoalitionLike, Player, show_coalition
 from ...model.game import Game, Kind
 from ...model.settled import Settled
-from ...stability.optimistic_bounds import MAX_TABLE_PLAYERS
 from ..tools.membership_program import MembershipProgram
 from .memory import Memory
 from .solving import CoalitionSolver, Optimum
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from ..tools.integer_program import IntegerOracle
 
 _WALK = 64  # coalitions that a thread takes at a time
-_MAX_LISTED_PLAYERS = 16
+MAX_LISTED_PLAYERS = 16
 _MAX_CUTS = 2**14  # that are remembered
 _OTHERS_DIGITS = 1e-7  # some solvers report only eight digits
 
@@ -43,6 +43,13 @@ class ModelGame(Game):
         self, program: MembershipProgram, players: Iterable[Player], kind: Kind, solver: Solver
     ) -> None:
         super().__init__(players, kind=kind)
+        if solver is not None:
+            import pulp
+
+            if not isinstance(solver, pulp.LpSolver):
+                raise GameError(
+                    f"solver must be a PuLP solver such as pulp.HiGHS(), not {solver!r}"
+                )
         self._program, self._solver = program, solver
 
     def __getstate__(self) -> dict[str, Any]:
@@ -79,9 +86,16 @@ class ModelGame(Game):
         finally:
             self._idle.append(solver)
 
-    def _optimum(self, coalition: Bools) -> Optimum:
+    def _optimum(self, coalition: Bools, own: MembershipProgram | None = None) -> Optimum:
+        """Solve the game's program for a coalition, or else the coalition's `own`."""
+        return self._optimum_and_units(coalition, own)[0]
+
+    def _optimum_and_units(
+        self, coalition: Bools, own: MembershipProgram | None
+    ) -> tuple[Optimum, Floats]:
         try:
-            with self._borrowed() as solver:
+            alone = own and nullcontext(CoalitionSolver.fitted(own, self._solver))
+            with alone or self._borrowed() as solver:
                 optimum = solver.solve(coalition)
             if optimum.gain == math.inf:
                 raise SolverError("it is unbounded, so a constraint or a bound is missing")
@@ -92,7 +106,7 @@ class ModelGame(Game):
                 f"{self._model_name(coalition)} is infeasible, but each player must be able to "
                 "stand alone: give the model a way out, such as buying at a high price"
             )
-        return optimum
+        return optimum, solver.units
 
     def _model_name(self, coalition: Bools) -> str:
         return f"the model of {show_coalition(self.decode(coalition))}"
@@ -111,7 +125,7 @@ class ModelGame(Game):
         new = np.flatnonzero(np.isnan(worths))
         if len(new) <= 2 * self.n + 1:  # few enough to keep their bounds too
             for k in new:
-                worths[k] = self._solve_with_cut(coalitions[k])[0]
+                worths[k] = self._solve_with_cut(coalitions[k])
             return worths
 
         def walk(positions: Ints) -> None:
@@ -136,27 +150,35 @@ class ModelGame(Game):
     def _reach(self) -> Ints:
         return np.bincount(self._program.columns, minlength=self.n)[: self.n]
 
-    def _solve_with_cut(self, coalition: Bools) -> tuple[float, Floats]:
+    def _solve_with_cut(self, coalition: Bools) -> float:
         optimum = self._optimum(coalition)
-        worth, cut = self._worth(coalition, optimum), np.zeros(self.n + 1)
-        if optimum.gain == -math.inf:
-            cut[-1] = -math.inf
-        elif optimum.relaxed.has_point:
-            cut[:-1] = optimum.relaxed.reduced_costs[: self.n] * self._fitted.unit
-            cut[-1] = self._fitted.gain(optimum.relaxed) - cut[:-1] @ coalition
-        if np.isnan(cut).any():  # the solver reports no duals
-            cut = np.append(np.zeros(self.n), math.inf)
+        worth = self._worth(coalition, optimum)
         self._memory.keep(coalition[None], np.array([worth]))
+        self._keep_cut(coalition, optimum.relaxed)
+        return worth
+
+    def _keep_cut(self, coalition: Bools, relaxed: Outcome) -> Floats:
+        cut = np.append(np.zeros(self.n), -math.inf if relaxed.status == "infeasible" else math.inf)
+        if relaxed.has_point and not np.isnan(relaxed.reduced_costs).any():  # some give no duals
+            cut[:-1] = relaxed.reduced_costs[: self.n] * self._fitted.unit
+            cut[-1] = self._fitted.gain(relaxed) - cut[:-1] @ coalition
         if len(self._cuts) < _MAX_CUTS:
             self._cuts[coalition.tobytes()] = cut
-        return worth, cut
+        return cut
+
+    def _cut(self, coalition: Bools) -> Floats:
+        if (known := self._cuts.get(coalition.tobytes())) is not None:
+            return known
+        with self._borrowed() as solver:
+            return self._keep_cut(coalition, solver.relax(coalition))
 
     def optimistic_bounds(self, coalitions: Bools) -> tuple[Floats, Floats]:
         """Bound every worth by the reduced costs of the memberships in each linear relaxation."""
         cuts = np.empty((len(coalitions), self.n + 1))
         for k in self._gray_order(coalitions):
-            known = self._cuts.get(coalitions[k].tobytes())
-            cuts[k] = self._solve_with_cut(coalitions[k])[1] if known is None else known
+            cannot_form = np.isinf(self.evaluate(coalitions[k, None])[0])
+            cuts[k] = self._cut(coalitions[k])
+            cuts[k, -1] = -math.inf if cannot_form else cuts[k, -1]
         return self.sign * cuts[:, -1], self.sign * cuts[:, :-1]
 
     def largest_excess(
@@ -180,7 +202,7 @@ class ModelGame(Game):
     def _splits(self) -> bool:
         """Whether all the players cannot form a coalition, and are few enough to list who can."""
         everyone = np.ones((1, self.n), dtype=np.bool_)
-        return self.n <= _MAX_LISTED_PLAYERS and bool(np.isinf(self.evaluate(everyone)[0]))
+        return self.n <= MAX_LISTED_PLAYERS and bool(np.isinf(self.evaluate(everyone)[0]))
 
     @cached_property
     def _listed(self) -> Game:
@@ -211,17 +233,17 @@ class ModelGame(Game):
         if self._solver is not None:
             return float(_OTHERS_DIGITS * size)
         # Past a table the proofs rest on integer programs, which resolve fewer digits.
-        digits = CHECKED_DIGITS if self.n <= MAX_TABLE_PLAYERS else _OTHERS_DIGITS / 2
+        digits = CHECKED_DIGITS if self.n <= MAX_BOUNDED_PLAYERS else _OTHERS_DIGITS / 2
         # They are digits of the total, unless a few large members make up that total.
         typical = self.n * solver.unit * np.median(np.abs(outcome.reduced_costs[: self.n]))
         return float(digits * min(size, typical + solver.unit) + 5 * ROUNDING * size)
 
-    def _values(self, coalition: Bools) -> Floats:
+    def _values(self, coalition: Bools, own: MembershipProgram | None = None) -> Floats:
         """Return the variables of a coalition's optimum, in the units that they were given in."""
-        optimum = self._optimum(coalition)
+        optimum, units = self._optimum_and_units(coalition, own)
         if not optimum.final.has_point:
             raise UndefinedError(f"{self._model_name(coalition)} is infeasible")
-        return optimum.final.x * self._fitted.units + 0.0
+        return optimum.final.x * units + 0.0
 
     def dual_allocation(self) -> Allocation:
         """Charge, or pay, each member the dual price of their membership among all the players.

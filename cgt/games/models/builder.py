@@ -1,0 +1,87 @@
+"""Calling a user's function for a coalition's model, and saying what is wrong with it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from threading import RLock
+from typing import Any
+
+import numpy as np
+
+from ...base.arrays import Bools
+from ...base.checks import require_choice
+from ...base.errors import GameError
+from ...model.coalitions import labels_of, show_coalition
+from ...model.game import Kind
+from ...model.players import Players
+from .exports import read_model
+from .stated import StatedModel
+
+Build = Callable[[tuple[Any, ...]], object]
+
+_BUILDING = RLock()  # a user's function may write the same file each time
+
+
+class Builder:
+    """A user's `build`, with the model of all the players, `whole`, and the game's `kind`."""
+
+    def __init__(self, build: Build, players: Players, kind: Kind | None) -> None:
+        if not callable(build):
+            raise GameError(
+                f"from_model takes a function build(members), not {type(build).__name__}"
+            )
+        if kind is not None:
+            require_choice("kind", kind, ("profit", "cost"))
+        self._build, self.players = build, players
+        whole = self._read(np.ones(len(players), dtype=np.bool_))
+        names = [None if label is None else str(label) for label in whole.labels]
+        self.whole = replace(whole, labels=np.array(names, dtype=object))  # lets the tool's go
+        kind = kind or whole.kind or self._read(np.arange(len(players)) == 0).kind
+        if kind is None:
+            raise GameError(
+                'the MPS file does not say whether to minimise: pass kind="cost" if so, or write '
+                "an LP file"
+            )
+        self.kind: Kind = kind
+        self.require_unchanged()
+
+    def name(self, coalition: Bools) -> str:
+        """Name a coalition's model."""
+        return f"the model of {show_coalition(self.players.decode(coalition))}"
+
+    def _read(self, coalition: Bools) -> StatedModel:
+        (members,) = labels_of(coalition[None], self.players)
+        with _BUILDING:
+            try:
+                model = self._build(members)
+            except Exception as error:
+                raise GameError(f"build raised {error!r} on {show_coalition(members)}") from error
+            try:
+                return read_model(model)
+            except Exception as error:
+                cause = error if isinstance(error, GameError) else repr(error)
+                raise GameError(f"{self.name(coalition)} cannot be read: {cause}") from error
+
+    def __call__(self, coalition: Bools) -> StatedModel:
+        """Return a coalition's model."""
+        model = self._read(coalition)
+        if model.kind is None and model.variables and self.kind == "profit":
+            raise GameError(
+                "the MPS file has no OBJSENSE section, and some tools then write a profit with its "
+                "sign turned: write that section, or an LP file"
+            )
+        if model.kind not in (None, self.kind):
+            sense = "minimises" if model.kind == "cost" else "maximises"
+            raise GameError(
+                f"{self.name(coalition)} {sense} its objective, but this is a {self.kind} game: "
+                "give every model one sense, and leave kind= out"
+            )
+        return model
+
+    def require_unchanged(self) -> None:
+        """Build the model of all the players again, and refuse if it has changed."""
+        if not self.whole.equals(self(np.ones(len(self.players), dtype=np.bool_))):
+            raise GameError(
+                "build has returned two different models for all the players, so they have no one "
+                "worth. Make a new model in each call, from data that does not change, with no "
+                "random numbers or names"
+            )

@@ -1,0 +1,223 @@
+"""Games from a user's function that builds each coalition's model."""
+
+import math
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from ...base.arrays import Bools, Floats, Ints
+from ...base.deadline import Deadline
+from ...base.errors import GameError, SolverError, UndefinedError
+from ...engine.excess.stages import Solver
+from ...model.allocation import Allocation
+from ...model.capabilities import Capabilities
+from ...model.coalitions import CoalitionLike, Player
+from ...model.game import Kind
+from ...model.players import Players
+from ...model.settled import Settled
+from ..tools.membership_program import MembershipProgram
+from .builder import Build, Builder
+from .inference import Mismatch, Pattern, infer, located, sample
+from .lifting import lifted
+from .model_game import MAX_LISTED_PLAYERS, ModelGame
+from .stated import StatedModel, program_of
+
+
+class RouteWithdrawn(GameError):
+    """A game has found that the bounds or the oracle that it offered were wrong."""
+
+
+class BuiltGame(ModelGame):
+    """The game that `from_model` builds."""
+
+    def __init__(
+        self,
+        build: Build,
+        players: int | Iterable[Player],
+        *,
+        kind: Kind | None = None,
+        solver: Solver = None,
+    ) -> None:
+        self._builder = builder = Builder(build, Players(players), kind)
+        self._players, self._kind = builder.players, builder.kind
+        super().__init__(self._own_program(builder.whole), self.players, self.kind, solver)
+        self._pattern: Pattern | None = None
+        self._declined: dict[str, str] = {}
+        # For each coalition that passed the check, what `Pattern.check` returned.
+        self._passed: dict[bytes, Ints | None] = {}
+        self._has_infeasible = self._was_trusted = False
+
+        everyone, coalitions = np.ones(self.n, dtype=np.bool_), sample(self.n)
+        try:
+            pattern = infer(builder)
+            self._check(pattern, everyone, builder.whole)
+            for coalition in np.vstack([coalitions, pattern.extremes()]):
+                if coalition.any() and coalition.tobytes() not in self._passed:
+                    self._check(pattern, coalition, builder(coalition))
+            self._program, self._pattern = lifted(pattern, self.sign), pattern
+        except Mismatch as mismatch:
+            self._withdraw(mismatch)
+        self.evaluate(np.eye(self.n, dtype=np.bool_))
+        if self._declined and self.n <= MAX_LISTED_PLAYERS:  # to learn whether all can form
+            self.evaluate(np.vstack([everyone, coalitions]))
+
+    def _own_program(self, model: StatedModel) -> MembershipProgram:
+        unused = sparse.csr_array((model.matrix.shape[0], self.n))
+        matrix = sparse.hstack([unused, model.matrix], format="csr")
+        return program_of(matrix, model.integer, self.n, self.sign)
+
+    def _check(self, pattern: Pattern, coalition: Bools, model: StatedModel) -> None:
+        with located(self._builder.name(coalition)):
+            self._passed[coalition.tobytes()] = pattern.check(coalition, model)
+
+    def _withdraw(self, mismatch: Mismatch) -> None:
+        """Become a game that solves each coalition's own model, and offers nothing else."""
+        self._builder.require_unchanged()
+        self._pattern = None
+        self._declined = dict.fromkeys(["bounds", "oracle"], str(mismatch))
+        if self._was_trusted:
+            self._trust()
+
+    def _trust(self) -> None:
+        """Note that an answer is about to rest on the inference, or raise if that has failed."""
+        self._was_trusted = True
+        if self._pattern is None:
+            raise RouteWithdrawn(
+                f"{self._declined['bounds']}. So the game's bounds were wrong, and its earlier "
+                "answers may be. From now on it builds every coalition: ask again"
+            )
+
+    def _solve_all(self, coalitions: Bools) -> Floats:
+        worths = self._memory.recall(coalitions)
+        new = np.flatnonzero(np.isnan(worths))
+        for k in new[self._gray_order(coalitions[new])]:
+            worths[k] = self._solve(coalitions[k])
+            self._has_infeasible |= math.isinf(worths[k])
+            self._memory.keep(coalitions[k, None], worths[k, None])
+        return worths
+
+    def _solve(self, coalition: Bools) -> float:
+        """Return the optimum of ``build(S)``, from the inferred program if that is the same."""
+        key, name = coalition.tobytes(), self._builder.name(coalition)
+        model, inferred, borrowed = None, None, None
+        if self._pattern is not None and key not in self._passed:
+            try:
+                self._check(self._pattern, coalition, model := self._builder(coalition))
+            except Mismatch as mismatch:
+                self._withdraw(mismatch)
+        if self._pattern is not None:
+            with suppress(SolverError):  # its own model may be easier, or will name the cause
+                inferred = self._optimum(coalition)
+                self._keep_cut(coalition, inferred.relaxed)
+            if inferred is not None and (missing := self._passed[key]) is not None:
+                borrowed = self._pattern.borrowed(coalition, missing, inferred.final)
+                if borrowed is None:
+                    return self._worth(coalition, inferred)
+
+        own = self._optimum(coalition, self._own_program(model or self._builder(coalition)))
+        if inferred is not None and own.gain > inferred.gain + 2 * self._accuracy:
+            self._withdraw(Mismatch(f"{name} does better than the inferred one"))
+        elif inferred is not None and borrowed and own.gain < inferred.gain - 2 * self._accuracy:
+            self._declined.setdefault(
+                "oracle",
+                f"{name} would gain from the variable {borrowed!r}, which it lacks. Give that "
+                "variable bounds, which tie it to its owners",
+            )
+        return self._worth(coalition, own)
+
+    def optimistic_bounds(self, coalitions: Bools) -> tuple[Floats, Floats]:
+        """Bound every worth by the reduced costs of the memberships in the inferred program."""
+        self._trust()
+        return super().optimistic_bounds(coalitions)
+
+    def largest_excess(
+        self, x: Floats, settled: Settled | None = None, deadline: Deadline | None = None
+    ) -> Bools:
+        """Solve the inferred program with binary memberships, and check what it proposes."""
+        self._trust()
+        return super().largest_excess(x, settled, deadline)
+
+    def declare_capabilities(self, default: Capabilities) -> Capabilities:
+        """Offer the bounds and the oracle as far as the inference holds, and else say why not."""
+        offered = super().declare_capabilities(default)
+        if not self._declined:
+            return offered
+        lists = self._has_infeasible and self.n <= MAX_LISTED_PLAYERS
+        return replace(
+            offered,
+            optimistic_bounds=None if self._pattern is None else offered.optimistic_bounds,
+            largest_excess=None,
+            takes_settled=False,
+            takes_deadline=False,
+            listed=self._listing if lists else None,
+            declined=dict(self._declined),
+        )
+
+    def dual_allocation(self) -> Allocation:
+        """Charge, or pay, each member the dual price of their membership, as in `PulpGame`."""
+        if self._declined:
+            reason = next(iter(self._declined.values()))
+            raise UndefinedError(f"the memberships have no dual prices: {reason}")
+        return super().dual_allocation()
+
+    def solution(self, coalition: CoalitionLike) -> dict[str, float]:
+        """Return the values of a coalition's variables, by name, at an optimum of its model."""
+        members = self.encode(coalition)
+        if not members.any():
+            return {}
+        model = self._builder(members)
+        values = self._values(members, self._own_program(model))[self.n :]
+        return dict(zip(model.variables, values.tolist(), strict=True))
+
+
+def from_model(
+    build: Build,
+    players: int | Iterable[Player],
+    *,
+    kind: Kind | None = None,
+    solver: Solver = None,
+) -> BuiltGame:
+    """Build the game in which a coalition is worth the optimum of the model that `build` gives it.
+
+    From a few calls of `build` the game infers how the model depends on its members, and checks
+    that against other calls. The core, least core and nucleolus then need few coalitions. If the
+    check fails, they build every coalition, and their ``method`` says what differed. A coalition
+    whose model is infeasible cannot form, and so cannot object.
+
+    Parameters
+    ----------
+    build
+        ``build(members)`` gets a non-empty tuple of labels, in the order of `players`. It returns
+        a linear or mixed-integer model, which it need not solve: a PuLP problem, a Pyomo, gurobipy
+        or linopy model, a CVXPY problem, a ``highspy.Highs``, or the path of an MPS or LP file.
+    kind
+        By default, ``"cost"`` if the model minimises and ``"profit"`` if it maximises. It is
+        required for an MPS file that does not say which.
+    solver
+        A PuLP solver for every solve of the model, in place of HiGHS, which is far faster.
+
+    See Also
+    --------
+    from_pulp : The same from one model, in which you state the memberships.
+
+    Examples
+    --------
+    >>> import cgt, pulp
+    >>> demand, battery = {"A": 10, "B": 2, "C": 6}, {"A": 0, "B": 9, "C": 3}
+    >>> def build(members):
+    ...     problem = pulp.LpProblem("bill", pulp.LpMinimize)
+    ...     bought = problem.add_variable("bought", 0)
+    ...     stored = [problem.add_variable(f"stored_{p}", 0, battery[p]) for p in members]
+    ...     problem += bought + pulp.lpSum(stored) >= sum(demand[p] for p in members)
+    ...     problem += 3 * bought + pulp.lpSum(stored)
+    ...     return problem
+    >>> game = from_model(build, "ABC")
+    >>> game(["A", "B"]), game.solution(["A", "B"])
+    (18.0, {'bought': 3.0, 'stored_A': 0.0, 'stored_B': 9.0})
+    >>> list(cgt.nucleolus(game).to_pandas().round(6))
+    [26.0, -8.0, 12.0]
+    """
+    return BuiltGame(build, players, kind=kind, solver=solver)

@@ -1,0 +1,267 @@
+"""Reading the models of other tools. A tool is imported only when it has made the model."""
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import highspy
+import numpy as np
+from scipy import sparse
+
+from ...base.arrays import Floats
+from ...base.errors import GameError
+from .stated import StatedModel, stated_model
+
+_FILE_ROUNDING = 5e-12  # PuLP writes twelve digits
+
+
+def read_model(model: object) -> StatedModel:
+    """Read what a user's function returned. The caller adds the coalition to an error."""
+    if isinstance(model, str | os.PathLike):
+        return _read_file(Path(model))
+    for cls in type(model).__mro__:
+        if reader := _READERS.get((cls.__module__.partition(".")[0], cls.__name__)):
+            return reader(model)
+    raise GameError(
+        f"it is of type {type(model).__name__}. Return a PuLP problem, a Pyomo, gurobipy or linopy "
+        "model, a CVXPY problem, a highspy.Highs, or the path of an MPS or LP file. For a function "
+        "that returns the worth itself, use cgt.Game.from_function"
+    )
+
+
+def _require_linear(other_parts: object) -> None:
+    if other_parts:
+        raise GameError(
+            "it has more than linear rows, one linear objective, and continuous or integer "
+            "variables. Solve it in your own function, and pass that to cgt.Game.from_function"
+        )
+
+
+def _require_objective(is_there: bool) -> None:
+    if not is_there:
+        raise GameError("it has no objective")
+
+
+def _sides(senses: Any, sides: Any) -> tuple[Floats, Floats]:
+    """Return the floors and limits of rows whose senses are ``<``, ``=`` or ``>``."""
+    senses = np.asarray(senses, dtype=str)
+    return np.where(senses == "<", -np.inf, sides), np.where(senses == ">", np.inf, sides)
+
+
+def _bounds(pairs: list[tuple[Any, Any]]) -> tuple[list[float], list[float]]:
+    return (
+        [-np.inf if lower is None else lower for lower, _ in pairs],
+        [np.inf if upper is None else upper for _, upper in pairs],
+    )
+
+
+def _read_pulp(problem: Any) -> StatedModel:
+    _require_objective(problem.objective is not None)
+    _require_linear(
+        problem.has_sos() if hasattr(problem, "has_sos") else problem.sos1 or problem.sos2
+    )
+    variables, constraints = problem.variables(), problem.constraints()
+    names = [variable.name for variable in variables]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise GameError(f"it has two variables named {repeated[0]!r}: give each its own name")
+    position = {name: j for j, name in enumerate(names)}
+    rows = [list(row.items()) for row in [problem.objective, *constraints]]
+    matrix = sparse.csr_array(
+        (
+            np.array([value for row in rows for _, value in row], dtype=np.float64),
+            np.array([position[v.name] for row in rows for v, _ in row], dtype=np.int64),
+            np.cumsum([0, *map(len, rows)]),
+        ),
+        shape=(len(rows), len(names)),
+    )
+    senses = ["<=>"[row.sense + 1] for row in constraints]
+    return stated_model(
+        names,
+        kind="cost" if problem.sense == 1 else "profit",
+        costs=matrix[[0]].toarray(),
+        constant=float(problem.objective.constant),
+        matrix=matrix[1:],
+        sides=_sides(senses, [-float(row.constant) for row in constraints]),
+        bounds=_bounds([(v.lowBound, v.upBound) for v in variables]),
+        integer=[v.cat != "Continuous" for v in variables],
+        labels=[row.name for row in constraints],
+    )
+
+
+def _read_pyomo(model: Any) -> StatedModel:
+    from pyomo.common.errors import InfeasibleConstraintException
+    from pyomo.repn.plugins.standard_form import LinearStandardFormCompiler
+
+    if not model.is_constructed():
+        raise GameError("it is abstract: return model.create_instance(data)")
+    try:
+        form = LinearStandardFormCompiler().write(model, set_sense=None)
+    except InfeasibleConstraintException:  # a row such as 0 >= 5
+        return _INFEASIBLE
+    except ValueError as error:
+        _require_linear(error)
+    _require_objective(bool(form.objectives))
+    variables = form.columns
+    _require_linear(
+        len(form.objectives) > 1 or not all(v.is_continuous() or v.is_integer() for v in variables)
+    )
+    return stated_model(
+        [v.name for v in variables],
+        kind="cost" if form.objectives[0].is_minimizing() else "profit",
+        costs=form.c.toarray(),
+        constant=form.c_offset[0],
+        matrix=form.A,
+        sides=(-np.inf, form.rhs),
+        bounds=_bounds([v.bounds for v in variables]),
+        integer=[v.is_integer() for v in variables],
+        labels=[row.constraint for row in form.rows],
+    )
+
+
+def _read_gurobi(model: Any) -> StatedModel:
+    model.update()
+    variables, rows = model.getVars(), model.getConstrs()
+    types = model.getAttr("VType", variables)
+    others = "NumQNZs", "NumQConstrs", "NumSOS", "NumGenConstrs", "NumPWLObjVars", "IsMultiObj"
+    _require_linear(any(map(model.getAttr, others)) or set(types) - set("CBI"))
+    lower, upper = (np.array(model.getAttr(side, variables)) for side in ("LB", "UB"))
+    return stated_model(
+        model.getAttr("VarName", variables),
+        kind="cost" if model.ModelSense == 1 else "profit",
+        costs=model.getAttr("Obj", variables),
+        constant=model.ObjCon,
+        matrix=model.getA() if rows else sparse.csr_array((0, len(variables))),
+        sides=_sides(model.getAttr("Sense", rows), model.getAttr("RHS", rows)),
+        bounds=_binary_bounds(lower, upper, [kind == "B" for kind in types]),
+        integer=[kind != "C" for kind in types],
+        labels=model.getAttr("ConstrName", rows),
+    )
+
+
+def _binary_bounds(lower: Any, upper: Any, binary: Any) -> tuple[Floats, Floats]:
+    return (
+        np.where(binary, np.maximum(lower, 0), lower),
+        np.where(binary, np.minimum(upper, 1), upper),
+    )
+
+
+def _read_cvxpy(problem: Any) -> StatedModel:
+    import cvxpy
+
+    _require_linear(not problem.is_dcp())
+    try:
+        data, _, inverse = problem.get_problem_data(cvxpy.SCIPY)
+    except cvxpy.SolverError as error:
+        _require_linear(error)
+    names, canonical = [], data["param_prob"]
+    for v in sorted(canonical.variables, key=lambda v: canonical.var_id_to_col[v.id]):
+        name = "var" if v.name() == f"var{v.id}" else v.name()  # an id is never used twice
+        places = product(*map(range, v.shape[::-1]))
+        names += [_indexed(name, place[::-1]) for place in places]
+    nothing, everyone = sparse.csr_array((0, len(names))), np.arange(len(names))
+    equal, below = (nothing if data[key] is None else data[key] for key in "AG")
+    sides = np.concatenate([[] if data[key] is None else data[key] for key in "bh"])
+    lower, upper = data["lower_bounds"], data["upper_bounds"]
+    binary = np.isin(everyone, data["bool_vars_idx"])
+    sign = -1 if isinstance(problem.objective, cvxpy.Maximize) else 1  # the export minimises
+    return stated_model(
+        names,
+        kind="cost" if sign > 0 else "profit",
+        costs=sign * data["c"],
+        constant=sign * float(inverse[-1]["offset"]),
+        matrix=sparse.vstack([equal, below]),
+        sides=_sides(["="] * equal.shape[0] + ["<"] * below.shape[0], sides),
+        bounds=_binary_bounds(
+            -np.inf if lower is None else lower, np.inf if upper is None else upper, binary
+        ),
+        integer=binary | np.isin(everyone, data["int_vars_idx"]),
+    )
+
+
+def _indexed(name: str, place: tuple[object, ...]) -> str:
+    return f"{name}[{','.join(map(str, place))}]" if place else name
+
+
+def _read_linopy(model: Any) -> StatedModel:
+    _require_objective(model.objective.expression.size > 0)
+    variables = model.variables
+    _require_linear(
+        not model.is_linear
+        or len(variables.sos) + len(variables.semi_continuous) + len(model.indicator_constraints)
+    )
+    names = {}
+    for name, variable in variables.items():
+        labels = variable.labels
+        places = product(*(labels.get_index(dimension) for dimension in labels.dims))
+        names.update(zip(labels.values.flat, (_indexed(name, at) for at in places), strict=True))
+    form = model.matrices
+    return stated_model(
+        [names[label] for label in form.vlabels],
+        kind="cost" if model.objective.sense == "min" else "profit",
+        costs=form.c,
+        constant=0.0,  # linopy refuses one
+        matrix=sparse.csr_array((0, len(form.c))) if form.A is None else form.A,
+        sides=_sides(form.sense, form.b),
+        bounds=(form.lb, form.ub),
+        integer=form.vtypes != "C",
+    )
+
+
+def _read_highs(highs: Any) -> StatedModel:
+    model, types = highs.getLp(), highspy.HighsVarType
+    kinds = model.integrality_ or [types.kContinuous] * model.num_col_
+    _require_linear(highs.getHessianNumNz() or set(kinds) - {types.kContinuous, types.kInteger})
+    given = model.a_matrix_
+    layout = (
+        sparse.csc_array if given.format_ == highspy.MatrixFormat.kColwise else sparse.csr_array
+    )
+    return stated_model(
+        model.col_names_ or [f"x[{j}]" for j in range(model.num_col_)],
+        kind="cost" if model.sense_ == highspy.ObjSense.kMinimize else "profit",
+        costs=model.col_cost_,
+        constant=model.offset_,
+        matrix=layout((given.value_, given.index_, given.start_), (model.num_row_, model.num_col_)),
+        sides=(model.row_lower_, model.row_upper_),
+        bounds=(model.col_lower_, model.col_upper_),
+        integer=[kind == types.kInteger for kind in kinds],
+        labels=model.row_names_,
+    )
+
+
+def _read_file(path: Path) -> StatedModel:
+    if path.suffix.lower() not in (".mps", ".lp") or not path.is_file():
+        raise GameError(f"{str(path)!r} is not a file whose name ends in .mps or .lp")
+    highs = highspy.Highs()
+    options = {"output_flag": False, "small_matrix_value": 1e-12, "large_matrix_value": np.inf}
+    for name, value in options.items():
+        highs.setOptionValue(name, value)
+    if highs.readModel(str(path)) == highspy.HighsStatus.kError or not highs.getNumCol():
+        raise GameError(
+            f"HiGHS finds no linear model in {str(path)!r}. If it is nonlinear, solve it in your "
+            "own function, and pass that to cgt.Game.from_function"
+        )
+    model = replace(_read_highs(highs), rounding=_FILE_ROUNDING)
+    if path.suffix.lower() == ".lp":
+        return model
+    # An MPS file need not state its sense, and PuLP states it in a comment.
+    head = path.read_bytes().upper().partition(b"\nCOLUMNS")[0]
+    if b"*SENSE:MAX" in head:
+        return replace(model, kind="profit")
+    return model if b"OBJSENSE" in head or b"*SENSE:MIN" in head else replace(model, kind=None)
+
+
+_INFEASIBLE = StatedModel(
+    sparse.csr_array([[0.0], [1.0]]), [], np.zeros(0, dtype=np.bool_), None, np.full(2, None)
+)
+_READERS: dict[tuple[str, str], Callable[[Any], StatedModel]] = {
+    ("pulp", "LpProblem"): _read_pulp,
+    ("pyomo", "BlockData"): _read_pyomo,
+    ("gurobipy", "Model"): _read_gurobi,
+    ("cvxpy", "Problem"): _read_cvxpy,
+    ("linopy", "Model"): _read_linopy,
+    ("highspy", "_Highs"): _read_highs,
+}
