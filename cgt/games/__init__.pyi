@@ -19,6 +19,7 @@ from .models import from_pulp as from_pulp
 from .models.built_game import BuiltGame as BuiltGame
 from .models.built_game import from_model as from_model
 from .neighbours import nearest_neighbours as nearest_neighbours
+from .observed_worths import observed as observed
 from .player_types import few_types as few_types
 from .production import LinearProductionGame as LinearProductionGame
 from .production import linear_production as linear_production

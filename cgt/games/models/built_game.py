@@ -1,9 +1,9 @@
 """Games from a user's function that builds each coalition's model."""
 
-import math
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -45,11 +45,6 @@ class BuiltGame(ModelGame):
         self._players, self._kind = builder.players, builder.kind
         super().__init__(self._own_program(builder.whole), self.players, self.kind, solver)
         self._pattern: Pattern | None = None
-        self._declined: dict[str, str] = {}
-        # For each coalition that passed the check, what `Pattern.check` returned.
-        self._passed: dict[bytes, Ints | None] = {}
-        self._has_infeasible = self._was_trusted = False
-
         everyone, coalitions = np.ones(self.n, dtype=np.bool_), sample(self.n)
         try:
             pattern = infer(builder)
@@ -63,6 +58,19 @@ class BuiltGame(ModelGame):
         self.evaluate(np.eye(self.n, dtype=np.bool_))
         if self._declined and self.n <= MAX_LISTED_PLAYERS:  # to learn whether all can form
             self.evaluate(np.vstack([everyone, coalitions]))
+
+    @cached_property
+    def _passed(self) -> dict[bytes, Ints | None]:
+        """For each coalition that has passed the check, what `Pattern.check` returned."""
+        return {}
+
+    @cached_property
+    def _declined(self) -> dict[str, str]:
+        return {}
+
+    @cached_property
+    def _was_trusted(self) -> bool:
+        return False
 
     def _own_program(self, model: StatedModel) -> MembershipProgram:
         unused = sparse.csr_array((model.matrix.shape[0], self.n))
@@ -95,7 +103,6 @@ class BuiltGame(ModelGame):
         new = np.flatnonzero(np.isnan(worths))
         for k in new[self._gray_order(coalitions[new])]:
             worths[k] = self._solve(coalitions[k])
-            self._has_infeasible |= math.isinf(worths[k])
             self._memory.keep(coalitions[k, None], worths[k, None])
         return worths
 
@@ -145,7 +152,7 @@ class BuiltGame(ModelGame):
         offered = super().declare_capabilities(default)
         if not self._declined:
             return offered
-        lists = self._has_infeasible and self.n <= MAX_LISTED_PLAYERS
+        lists = self._memory.infeasible is not None and self.n <= MAX_LISTED_PLAYERS
         return replace(
             offered,
             optimistic_bounds=None if self._pattern is None else offered.optimistic_bounds,

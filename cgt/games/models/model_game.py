@@ -21,9 +21,9 @@ from ...model.allocation import Allocation
 from ...model.capabilities import Capabilities, ask
 from ...model.coalitions import CoalitionLike, Player, show_coalition
 from ...model.game import Game, Kind
+from ...model.memory import Memory
 from ...model.settled import Settled
 from ..tools.membership_program import MembershipProgram
-from .memory import Memory
 from .solving import CoalitionSolver, Optimum
 
 if TYPE_CHECKING:
@@ -208,7 +208,12 @@ class ModelGame(Game):
     def _listed(self) -> Game:
         from ...transforms.limitation import limit_coalitions
 
-        options: dict[str, Any] = {"kind": self.kind, "vectorized": True, "empty": "zero"}
+        options: dict[str, Any] = {
+            "kind": self.kind,
+            "vectorized": True,
+            "empty": "zero",
+            "remember": False,
+        }
         return limit_coalitions(Game.from_function(self.evaluate, self.players, **options))
 
     def _listing(self) -> "Listing":
