@@ -42,7 +42,7 @@ class Layout:
     order: Order | None = None
     players: Any = None
     default: Any = None
-    missing: Literal["infeasible"] | None = None
+    missing: Literal["infeasible", "unknown"] | None = None
     ignore: tuple[str, ...] = ()  #: The columns that are not read.
     sniffed: frozenset[str] = dataclasses.field(default=frozenset(), compare=False)
 
@@ -54,7 +54,7 @@ class Layout:
             elif name in ("skip", "keep", "ignore") or (name == "coalition" and several):
                 vars(self)[name] = tuple(given) if several else (given,)
         require_choice("decimal", self.decimal or ".", (".", ","))
-        require_choice("missing", self.missing or "infeasible", ("infeasible",))
+        require_choice("missing", self.missing or "infeasible", ("infeasible", "unknown"))
         if self.missing and self.default is not None:
             raise GameError("default= and missing= both say what a gap means: leave one out")
         if not all(isinstance(row, Integral) for row in (*self.skip, *self.keep, self.header or 0)):

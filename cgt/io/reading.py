@@ -6,11 +6,13 @@ from typing import Any, Literal
 import numpy as np
 
 from ..base.arrays import Ints
+from ..base.bitmasks import BATCH_HEIGHT
 from ..base.errors import GameError
 from ..engine.partitions.blocks import CoalitionList
 from ..model.coalitions import Order, Player, show_coalition
 from ..model.game import Game, Kind
 from ..model.listed import game_from_list
+from ..model.observed import ObservedGame
 from ..model.players import Players
 from ..model.table import table_from_list
 from ..model.worths import require_signed
@@ -18,7 +20,7 @@ from .columns import decide_coalitions, decide_voters, decide_worths
 from .documents import is_stored, stored_game
 from .headings import kind_of, subject_of, words_of
 from .layout import OF_GAMES, Layout, given_among, layout_of, refuse_unused
-from .members import labels_for, members_in
+from .members import INTEGER, labels_for, members_in
 from .numbers import read_worths
 from .sources import FilePath, opened, table_in
 from .table import TOTAL, Table, quoted, text_of
@@ -32,7 +34,7 @@ def read_game(
     kind: Kind | None = None,
     order: Order | None = None,
     default: Any = None,
-    missing: Literal["infeasible"] | None = None,
+    missing: Literal["infeasible", "unknown"] | None = None,
     **options: Any,
 ) -> Game:
     """Read a game from delimited text, or from a ``.xlsx``, ``.json`` or ``.mat`` file.
@@ -51,6 +53,7 @@ def read_game(
         The worth of coalitions that are not listed. Without `players`, the grand one must be.
     missing
         ``"infeasible"`` if those coalitions cannot form, which gives a `cgt.games.listed` game.
+        ``"unknown"`` if they were not evaluated, which gives a `cgt.games.observed` game.
     **options
         ``layout=`` from `sniff`, and any fields of a `Layout`, such as ``value=`` or ``sheet=``.
 
@@ -107,6 +110,11 @@ def read_games(
             groups.setdefault(text_of(cell), []).append(position)
         if "" in groups:
             raise GameError(f"{table.where(groups[''][0])} has nothing under {by!r}")
+        # Nothing would miss a voter whose entry has a slip, such as n/a among years.
+        odd = [key for key in groups if not INTEGER.fullmatch(key)]
+        for key in odd if voters and 2 * len(odd) < len(groups) else ():
+            problem = f"has {quoted(key)} under {by!r}, where the others have numbers"
+            table.require_kept(groups[key][0], layout, problem)
         games = {}
         for key, part in zip(labels_for(groups), map(table.take, groups.values()), strict=True):
             try:
@@ -211,6 +219,9 @@ def _game(table: Table, layout: Layout) -> Game:
         for k in np.flatnonzero(listed.sizes == 1).tolist() if layout.players is None else ():
             if TOTAL.fullmatch(str(players[listed.members[listed.starts[k]]])):
                 table.require_kept(k, layout, "may be a total, and no player")
+        if layout.missing == "unknown":
+            rows = np.concatenate(list(listed.batches(BATCH_HEIGHT)))
+            return ObservedGame(players, rows, (floats, exact), kind, table.where)
         return game_from_list(players, listed, (floats, exact), kind, table.where)
     if layout.players is None and masks.max() < (1 << len(players)) - 1:
         _refuse_a_stray_name(table, players, masks, layout)

@@ -16,6 +16,7 @@ from ..base.kernels import kernel
 from ..base.tolerances import ROUNDING
 from ..model.allocation import Allocation
 from ..model.game import Game, require_game
+from ..model.latex import latex_table
 from ..model.result import Result, Verdict
 from ..model.table import TableGame
 from ..properties.marginals import is_concave, is_convex
@@ -71,6 +72,12 @@ class WeberSet(Result):
         if is_convex(self._table) or is_concave(self._table):
             return distinct
         return distinct[np.sort(extreme_points(distinct, noise))]
+
+    def to_latex(self, *, decimals: int | None = None) -> str:
+        """Return a LaTeX table with a row for each vertex, as `cgt.to_latex` describes."""
+        vertices = self.vertices()
+        columns = zip(self.game.players, vertices.T, strict=True)
+        return latex_table("vertex", range(1, len(vertices) + 1), columns, decimals=decimals)
 
     def __contains__(self, x: Any) -> bool:
         return bool(self.check(x))

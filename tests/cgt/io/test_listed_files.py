@@ -134,3 +134,12 @@ def test_routes_with_their_depot_are_not_read_as_one_player_each(tmp_path, sign)
     path.write_text(text.replace("_", sign), encoding="utf-8")
     with pytest.raises(cgt.GameError, match="joined_by="):
         cgt.read_game(path, missing="infeasible")
+
+
+def test_coalitions_that_are_not_listed_may_be_unknown(saved):
+    game = cgt.read_game(saved("coalition,cost\nA|B,12.5\nB|C,13\n"), missing="unknown")
+    assert (game.players, game.kind, game(["B", "C"])) == (tuple("ABC"), "cost", 13)
+    with pytest.raises(cgt.GameError):
+        game(["A"])
+    with pytest.raises(cgt.GameError, match="may be a total"):
+        cgt.read_game(saved(CLEAN + "Total,55.5\n"), missing="unknown")

@@ -105,6 +105,9 @@ def test_several_elections_are_several_games(tmp_path):
     path.write_text(ELECTIONS + "2021,Total,101\n")
     with pytest.raises(cgt.GameError, match="election 2021: row 6 gives a total of 101"):
         cgt.read_games(path, by="election")
+    path.write_text(ELECTIONS + "n/a,E,5\n")
+    with pytest.raises(cgt.GameError, match="row 6 has 'n/a' under 'election'"):
+        cgt.read_games(path, by="election")
     with pytest.raises(cgt.GameError, match="goes with a list of voters"):
         cgt.read_games(path, by="election", voters=False, quota=3)
 

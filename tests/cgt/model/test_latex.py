@@ -93,6 +93,11 @@ def test_allocations_results_and_frames():
     assert body(cgt.to_latex(cgt.excesses(majority, [1, 0, 0], top=1)))[1] == r"\{B, C\} & $1$"
 
 
+def test_a_weber_set_shows_its_vectors():
+    latex = cgt.to_latex(cgt.weber_set(game_of([6, 12, 20], players="AB")))
+    assert body(latex) == ["vertex & A & B", "1 & $6$ & $14$", "2 & $8$ & $12$"]
+
+
 def test_bad_input_is_refused():
     with pytest.raises(cgt.GameError, match="not list"):
         cgt.to_latex([1, 2])
