@@ -12,6 +12,7 @@ from scipy.optimize import linear_sum_assignment
 
 from ..base.arrays import Array, Bools, Floats, Ints
 from ..base.checks import require_choice
+from ..base.deadline import Deadline
 from ..base.errors import GameError
 from ..model.allocation import Allocation
 from ..model.coalitions import Player
@@ -96,10 +97,12 @@ class AssignmentGame(Family):
         payoffs = market.payoffs(_balanced_shares(market.slack))
         return payoffs / (Fraction(denominator) if exact else denominator)
 
-    def largest_excess(self, x: Floats, settled: Any = None) -> Bools:
+    def largest_excess(
+        self, x: Floats, settled: Any = None, deadline: Deadline | None = None
+    ) -> Bools:
         """Match the pairs that gain most by leaving, and list the most dissatisfied pairs too."""
         if settled is not None:
-            return self._program.largest_excess(self, x, settled)
+            return self._program.largest_excess(self, x, settled, deadline)
         everyone = np.ones(self.n, dtype=np.bool_)
         best = [self._best_within(everyone, x)]
         if best[0].all():

@@ -35,7 +35,7 @@ class Payoffs(Mapping[Player, Any]):
         self._positions = {variable.name: i for i, variable in enumerate(self._variables)}
 
     def __getitem__(self, player: Player) -> Any:
-        # An expression, because PuLP 4 answers == between two bare variables with True or False.
+        # A new expression each time, so that += on it changes no other.
         return 1 * self._variables[self._players.position(player)]
 
     def __iter__(self) -> Iterator[Player]:

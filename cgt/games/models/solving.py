@@ -1,35 +1,29 @@
 """Solving one model for coalition after coalition, each time from the last basis."""
 
 import math
-from functools import cached_property
+from dataclasses import replace
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
-from ...base.arrays import Array, Bools, Floats, Ints
-from ...base.errors import SolverError
+from ...base.arrays import Bools, Floats
+from ...base.errors import GameError
 from ...engine.excess.stages import Solver
-from ...engine.lp.highs import NO_HEURISTICS, LinearModel, Outcome
-from ..tools.membership_program import MembershipProgram
+from ...engine.lp.highs import Outcome
+from ..tools.branching import IntegerSearch, refined_optimum
+from ..tools.membership_program import LINEAR, MembershipProgram
 
 SMALL_PROGRAM = 10_000  # coefficients
 
-_TOLERANCE = 1e-8
-_LINEAR = {
-    "primal_feasibility_tolerance": _TOLERANCE,
-    "dual_feasibility_tolerance": _TOLERANCE,
-    "simplex_scale_strategy": 0,  # the program is scaled already, and HiGHS would redo it each time
-}
+# The program is scaled already, and HiGHS would redo it each time.
+_WARM = LINEAR | {"simplex_scale_strategy": 0}
 # In a small program a warm solve takes so few pivots that choosing them well does not pay.
 _PLAIN_PRICING = {"simplex_dual_edge_weight_strategy": 0}
-_INTEGER = {**NO_HEURISTICS, "mip_feasibility_tolerance": 1e-9}
 _TYPICAL = 4  # amounts and profits are brought near 2 to this power, well above the tolerance
-_LARGEST = 20  # and no amount far above 2 to this one, where rounding would reach the tolerance
-_BIG_M = 2**10  # a coefficient of a membership or an integer, in these units
-_DOES_NOT_HOLD = (
-    "the solver's optimum does not hold once its integers are rounded. The usual cause is a "
-    '"big M" far above the amounts that it limits, or a penalty far above the prices: lower it'
-)
+_LARGEST = 16  # and no amount far above 2 to this one, where rounding would reach the tolerance
+_NO_VIOLATION = 1e-11  # in a linear model; the rounding of a warm solve stays below it
+_OWN_DIGITS, _OTHERS_DIGITS = 1e-11, 1e-7  # to which an optimum must meet a solver's bound
 
 
 class Optimum(NamedTuple):
@@ -56,12 +50,17 @@ class CoalitionSolver:
     ) -> None:
         self.program, self.units, self._solver, self._used = program, units, solver, used
         self.unit = _unit_of(program, used)
-        self._members, self._integers = np.arange(program.n), np.flatnonzero(program.integer)
-        self._reach = np.zeros(len(program.profits))  # each variable's largest coefficient
-        np.maximum.at(self._reach, program.columns, np.abs(program.values))
-        self._has_big_m = self._reach[~program.continuous].max() > _BIG_M
+        self._members = np.arange(program.n)
+        # A solver would overlook a tiny coefficient of a membership, and multiply its tolerance by
+        # a large one. So those go into the right-hand sides, coalition by coalition.
+        extreme = (program.columns < program.n) & (
+            np.abs(np.log2(np.abs(program.values))) > _LARGEST
+        )
+        self._extreme, left_out = program.only(extreme), program.by_row(program.huge) > 0
+        self._moving = np.flatnonzero((program.by_row(extreme) > 0) & ~left_out)
+        self._is_linear = not program.integer.any()
         pricing = _PLAIN_PRICING if len(program.values) <= SMALL_PROGRAM else {}
-        self._relaxed = program.relaxation(self.unit, solver, _LINEAR | pricing)
+        self._relaxed = program.only(~extreme).relaxation(self.unit, solver, _WARM | pricing)
 
     @classmethod
     def fitted(cls, given: MembershipProgram, solver: Solver) -> "CoalitionSolver":
@@ -84,60 +83,80 @@ class CoalitionSolver:
 
     def relax(self, coalition: Bools) -> Outcome:
         """Solve a coalition's linear relaxation."""
+        program, extreme, moving = self.program, self._extreme, self._moving
         self._relaxed.set_bounds(self._members, coalition, coalition)
-        return self._solve_relaxed(self._members, coalition)
-
-    def _solve_relaxed(self, fixed: Ints, values: Array) -> Outcome:
-        """Solve, and see that no "big M" turns a fixed variable's tolerance into a real amount."""
-        for _ in range(2):
-            outcome = self._relaxed.solve()
-            if not (self._has_big_m and outcome.has_point):
-                return outcome
-            if (np.abs(outcome.x[fixed] - values) * self._reach[fixed]).max() <= _TOLERANCE:
-                return outcome
-            self._relaxed.forget_basis()
-        raise SolverError(_DOES_NOT_HOLD)
+        if not len(moving):
+            return self._relaxed.solve()
+        moved = extreme.row_sums(coalition)[moving]
+        floors, limits = program.floors[moving] - moved, program.limits[moving] - moved
+        self._relaxed.set_row_bounds(moving, floors, limits)
+        if not (outcome := self._relaxed.solve()).has_point:
+            return outcome
+        prices = outcome.duals[extreme.rows] * extreme.values
+        slopes = outcome.reduced_costs - np.bincount(extreme.columns, prices, len(outcome.x))
+        return Outcome.at(outcome.x, outcome.objective, outcome.duals, slopes)
 
     def solve(self, coalition: Bools) -> Optimum:
         """Solve a coalition's model. The gain is minus infinity if that is infeasible."""
         relaxed = final = self.relax(coalition)
-        if len(self._integers) and relaxed.status != "infeasible" and not self._is_whole(relaxed):
-            self._integral.set_bounds(self._members, coalition, coalition)
-            final = self._integral.solve()
-            if final.status == "optimal":
-                final = self._polished(final)
-        if final.status == "stopped":
-            final.require_optimal()
+        if relaxed.status != "infeasible" and not self._solves_the_model(relaxed):
+            final = self._searched(coalition)
+        if final.has_point and not relaxed.has_point:  # only a "big M" bounds it: there is no cut
+            relaxed = Outcome.at(final.x, final.objective, (), np.full(len(final.x), np.nan))
         return Optimum(self.gain(final), relaxed, final)
 
     def gain(self, outcome: Outcome) -> float:
         """Return an outcome's objective in the game's units."""
         return outcome.objective * self.unit + self.program.constant
 
-    def _is_whole(self, outcome: Outcome) -> bool:
+    def _solves_the_model(self, relaxed: Outcome) -> bool:
+        if not relaxed.has_point:
+            return False
+        if self._is_linear and self._relaxed.largest_violation() <= _NO_VIOLATION:
+            return True
+        program, x = self.program, np.clip(relaxed.x, self.program.lower, self.program.upper)
         # No tolerance: a "big M" turns a trace of a binary variable into a real amount.
-        return outcome.has_point and not (outcome.x[self._integers] % 1).any()
+        return not ((x[program.integer] % 1).any() or program.violations(x).any())
 
-    @cached_property
-    def _integral(self) -> LinearModel:
-        model = self.program.relaxation(self.unit, self._solver, _INTEGER)
-        model.set_integer(self._integers)
-        return model
+    def _searched(self, coalition: Bools) -> Outcome:
+        """Return the best of the points that hold with whole integers, or why there is none."""
+        n, width = self.program.n, len(self.program.profits)
+        program = replace(self.program, profits=self.program.profits / self.unit)
+        program = program.fixed(np.arange(width) < n, np.pad(coalition, (0, width - n)))
+        digits = _OWN_DIGITS if self._solver is None else _OTHERS_DIGITS
+        found = [Outcome("infeasible", -math.inf, -math.inf)]
 
-    def _polished(self, found: Outcome) -> Outcome:
-        """Round the integers and solve for the rest, which takes out the solver's tolerances."""
-        program, integers = self.program, self._integers
-        whole = np.rint(found.x[integers])
-        self._relaxed.set_bounds(integers, whole, whole)
-        try:
-            fixed = np.append(self._members, integers)
-            polished = self._solve_relaxed(fixed, np.rint(found.x[fixed]))
-        finally:
-            self._relaxed.set_bounds(integers, program.lower[integers], program.upper[integers])
-        size = 1 + np.abs(program.profits) @ np.abs(found.x) / self.unit
-        if polished.objective < found.bound - 1e-7 * size:
-            raise SolverError(_DOES_NOT_HOLD)
-        return polished
+        def judge(points: Floats) -> tuple[float, float]:
+            polished = refined_optimum(program.fixed(program.integer, points[-1]), self._solver)
+            found.append(polished)
+            size = np.abs(program.profits) @ np.abs(polished.x) if polished.has_point else 0
+            return polished.objective, digits * (1 + size)
+
+        if IntegerSearch(judge, self._solver).maximise(program) == math.inf:
+            return Outcome("unbounded", math.inf, math.inf)
+        return max(found, key=lambda outcome: outcome.objective)
+
+
+def exact_worths(worths: Floats, accuracy: float) -> list[Fraction]:
+    """Return the fractions that a solver's optima stand for, or refuse.
+
+    A fraction is accepted if it matches to the last digits, and is so simple that chance would
+    hardly explain the match.
+    """
+    fractions = []
+    for worth in worths.tolist():
+        if not math.isfinite(worth):
+            return list(worths)  # the game says which coalition cannot form
+        error = 1e-14 * abs(worth) + 1e-6 * accuracy
+        decimal = Fraction(f"{worth:.11g}")
+        simple = Fraction(worth).limit_denominator(max(int((1e-3 / error) ** 0.5), 1))
+        if not (matches := [f for f in (simple, decimal) if abs(f - worth) <= error]):
+            raise GameError(
+                f"a solver gives the worth {worth!r} only to rounding, and it is no simple "
+                "fraction, so an exact answer would be that of another game: leave exact=True out"
+            )
+        fractions.append(matches[0])
+    return fractions
 
 
 def _unit_of(program: MembershipProgram, used: Bools | None) -> float:

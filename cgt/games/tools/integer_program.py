@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -11,30 +12,30 @@ from ...base.bitmasks import rows_of, subset_sums
 from ...base.deadline import Deadline
 from ...base.errors import SolverError, TimeLimitError
 from ...engine.excess.stages import Solver
-from ...engine.lp.highs import NO_HEURISTICS, LinearModel, Matrix
+from ...engine.lp.chosen import CHOSEN
+from ...engine.lp.highs import Matrix
 from ...model.capabilities import SearchStopped
 from ...model.game import Game
 from ...model.settled import Settled
+from ...model.tabulation import unasked_table
 from ...stability.programs import tolerance_at
 from ...transforms.extremes import worth_noise
 from ..oracle_tools import excesses, largest, marks_outside, with_neighbours
+from .branching import IntegerSearch
 from .membership_program import MembershipProgram
 
-_FEASIBILITY = 1e-8
 _OPTIONS = {
-    **NO_HEURISTICS,
-    "mip_feasibility_tolerance": _FEASIBILITY,
     "mip_improving_solution_save": True,
     # The programs are small and many, so these cost more than they save.
-    "presolve": "off",
     "mip_allow_cut_separation_at_nodes": False,
     "mip_pscost_minreliable": 0,
 }
+_FEASIBILITY = 1e-8
 _RESOLUTION = 1e-13  # the part of the largest payoff or profit at which we put HiGHS's 1e-7
 _SMALLEST_ENTRY = 1e-6  # in a row; HiGHS may overlook a smaller one
 _PROHIBITIVE = 1e3  # times the largest payoff or profit; a larger penalty is cut to this
-_MAX_RETRIES, _STRICT_RETRIES = 50, 5
-_MAX_TABLE_PLAYERS = 22
+_PATIENCE = 30  # branches on a bound that is not met, and that no integer explains
+_MAX_PLAYERS_TO_FALL_BACK = 22  # on the game's table
 
 
 class IntegerOracle:
@@ -55,7 +56,6 @@ class IntegerOracle:
         self, program: MembershipProgram, solver: Solver = None, *, cheap_worths: bool = True
     ) -> None:
         self._program, self._solver, self._cheap_worths = program, solver, cheap_worths
-        self._shares = (program.lower == 0) & (program.upper <= 1)
         self._table: Floats | None = None
 
     def largest_excess(
@@ -66,19 +66,15 @@ class IntegerOracle:
         if not marks.any():
             return np.zeros((0, game.n), dtype=np.bool_)
         if self._table is None:
-            try:
-                if (found := self._search(game, x, settled, marks, deadline)) is not None:
-                    return found
-            except SolverError as error:
-                if isinstance(error, TimeLimitError) or self._solver is not None:
-                    raise
-            if game.n > _MAX_TABLE_PLAYERS:
+            if (found := self._search(game, x, settled, marks, deadline)) is not None:
+                return found
+            if game.n > _MAX_PLAYERS_TO_FALL_BACK:
                 raise SolverError(
                     "the game's numbers differ too much in size for an integer program to find "
                     "the largest excess. Bring the outliers nearer to the rest, or pass "
                     f"game.tabulate(), which lists all 2**{game.n} worths."
                 )
-            self._table = game.to_vector(order="bitmask")
+            self._table = unasked_table(game, partial(_require_time, deadline)).stored()
         scores = game.sign * (self._table - subset_sums(x))
         scores[subset_sums(marks) == 0] = -np.inf
         return rows_of(largest(scores), game.n)
@@ -87,61 +83,65 @@ class IntegerOracle:
         self, game: Game, x: Floats, settled: Settled | None, marks: Ints, deadline: Deadline | None
     ) -> Bools | None:
         """Let the program choose the coalition too. Return None if no choice can be proved."""
-        n, program = game.n, self._program
-        if self._cheap_worths and n <= _MAX_TABLE_PLAYERS and _has_near_ties(program.values):
+        has_table = game.n <= _MAX_PLAYERS_TO_FALL_BACK
+        if self._cheap_worths and has_table and _has_near_ties(self._program.values):
             return None
-        objective = program.profits.copy()
-        objective[:n] -= game.sign * x
-        size = max(np.abs(x).max(), objective.max()) or -objective.min() or 1.0
-        tolerance = tolerance_at(game, x, None)
-        model = self._relaxation()
-        if settled is not None:
-            _require_unsettled(model, np.asarray(settled.directions, dtype=np.float64))
-        found = np.zeros((0, n), dtype=np.bool_)
-        for attempt in range(_MAX_RETRIES):
-            unit = size * _RESOLUTION / 1e-7
-            costs = np.where(self._shares, np.maximum(objective, -_PROHIBITIVE * size), objective)
-            model.set_costs(np.arange(len(costs)), costs / unit)
-            model.set_options({"mip_abs_gap": 1e-7 + game.capabilities.accuracy / unit})
-            outcome = model.solve(deadline=deadline)
-            if outcome.status == "infeasible" and len(found):  # every coalition has been tried
+        program = _choosing(self._program, game.sign * x, settled)
+        profits, shares = program.profits, _shares(program)
+        size = max(np.abs(x).max(), profits.max()) or -profits.min() or 1.0
+        # A penalty far above the rest sets the scale only if the answer cannot avoid it.
+        penalties = -profits[shares & (profits < -_PROHIBITIVE * size)]
+        for scale in [size, *_PROHIBITIVE ** np.unique(np.log10(penalties) // 3)]:
+            cut = np.where(shares, np.maximum(profits, -_PROHIBITIVE * scale), profits)
+            found = self._proved(game, x, replace(program, profits=cut), scale, marks, deadline)
+            if found is not None:
                 return found
-            bound = outcome.bound * unit + program.constant
-            if outcome.status == "stopped":
-                raise SearchStopped(max([bound, *excesses(game, x, found[:1])]) + tolerance)
-            rows = np.vstack([model.improving_points()[-3:], outcome.x])[:, :n] > 0.5
-            found = self._best_of(game, x, np.vstack([found[:1], rows]), marks)
-            if len(found):
-                best = excesses(game, x, found[:1])[0]
-                allowed = tolerance + 10 * _RESOLUTION * abs(best)
-                last_resort = n > _MAX_TABLE_PLAYERS and attempt >= _STRICT_RETRIES
-                rounding = math.inf if last_resort else 10 * _RESOLUTION * (size + abs(best))
-                if bound <= best + min(allowed, rounding + worth_noise(game)):
-                    return found if _RESOLUTION * size <= allowed or not objective.any() else None
-            cut_penalties = objective[(objective < costs) & (outcome.x[: len(costs)] > 0.5)]
-            if len(cut_penalties):  # they cannot be avoided, so they set the scale after all
-                size = -cut_penalties.min()
-            else:  # the relaxation overstated this worth: exclude it, and solve again
-                model.add_rows(np.where(rows[-1:], 1.0, -1.0), upper=rows[-1].sum() - 1)
         return None
+
+    def _proved(
+        self,
+        game: Game,
+        x: Floats,
+        program: MembershipProgram,
+        size: float,
+        marks: Ints,
+        deadline: Deadline | None,
+    ) -> Bools | None:
+        """Search in the unit that suits numbers of this `size`."""
+        unit, tolerance = size * _RESOLUTION / 1e-7, tolerance_at(game, x, None)
+        found, allowed = np.zeros((0, game.n), dtype=np.bool_), math.inf
+
+        def judge(points: Floats) -> tuple[float, float]:
+            nonlocal found, allowed
+            found = self._best_of(game, x, np.vstack([found[:1], points[:, : game.n] > 0.5]), marks)
+            if not len(found):
+                return -math.inf, 0.0
+            best = excesses(game, x, found[:1])[0]
+            margin = allowed = tolerance + 10 * _RESOLUTION * abs(best)
+            if game.n <= _MAX_PLAYERS_TO_FALL_BACK:
+                margin = min(margin, 10 * _RESOLUTION * (size + abs(best)) + worth_noise(game))
+            return (best - program.constant) / unit, margin / unit
+
+        solver = self._solver or CHOSEN.get()
+        options = _OPTIONS | {"mip_abs_gap": 1e-7 + game.capabilities.accuracy / unit}
+        search = IntegerSearch(judge, solver, options, deadline, _PATIENCE)
+        try:
+            best = search.maximise(replace(program, profits=program.profits / unit))
+        except SearchStopped as stopped:
+            raise SearchStopped(stopped.bound * unit + program.constant + tolerance) from None
+        except SolverError as error:
+            if isinstance(error, TimeLimitError) or (solver is not None and search.patience >= 0):
+                raise
+            return None
+        is_resolved = _RESOLUTION * size <= allowed or not program.profits.any()
+        return found if math.isfinite(best) and is_resolved else None
 
     def _best_of(self, game: Game, x: Floats, rows: Bools, marks: Ints) -> Bools:
         if self._cheap_worths:
             return with_neighbours(game, x, rows, marks)
         rows = np.unique(rows[rows @ marks != 0], axis=0)
+        rows = rows[np.isfinite(game.evaluate(rows))]  # a tolerance may have let one form
         return rows[largest(excesses(game, x, rows))] if len(rows) else rows
-
-    def _relaxation(self) -> LinearModel:
-        program, n = self._program, self._program.n
-        # Under a limit, rounding down the tiny entry of a variable that is not negative loosens it.
-        tiny = np.abs(program.values) < _SMALLEST_ENTRY
-        tiny &= self._shares[program.columns] & np.isinf(program.floors[program.rows])
-        rounded = np.where(program.values < 0, -_SMALLEST_ENTRY, 0.0)
-        loosened = replace(program, values=np.where(tiny, rounded, program.values))
-        model = loosened.relaxation(math.inf, self._solver, _OPTIONS)  # the costs come later
-        model.set_integer(np.flatnonzero(~program.continuous))
-        model.add_rows(np.ones((1, n)), 1, n - 1)
-        return model
 
 
 class WorthProgram(IntegerOracle):
@@ -175,12 +175,40 @@ def _has_near_ties(entries: Floats) -> bool:
     return bool(((gaps > _RESOLUTION) & (gaps < _FEASIBILITY)).any())
 
 
-def _require_unsettled(model: LinearModel, directions: Floats) -> None:
-    """Demand that the coalition's sum over some direction is at least 1 or at most -1."""
+def _require_time(deadline: Deadline | None) -> None:
+    if deadline is not None and deadline.passed:
+        raise SearchStopped
+
+
+def _shares(program: MembershipProgram) -> Bools:
+    return (program.lower == 0) & (program.upper <= 1)
+
+
+def _choosing(program: MembershipProgram, x: Floats, settled: Settled | None) -> MembershipProgram:
+    """Return the program that maximises the excess, over the proper coalitions not `settled`."""
+    n, width, height = program.n, len(program.profits), len(program.limits)
+    # Under a limit, rounding down the tiny entry of a variable that is not negative loosens it.
+    tiny = np.abs(program.values) < _SMALLEST_ENTRY
+    tiny &= _shares(program)[program.columns] & np.isinf(program.floors[program.rows])
+    values = np.where(tiny, np.where(program.values < 0, -_SMALLEST_ENTRY, 0.0), program.values)
+
+    # The sum over some unsettled direction is at least 1 or at most -1. A binary picks which.
+    directions = np.zeros((0, n)) if settled is None else np.array(settled.directions, np.float64)
     sides = np.vstack([directions, -directions])
-    reach = np.maximum(sides, 0).sum(axis=1)
-    between = sparse.csr_array((len(sides), model.n_variables - sides.shape[1]))
-    switches = model.add_variables(np.zeros(len(sides)), upper=1, integer=True)
-    parts = [sparse.csr_array(sides), between, sparse.diags_array(reach + 1)]
-    model.add_rows(sparse.hstack(parts), upper=reach)
-    model.add_rows(np.isin(np.arange(model.n_variables), switches)[None], 1, 1)
+    count, reach = len(sides), np.maximum(sides, 0).sum(axis=1)
+    picks = np.arange(n + count) >= n
+    added = np.vstack([~picks, np.hstack([sides, np.diag(reach + 1)]), picks])
+    rows, columns = np.nonzero(added)
+    return MembershipProgram(
+        n,
+        profits=np.concatenate([program.profits[:n] - x, program.profits[n:], np.zeros(count)]),
+        lower=np.append(program.lower, np.zeros(count)),
+        upper=np.append(program.upper, np.ones(count)),
+        integer=np.append(~program.continuous, picks[n:]),
+        rows=np.append(program.rows, height + rows),
+        columns=np.append(program.columns, columns + picks[columns] * (width - n)),
+        values=np.append(values, added[rows, columns]),
+        floors=np.concatenate([program.floors, [1], np.full(count, -np.inf), [min(count, 1)]]),
+        limits=np.concatenate([program.limits, [n - 1], reach, [1]]),
+        constant=program.constant,
+    )

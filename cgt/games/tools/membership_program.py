@@ -4,11 +4,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...base.arrays import Bools, Floats, Ints
+from ...base.arrays import Array, Bools, Floats, Ints
 from ...engine.excess.stages import Solver
 from ...engine.lp.highs import Entries, LinearModel, Options
 
+LINEAR = {
+    "primal_feasibility_tolerance": 1e-8,
+    "dual_feasibility_tolerance": 1e-8,
+    "small_matrix_value": 1e-12,
+}
+
 _PASSES = 3
+_HUGE = 2**22  # a coefficient of an integer at which a solver's tolerances swamp the amounts
+_SPREAD = 24  # the smallest amount is at most 2 to this power below the typical one
+_NOISE = 1e-13  # a smaller coefficient is taken for rounding in the data, and sets no scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +41,67 @@ class MembershipProgram:
     constant: float = 0.0
 
     def relaxation(self, unit: float, solver: Solver, options: Options) -> LinearModel:
-        """Return a model that maximises the profits, in `unit`, with no variable an integer."""
+        """Return a model that maximises the profits, in `unit`, with no variable an integer.
+
+        It has none of the numbers that a solver would mishandle: fixed variables are
+        `substituted`, and the rows of `huge` entries are left empty and open.
+        """
+        program = self.substituted()
+        left_out = program.by_row(program.huge) > 0
+        kept, shape = ~left_out[program.rows], (len(self.limits), len(self.profits))
         model = LinearModel(maximize=True, options=options, solver=solver)
         model.add_variables(self.profits / unit, self.lower, self.upper)
-        shape = len(self.limits), len(self.profits)
         model.add_rows(
-            Entries(self.rows, self.columns, self.values, shape), self.floors, self.limits
+            Entries(program.rows[kept], program.columns[kept], program.values[kept], shape),
+            np.where(left_out, -np.inf, program.floors),
+            np.where(left_out, np.inf, program.limits),
         )
         return model
+
+    @property
+    def huge(self) -> Bools:
+        """Which entries are a "big M" beyond any solver, of an integer that may be 0 or not."""
+        switches = self.integer & (self.lower <= 0) & (self.upper >= 0) & (self.lower < self.upper)
+        return switches[self.columns] & (np.abs(self.values) > _HUGE)
+
+    def fixed(self, which: Bools, x: Floats) -> "MembershipProgram":
+        """Return the program in which some variables keep their values in `x`."""
+        return replace(
+            self, lower=np.where(which, x, self.lower), upper=np.where(which, x, self.upper)
+        )
+
+    def substituted(self) -> "MembershipProgram":
+        """Move the terms of the fixed variables to the right-hand sides."""
+        fixed = self.lower == self.upper
+        moved = self.row_sums(np.where(fixed, self.lower, 0))
+        rest = self.only(~fixed[self.columns])
+        return replace(rest, floors=self.floors - moved, limits=self.limits - moved)
+
+    def only(self, entries: Bools) -> "MembershipProgram":
+        """Keep some entries of the matrix."""
+        rows, columns, values = self.rows[entries], self.columns[entries], self.values[entries]
+        return replace(self, rows=rows, columns=columns, values=values)
+
+    def by_row(self, terms: Array) -> Floats:
+        """Add up one number for each entry, row by row."""
+        return np.bincount(self.rows, terms, len(self.limits))
+
+    def row_sums(self, x: Floats) -> Floats:
+        """Return the matrix times `x`."""
+        return self.by_row(self.values * x[self.columns])
+
+    def rounding(self, x: Floats) -> Floats:
+        """Return each row's error at `x` that rounding explains, in the data or in a solver."""
+        sizes, amounts = np.abs(x), self.continuous
+        noise = 0.01 * min(sizes[amounts].max(initial=0), _HUGE)
+        errors = np.where(amounts, 1e-13 * (sizes + noise), 1e-15 * sizes)
+        return self.by_row(np.abs(self.values) * errors[self.columns])
+
+    def violations(self, x: Floats) -> Floats:
+        """Return by how much `x` breaks each row, or 0 where that is only rounding."""
+        sums = self.row_sums(x)
+        gaps = np.maximum(self.floors - sums, sums - self.limits)
+        return np.where(gaps > self.rounding(x), gaps, 0.0)
 
     @property
     def continuous(self) -> Bools:
@@ -62,19 +124,21 @@ class MembershipProgram:
             of_columns = -_means(columns, logs[moves] + of_rows[rows], width)
 
         mixed = np.bincount(rows, minlength=height) > 0
-        brought = (logs + of_rows[self.rows])[~moves & mixed[self.rows]]
-        by_member = self.columns[~moves & mixed[self.rows]] < self.n
+        brings = ~moves & mixed[self.rows] & (np.abs(self.values) > _NOISE)
+        brought, by_member = (logs + of_rows[self.rows])[brings], self.columns[brings] < self.n
         sides = (_logs(self.floors, self.limits) + of_rows)[:, mixed]
         bounds = (_logs(self.lower, self.upper) - of_columns)[:, free]
         # Bounds and the coefficients of integers are often a "big M", so they come last.
         amounts = [np.append(brought[by_member], sides), np.append(brought, bounds), np.zeros(1)]
-        known = (some[np.isfinite(some)] for some in amounts)
-        typical = shift + np.median(next(some for some in known if len(some)))
+        known = next(some for some in (some[np.isfinite(some)] for some in amounts) if len(some))
+        typical = shift + min(np.median(known), known.min() + _SPREAD)
 
+        # In a row of integers alone, a "big M" must not push the other coefficients out of sight.
+        of_whole = np.where(self.columns < self.n, np.inf, logs + _SPREAD / 4)
+        scales = _means(self.rows, logs, height)
+        np.minimum.at(scales, self.rows, of_whole)
         units = np.exp2(np.rint(np.where(free, of_columns + typical, 0)))
-        factors = np.exp2(
-            np.rint(np.where(mixed, of_rows - typical, -_means(self.rows, logs, height)))
-        )
+        factors = np.exp2(np.rint(np.where(mixed, of_rows - typical, -scales)))
         restated = replace(
             self,
             profits=self.profits * units,
@@ -92,5 +156,5 @@ def _means(groups: Ints, numbers: Floats, count: int) -> Floats:
 
 
 def _logs(*numbers: Floats) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.log2(np.abs(numbers))
+    sizes = np.abs(numbers)
+    return np.log2(np.where(sizes > _NOISE, sizes, np.inf))
