@@ -183,7 +183,8 @@ def _no_optimum(solver: pulp.LpSolver, status: str) -> SolverError:
 @contextmanager
 def _set_for(solver: pulp.LpSolver, integer: bool, deadline: Deadline) -> Iterator[None]:
     """Give a solver the deadline, and close its default gap. Refuse a gap that the user chose."""
-    before, changes = dict(vars(solver)), dict[str, Any]()
+    before = dict(vars(solver))
+    changes: dict[str, Any] = {"mip": integer}  # CPLEX reports no duals otherwise
     if deadline.seconds_left < (solver.timeLimit or math.inf):
         changes["timeLimit"] = deadline.seconds_left
     if integer:
