@@ -120,3 +120,21 @@ def rebuilt_worth(build, coalition, kind="cost"):
     build(problem, dict.fromkeys(coalition, 1))
     problem.solve(pulp.HiGHS(msg=False, gapRel=0))
     return problem.objective.value()
+
+
+def feasible_routes(n, seed, capacity=100):
+    """The shortest round trip from a depot for each set of customers that one vehicle can serve."""
+    rng = np.random.default_rng(seed)
+    points, demand = 100 * rng.random((n + 1, 2)), rng.integers(15, 45, n).tolist()
+    far = np.linalg.norm(points[:, None] - points, axis=2).tolist()  # the depot is the last
+    paths, costs = {(i,): {i: far[n][i]} for i in range(n)}, {}  # by their stops and last stop
+    while paths:
+        costs |= {S: min(d + far[i][n] for i, d in ends.items()) for S, ends in paths.items()}
+        longer = {}
+        for S, ends in paths.items():
+            room = capacity - sum(demand[i] for i in S)
+            for j in (j for j in range(n) if j not in S and demand[j] <= room):
+                shortest = min(d + far[i][j] for i, d in ends.items())
+                longer.setdefault(tuple(sorted((*S, j))), {})[j] = shortest
+        paths = longer
+    return costs
