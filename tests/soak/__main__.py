@@ -10,13 +10,14 @@ from collections import Counter
 
 from joblib import Parallel, delayed
 
-from tests.soak import built_models, models, oracles, structures, tables
+from tests.soak import built_models, integer_models, models, oracles, structures, tables
 
 PARTS = {
     "tables": (tables, 100_000),
     "oracles": (oracles, 2_000),
     "models": (models, 1_000),
     "built_models": (built_models, 1_000),
+    "integer_models": (integer_models, 1_000),
     "structures": (structures, 2_000),
 }
 

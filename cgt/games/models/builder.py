@@ -19,6 +19,10 @@ from .stated import StatedModel
 Build = Callable[[tuple[Any, ...]], object]
 
 _BUILDING = RLock()  # a user's function may write the same file each time
+_FOR_A_PROFIT = (
+    "To maximise, write an LP file or an OBJSENSE section, as PuLP's with_objsense=True and "
+    "JuMP's print_objsense=true do"
+)
 
 
 class Builder:
@@ -38,8 +42,8 @@ class Builder:
         kind = kind or whole.kind or self._read(np.arange(len(players)) == 0).kind
         if kind is None:
             raise GameError(
-                'the MPS file does not say whether to minimise: pass kind="cost" if so, or write '
-                "an LP file"
+                'the MPS file does not state its sense. To minimise, pass kind="cost". '
+                + _FOR_A_PROFIT
             )
         self.kind: Kind = kind
         self.require_unchanged()
@@ -66,8 +70,8 @@ class Builder:
         model = self._read(coalition)
         if model.kind is None and model.variables and self.kind == "profit":
             raise GameError(
-                "the MPS file has no OBJSENSE section, and some tools then write a profit with its "
-                "sign turned: write that section, or an LP file"
+                "the MPS file does not state its sense, and some tools then write a profit with "
+                f"its sign turned. {_FOR_A_PROFIT}"
             )
         if model.kind not in (None, self.kind):
             sense = "minimises" if model.kind == "cost" else "maximises"

@@ -1,7 +1,6 @@
 """Reading the models of other tools. A tool is imported only when it has made the model."""
 
 import os
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
@@ -52,43 +51,25 @@ def _sides(senses: Any, sides: Any) -> tuple[Floats, Floats]:
     return np.where(senses == "<", -np.inf, sides), np.where(senses == ">", np.inf, sides)
 
 
-def _bounds(pairs: list[tuple[Any, Any]]) -> tuple[list[float], list[float]]:
-    return (
-        [-np.inf if lower is None else lower for lower, _ in pairs],
-        [np.inf if upper is None else upper for _, upper in pairs],
-    )
-
-
 def _read_pulp(problem: Any) -> StatedModel:
+    from .pulp_builds import _read
+
     _require_objective(problem.objective is not None)
     _require_linear(
         problem.has_sos() if hasattr(problem, "has_sos") else problem.sos1 or problem.sos2
     )
-    variables, constraints = problem.variables(), problem.constraints()
-    names = [variable.name for variable in variables]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise GameError(f"it has two variables named {repeated[0]!r}: give each its own name")
-    position = {name: j for j, name in enumerate(names)}
-    rows = [list(row.items()) for row in [problem.objective, *constraints]]
-    matrix = sparse.csr_array(
-        (
-            np.array([value for row in rows for _, value in row], dtype=np.float64),
-            np.array([position[v.name] for row in rows for v, _ in row], dtype=np.int64),
-            np.cumsum([0, *map(len, rows)]),
-        ),
-        shape=(len(rows), len(names)),
-    )
-    senses = ["<=>"[row.sense + 1] for row in constraints]
+    program, names = _read(problem, [])
+    sign, shape = -problem.sense, (len(program.limits), len(names))
     return stated_model(
         names,
-        kind="cost" if problem.sense == 1 else "profit",
-        costs=matrix[[0]].toarray(),
-        constant=float(problem.objective.constant),
-        matrix=matrix[1:],
-        sides=_sides(senses, [-float(row.constant) for row in constraints]),
-        bounds=_bounds([(v.lowBound, v.upBound) for v in variables]),
-        integer=[v.cat != "Continuous" for v in variables],
-        labels=[row.name for row in constraints],
+        kind="profit" if sign > 0 else "cost",
+        costs=sign * program.profits,
+        constant=sign * program.constant,
+        matrix=sparse.coo_array((program.values, (program.rows, program.columns)), shape),
+        sides=(program.floors, program.limits),
+        bounds=(program.lower, program.upper),
+        integer=program.integer,
+        labels=[row.name for row in problem.constraints()],
     )
 
 
@@ -109,6 +90,9 @@ def _read_pyomo(model: Any) -> StatedModel:
     _require_linear(
         len(form.objectives) > 1 or not all(v.is_continuous() or v.is_integer() for v in variables)
     )
+    lower, upper = (
+        np.array([v.bounds for v in variables], np.float64).reshape(-1, 2).T
+    )  # None is NaN
     return stated_model(
         [v.name for v in variables],
         kind="cost" if form.objectives[0].is_minimizing() else "profit",
@@ -116,7 +100,10 @@ def _read_pyomo(model: Any) -> StatedModel:
         constant=form.c_offset[0],
         matrix=form.A,
         sides=(-np.inf, form.rhs),
-        bounds=_bounds([v.bounds for v in variables]),
+        bounds=(
+            np.where(np.isnan(lower), -np.inf, lower),
+            np.where(np.isnan(upper), np.inf, upper),
+        ),
         integer=[v.is_integer() for v in variables],
         labels=[row.constraint for row in form.rows],
     )
@@ -247,10 +234,9 @@ def _read_file(path: Path) -> StatedModel:
     model = replace(_read_highs(highs), rounding=_FILE_ROUNDING)
     if path.suffix.lower() == ".lp":
         return model
-    # An MPS file need not state its sense, and PuLP states it in a comment.
+    # An MPS file need not state its sense. PuLP's comment settles it only for a minimum: under the
+    # same comment, PuLP 3 writes a profit as it is, and PuLP 4 turns its sign.
     head = path.read_bytes().upper().partition(b"\nCOLUMNS")[0]
-    if b"*SENSE:MAX" in head:
-        return replace(model, kind="profit")
     return model if b"OBJSENSE" in head or b"*SENSE:MIN" in head else replace(model, kind=None)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +25,7 @@ from ...model.game import Game, Kind
 from ...model.memory import Memory
 from ...model.settled import Settled
 from ..tools.membership_program import MembershipProgram
-from .solving import CoalitionSolver, Optimum
+from .solving import CoalitionSolver, Optimum, exact_worths
 
 if TYPE_CHECKING:
     from ...model.listed import Listing
@@ -119,6 +120,10 @@ class ModelGame(Game):
     def evaluate(self, coalitions: Bools) -> Floats:
         """Solve the models that are new. One that is infeasible is infinitely bad."""
         return self._solve_all(coalitions)
+
+    def evaluate_exact(self, coalitions: Bools) -> list[Fraction]:
+        """Return the simple fractions that the solver's optima stand for, or refuse."""
+        return exact_worths(self.evaluate(coalitions), self._accuracy)
 
     def _solve_all(self, coalitions: Bools) -> Floats:
         worths = self._memory.recall(coalitions)

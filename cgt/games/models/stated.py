@@ -148,7 +148,7 @@ def pairs_of(mine: Array, theirs: Array, *, whole_groups: bool = False) -> tuple
 def program_of(matrix: sparse.csr_array, integer: Bools, n: int, sign: int) -> MembershipProgram:
     """Turn a matrix like a `StatedModel`'s, after `n` columns of memberships, into a program.
 
-    A row that only bounds a variable becomes its bound, and two opposite rows become one.
+    A row that only bounds a variable becomes its bound, and two opposite rows an equation.
     """
     objective, terms = sign * matrix[[0]].toarray()[0], matrix[1:, :-1]
     limits, width = -last_column(matrix)[1:], terms.shape[1]
@@ -168,6 +168,7 @@ def program_of(matrix: sparse.csr_array, integer: Bools, n: int, sign: int) -> M
     first, second = pairs_of(keys[rising], -keys[falling])
     first, second = rising[first], falling[second]
     opposite = np.diff((terms[first] + terms[second]).indptr) == 0
+    opposite &= limits[first] == -limits[second]
     floors = np.full(len(limits), -np.inf)
     floors[first[opposite]], kept[second[opposite]] = -limits[second[opposite]], False
     entries = terms[kept].tocoo()

@@ -175,7 +175,10 @@ def test_a_file_keeps_its_sense(name, tmp_path):
     def write(size, path):
         problem = in_pulp(size)
         problem.setObjective(problem.objective - 7)  # PuLP writes no constant
-        (problem.writeLP if name.endswith("lp") else problem.writeMPS)(path)
+        if name.endswith("lp"):
+            problem.writeLP(path)
+        else:
+            problem.writeMPS(path, with_objsense=True)
 
     assert from_model(written(write, tmp_path / name), 2)([0, 1]) == 17
 
@@ -189,6 +192,8 @@ def test_an_mps_file_without_a_sense_needs_one(tmp_path):
         from_model(build, 2)
     with pytest.raises(cgt.GameError, match="sign turned"):
         from_model(build, 2, kind="profit")
+    with pytest.raises(cgt.GameError, match="with_objsense"):  # PuLP 3 and 4 differ in its sign
+        from_model(written(lambda size, name: in_pulp(size).writeMPS(name), path), 2)
 
 
 def test_a_large_game_builds_few_coalitions_and_leaves_no_file(tmp_path, monkeypatch):
