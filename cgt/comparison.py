@@ -3,21 +3,24 @@
 import inspect
 from collections.abc import Callable, Mapping
 from fractions import Fraction
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .base.errors import GameError, TooLargeError, UndefinedError
+from .base.deadline import Deadline
+from .base.errors import GameError, TimeLimitError, TooLargeError, UndefinedError
 from .base.tolerances import ROUNDING
 from .engine.excess.stages import Solver
+from .model.allocation import offered_allocation
 from .model.game import Game, require_game
-from .sets.core import Core, core
+from .model.tabulation import unasked_table
 from .stability.excess_list import excesses
-from .stability.largest_excess import largest_excesses
+from .stability.largest_excess import check_efficiency
 from .stability.nucleolus import nucleolus, prenucleolus
-from .stability.programs import table_or_oracle
+from .stability.programs import Problem, pose, tolerance_at
+from .stability.sources.choice import RouteLike
 from .stability.weighted_nucleoli import per_capita_nucleolus
 from .values.compromise import tau_value
 from .values.shapley import shapley_value
@@ -32,6 +35,8 @@ _CONCEPTS: tuple[Callable[..., Any], ...] = (
     gately_point,
     equal_surplus_value,
 )
+_NEED_A_TABLE = (shapley_value, tau_value)
+_MAX_TABLE_SECONDS = 60
 _MEASURES = ("in_core", "largest_excess")
 
 
@@ -41,6 +46,8 @@ def compare(
     extra: Mapping[str, Any] | None = None,
     exact: bool = False,
     solver: Solver = None,
+    time_limit: float | None = None,
+    route: RouteLike = None,
 ) -> pd.DataFrame:
     """Return a frame of the main solutions, with whether each is in the core.
 
@@ -57,6 +64,11 @@ def compare(
         takes it. An extra row that was computed in floats, or misses v(N), stays in floats.
     solver
         A PuLP solver for the nucleoli.
+    time_limit
+        The seconds for the whole frame. A solution that is not found by then has no row.
+    route
+        As in `nucleolus`. Unless it is the table, a solution that needs every worth has a row only
+        if they take under a minute: pass ``game.tabulate()`` to wait for longer.
 
     See Also
     --------
@@ -84,24 +96,23 @@ def compare(
         raise GameError("extra must map each row's name to an allocation or a function of the game")
     for name in set(_MEASURES).intersection(game.players):
         raise GameError(f"compare has a column named {name!r}: give that player another label")
-    solved = table_or_oracle(game, exact=exact)
+    problem = pose(game, None, exact, solver, time_limit, route)
+    table = cache(partial(_table_or_refusal, problem))
     solutions: dict[str, Callable[[], Any]] = {
-        concept.__name__: partial(concept, solved, **_accepted(concept, exact=exact, solver=solver))
-        for concept in _CONCEPTS
+        concept.__name__: partial(_own_row, concept, problem, table) for concept in _CONCEPTS
     }
     for name, given in (extra or {}).items():
         if name in solutions:
             raise GameError(f"compare already has a row named {name!r}: choose another name")
         solutions[name] = partial(_extra_row, given, game, exact)
 
-    stable, rows, omitted = core(solved), {}, {}
+    rows, omitted = {}, {}
     for name, solution in solutions.items():
         try:
             x = solution()
-        except (UndefinedError, TooLargeError) as error:
+            rows[name] = (exact and _exact_row(problem.game, x)) or _float_row(problem, x)
+        except (UndefinedError, TooLargeError, TimeLimitError) as error:
             omitted[name] = str(error)
-            continue
-        rows[name] = (exact and _exact_row(solved, x)) or _float_row(stable, x)
     columns = pd.Index([*game.players, *_MEASURES], tupleize_cols=False)
     index = pd.Index(list(rows), name="solution", tupleize_cols=False)
     frame = pd.DataFrame(list(rows.values()), index=index, columns=columns)
@@ -109,9 +120,38 @@ def compare(
     return frame
 
 
+def _own_row(
+    concept: Callable[..., Any], problem: Problem, table: Callable[[], Game | TooLargeError]
+) -> Any:
+    """Apply a concept. All of them share one source, and one table if they need that."""
+    game, exact = problem.game, problem.exact
+    if concept in _NEED_A_TABLE and offered_allocation(game, concept.__name__, exact=exact) is None:
+        if isinstance(found := table(), TooLargeError):
+            raise found
+        game = found
+    return concept(game, **_accepted(concept, exact=exact, **_shared_options(problem)))
+
+
+def _table_or_refusal(problem: Problem) -> Game | TooLargeError:
+    if problem.source.route in ("table", "list"):
+        return problem.game
+    deadline = problem.deadline or Deadline(None)
+    seconds = min(_MAX_TABLE_SECONDS, deadline.seconds_left / 2)
+    try:
+        return unasked_table(problem.game, deadline.check, max_seconds=seconds)
+    except TooLargeError as refusal:
+        return refusal
+
+
+def _shared_options(problem: Problem) -> dict[str, Any]:
+    time_limit = None if problem.deadline is None else problem.deadline.seconds_left
+    return {"solver": problem.solver, "time_limit": time_limit, "route": problem.source}
+
+
 def _accepted(concept: Callable[..., Any], **options: Any) -> dict[str, Any]:
     """Return those of the options that are set, and that a function has parameters for."""
-    return {k: v for k, v in options.items() if v and k in inspect.signature(concept).parameters}
+    given = {k: v for k, v in options.items() if v is not None and v is not False}
+    return {k: v for k, v in given.items() if k in inspect.signature(concept).parameters}
 
 
 def _extra_row(given: Any, game: Game, exact: bool) -> Any:
@@ -127,8 +167,10 @@ def _exact_row(game: Game, solution: Any) -> list[Any] | None:
     return [*x, largest <= 0, largest]
 
 
-def _float_row(stable: Core, solution: Any) -> list[Any]:
-    x = stable.game.align(solution)
-    _, largest = largest_excesses(stable.game, x, -np.inf, 1)
+def _float_row(problem: Problem, solution: Any) -> list[Any]:
+    game = problem.game
+    x = game.align(solution)
+    largest, tolerance = problem.largest(x).excesses, tolerance_at(game, x, None)
+    in_core = bool(check_efficiency(game, x, tolerance)) and not (largest > tolerance).any()
     significant = np.abs(largest) > ROUNDING * np.abs(x).sum()
-    return [*x, x in stable, largest[significant].sum()]
+    return [*x, in_core, largest[significant].sum()]

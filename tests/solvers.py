@@ -5,7 +5,7 @@ from unittest import mock
 import pulp
 import pytest
 
-from cgt.stability import programs
+from cgt.stability.sources import choice
 
 HIGHS = pulp.HiGHS(msg=False)
 both_solvers = pytest.mark.parametrize("solver", [None, HIGHS], ids=["compiled", "pulp"])
@@ -13,4 +13,5 @@ both_solvers = pytest.mark.parametrize("solver", [None, HIGHS], ids=["compiled",
 
 def oracles_only():
     """Within this context, a game with an oracle is never tabulated for being small."""
-    return mock.patch.object(programs, "prefers_table", lambda n, offered: n <= 1)
+    rule = choice._RULES["oracle"]
+    return mock.patch.dict(choice._RULES, oracle=lambda *case: rule(*case[:-1], True))

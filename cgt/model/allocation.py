@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from html import escape
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -24,8 +24,6 @@ from .text import html_table, plain, text_table
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from .result import Result
 
 CLOSED_FORM = "closed form"
 
@@ -167,8 +165,16 @@ class Allocation:
         return f"{table}<p>method: {escape(self.method)}</p>"
 
 
+class HasAllocation(Protocol):
+    """A result with one allocation, such as a least core or an estimate."""
+
+    @property
+    def allocation(self) -> Allocation:
+        """That allocation."""
+
+
 # A number for each player: by label, in player order, or as a result's ``allocation``.
-AllocationLike: TypeAlias = "Allocation | Result | Mapping[Any, Number] | Iterable[Number]"
+AllocationLike: TypeAlias = "Allocation | HasAllocation | Mapping[Any, Number] | Iterable[Number]"
 
 
 def offered_allocation(
@@ -188,7 +194,8 @@ def closed_form_first(concept: SingleValued) -> SingleValued:
     """Make ``concept(game, *, options)`` check its game, and ask it for a closed form first.
 
     Options that differ from their defaults go to the closed form. A named `solver` is used as long
-    as the game could be tabulated. No closed form knows a user's `constraints`.
+    as the game could be tabulated. A `route` is always taken, and no closed form knows a user's
+    `constraints`.
     """
     defaults = concept.__kwdefaults__ or {}
 
@@ -198,7 +205,9 @@ def closed_form_first(concept: SingleValued) -> SingleValued:
         changed = {k: v for k, v in options.items() if k not in defaults or _differ(v, defaults[k])}
         if game.n > MAX_TABLE_PLAYERS:
             changed.pop("solver", None)
-        if changed.keys() & {"solver", "constraints"}:
+        if not isinstance(changed.get("route"), str):  # one concept has handed another its source
+            changed.pop("route", None)
+        if changed.keys() & {"solver", "constraints", "route"}:
             return concept(game, **options)
         if "time_limit" in changed and "time_limit" in defaults:
             require_number("time_limit", changed.pop("time_limit"), 0)

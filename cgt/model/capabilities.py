@@ -28,7 +28,7 @@ Property = Literal["convex", "concave", "simple"]
 Oracle = Callable[..., Any]
 Recipe = tuple[str, dict[str, Any]]
 
-_TABLE_UP_TO, _FAST_TABLE_UP_TO = 12, 20
+_TABLE_UP_TO, _FAST_TABLE_UP_TO, _SLOW_TABLE_UP_TO = 12, 20, 3
 _METHODS = (
     "evaluate_exact",
     "evaluate_all",
@@ -90,14 +90,15 @@ class Capabilities:
     recipe
         Gives the name of a builder in `cgt.games`, and the arguments that rebuild the game.
     takes_settled
-        Whether the oracles take a `Settled` as their second argument, as the nucleolus needs.
+        Whether the oracles take a `Settled` as their second argument, as the nucleolus needs. By
+        default, whether `largest_excess` has a parameter named ``settled``.
     takes_deadline
         Whether the oracles take a `cgt.base.Deadline` as the keyword ``deadline``. One that runs
         out of time raises `TimeLimitError`, or `SearchStopped` if it has a bound to report.
     smallest_excess
         An oracle for the smallest excess. Negating a game, or taking its dual, swaps the two.
     table_up_to
-        The largest number of players at which the table is faster than the oracle.
+        The largest number of players at which the table is faster than the oracle or the bounds.
     properties
         Those of ``"convex"``, ``"concave"`` and ``"simple"`` that hold without a check. A game
         that is both convex and concave is additive.
@@ -117,6 +118,9 @@ class Capabilities:
         Gives the coalitions that can form and their worths, in a game where not all can.
     best_structure
         ``best_structure(deadline)`` searches for the players' best partition without a table.
+    subgame, dual
+        Give the game among the players at some ascending positions, and the dual game, in the
+        game's own family.
     declined
         Says why the game lacks a route that its kind usually has, by the route's name, such as
         ``"bounds"``. A result's ``method`` and a refusal quote it.
@@ -156,6 +160,8 @@ class Capabilities:
     voting_weights: Array | None = None
     listed: Callable[[], Listing | None] | None = None
     best_structure: Callable[[Deadline], Partition | None] | None = None
+    subgame: Callable[[Ints], Game | None] | None = None
+    dual: Callable[[], Game | None] | None = None
     declined: Mapping[str, str] | None = None
 
     def __post_init__(self) -> None:
@@ -187,10 +193,13 @@ def capabilities_of(game: Game, base: type) -> Capabilities:
         offers["closed_form"] = partial(checked_closed_form, game, method)
         offers["properties"] = LazyProperties(lambda name: _is_true(method(f"is_{name}")))
     if (oracle := offers.get("largest_excess")) is not None:
-        parameters = inspect.signature(oracle).parameters.keys()
-        offers["takes_settled"] = len(parameters - {"deadline"}) > 1
+        parameters = inspect.signature(oracle).parameters
+        offers["takes_settled"] = "settled" in parameters
         offers["takes_deadline"] = "deadline" in parameters
-    table_up_to = _FAST_TABLE_UP_TO if game.fills_table_fast else _TABLE_UP_TO
+        if offers["takes_settled"]:
+            offers["largest_excess"] = partial(_settled_by_name, oracle)
+    table_up_to = _SLOW_TABLE_UP_TO if "optimistic_bounds" in offers else _TABLE_UP_TO
+    table_up_to = _FAST_TABLE_UP_TO if game.fills_table_fast else table_up_to
     # Skip the frozen __init__, which is slow and runs often. The class holds the other defaults.
     default = object.__new__(Capabilities)
     vars(default).update(offers, table_up_to=table_up_to)
@@ -220,6 +229,11 @@ def own_methods(kind: type, base: type) -> tuple[str, ...]:
         if (parent := definer(kind, name)) is not base
         and definer(parent, "evaluate") in (base, definer(kind, "evaluate"))
     )
+
+
+def _settled_by_name(oracle: Oracle, x: Floats, settled: Any = None, **deadline: Any) -> Any:
+    """Pass `settled` by its name, since the oracle may have other parameters before it."""
+    return oracle(x, **deadline) if settled is None else oracle(x, settled=settled, **deadline)
 
 
 def _is_concrete(method: object) -> bool:

@@ -57,6 +57,7 @@ class Image:
             closed_form=offered.closed_form and self._closed_form,
             player_types=offered.player_types and self._player_types,
             table_up_to=offered.table_up_to,
+            declined=offered.declined,
             properties=LazyProperties(self._has),
             accuracy=abs(self._factor) * offered.accuracy * (2 if self.dual else 1),
         )
@@ -148,7 +149,7 @@ class Image:
         self, bounds: Callable[[Bools], tuple[Floats, Floats]], coalitions: Bools
     ) -> tuple[Floats, Floats]:
         constants, slopes = bounds(coalitions[:, np.argsort(self._in_source)])
-        return self._factor * constants, self._factor * slopes[:, self._in_source] + self._shift
+        return self._factor * constants, self._factor * slopes[..., self._in_source] + self._shift
 
     def _listed(self) -> "Listing | None":
         if (listing := ask(self._offered.listed)) is None:

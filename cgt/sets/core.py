@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..base.arrays import Floats, require_table
+from ..base.arrays import Array, Floats, require_table
 from ..base.checks import Seed, as_tolerance, require_count
-from ..base.errors import UndefinedError
-from ..base.numbers import as_float
+from ..base.deadline import Deadline
+from ..base.errors import GameError, TooLargeError
+from ..base.numbers import Number, as_fraction
 from ..base.tolerances import ROUNDING
 from ..engine.excess.stages import Solver
 from ..model.allocation import CLOSED_FORM, Allocation, AllocationLike
 from ..model.coalitions import Coalition, show_coalition
 from ..model.game import WITHOUT_A_TABLE, Game, require_game
 from ..model.result import Result, Verdict
-from ..model.table import TableGame
 from ..model.text import show_number
 from ..stability.certificate import Certificate
 from ..stability.constraints import (
@@ -29,13 +28,13 @@ from ..stability.constraints import (
     read_constraints,
     read_objective,
 )
-from ..stability.largest_excess import check_efficiency, largest_excesses
-from ..stability.least_core import LeastCore, least_core
+from ..stability.largest_excess import check_constraints, check_efficiency
+from ..stability.least_core import LeastCore, solve_least_core
 from ..stability.nearest import nearest_point
-from ..stability.optimistic_bounds import BoundedGame
-from ..stability.programs import is_known_convex, table_or_oracle, tolerance_at
-from ..stability.ranges import CoreRegion, convex_ranges
-from ..transforms.extremes import worth_noise
+from ..stability.programs import Problem, is_known_convex, tolerance_at
+from ..stability.region import CoreRegion, convex_ranges, is_empty, read_epsilon
+from ..stability.sources.choice import Needs, RouteLike, choose_route, choose_source, explained
+from ..stability.sources.source import Ranking
 
 if TYPE_CHECKING:
     from ..sampling.estimate import Estimate
@@ -63,50 +62,62 @@ class Core(Result):
     """
 
     _given: Game
-    epsilon: float
+    epsilon: Number
     solver: Solver = field(default=None, repr=False)
     _constraints: Inequalities | None = None
     tol: float | None = None
+    exact: bool = False
+    time_limit: float | None = None
+    _route: RouteLike = None
+    _memo: dict[str, Any] = field(default_factory=dict)  # the source, and the least core
 
-    @cached_property
-    def game(self) -> Game:
-        """The game, as a table unless its list of coalitions or its separation oracle is used."""
-        return table_or_oracle(self._given)
+    def _problem(self) -> Problem:
+        """Start the clock for one question."""
+        deadline = None if self.time_limit is None else Deadline(self.time_limit)
+        if "source" not in self._memo:
+            needs = Needs(exact=self.exact)
+            self._memo["source"] = choose_source(self._given, needs, self._route, deadline)
+        return Problem(self._memo["source"], self._constraints, self.exact, self.solver, deadline)
 
-    @cached_property
-    def _least(self) -> LeastCore:
-        return least_core(self.game, constraints=self._constraints, solver=self.solver)
+    def _least(self, problem: Problem | None = None) -> LeastCore:
+        if "least" not in self._memo:
+            self._memo["least"] = solve_least_core(problem or self._problem())
+        return self._memo["least"]  # type: ignore[no-any-return]
+
+    def _region(self) -> CoreRegion:
+        """Return the set as a program's rows, or raise if it is empty."""
+        problem = self._problem()
+        return CoreRegion.of(problem, self.epsilon, self._least(problem), self.tol)
+
+    def _in_floats(self, question: str) -> CoreRegion:
+        if self.exact:
+            raise GameError(f"{question} is found in floats only: leave exact=True out")
+        return self._region()
 
     @property
-    def _level(self) -> float:
-        """Epsilon with its own rounding, which is the larger when the payoffs are near zero."""
-        return self.epsilon + ROUNDING * abs(self.epsilon)
+    def game(self) -> Game:
+        """The game, as a table if that is the route."""
+        return self._problem().game
 
     @property
     def is_empty(self) -> bool:
         """Whether the set is empty. A gap that errors in the worths can explain does not count."""
-        rounding = ROUNDING * np.abs(self._least.allocation.values).sum()
-        allowed = self._level + rounding + worth_noise(self.game) + (self.tol or 0)
-        return self.game.n > 1 and bool(self._least.certificate.epsilon > allowed)
+        least = self._least()
+        return is_empty(self.game, least, self.epsilon, self.tol)
 
     @property
     def certificate(self) -> Certificate | None:
         """The balanced collection that proves the set empty, or None if it is not empty."""
-        return self._least.certificate if self.is_empty else None
+        return self._least().certificate if self.is_empty else None
 
     @property
     def method(self) -> str:
-        """The solver that decided whether the set is empty."""
-        return self._least.method
+        """The route and the solver that decided whether the set is empty."""
+        return self._least().method
 
     def point(self) -> Allocation:
         """Return a point of the set: that of `least_core`, whose largest excess is smallest."""
-        if self.is_empty:
-            raise UndefinedError(
-                f"the core is empty at epsilon {show_number(self.epsilon)}, as its certificate "
-                f"shows: least_core has a point at epsilon {show_number(self._least.epsilon)}"
-            )
-        return self._least.allocation
+        return self._region().point
 
     def check(self, x: AllocationLike, *, tol: float | None = None) -> Verdict:
         """Say whether `x` is in the set. If not, the witness is the coalition that objects most.
@@ -117,30 +128,31 @@ class Core(Result):
         `core`, or else about 1e-9 times the smallest payoff or gain. Raise it for a rounded
         allocation.
         """
-        shares = self.game.align(x)
-        if self._is_proved_by_prices(shares, tol):
-            return Verdict(True)
-        tolerance = self._tolerance(shares, tol)
-        efficient = check_efficiency(self.game, shares, tolerance)
-        if not efficient:
-            return efficient
-        if self._constraints is not None:
-            name, gap = self._constraints.most_violated(self.game.sign * shares)
-            if gap > tolerance:
-                return Verdict(False, name, f"the allocation breaks the constraint {name!r}")
-        if not (objections := self._objections(shares, tolerance, 1)):
-            return efficient
+        problem, shares = self._problem(), self._given.align(x, exact=self.exact)
+        game, source = problem.game, problem.source
+        source.total(self.exact, problem.deadline)
+        # The usual tolerance needs every player's own worth, which a shortcut may spare.
+        strict = self._tolerance(game, shares, 0 if tol is None else tol)
+        is_proved = source.spares_search(shares, self._level + strict)
+        if is_proved and (allowed := self._allows(game, shares, strict)):
+            return allowed
+        tolerance = self._tolerance(game, shares, tol)
+        if not (allowed := self._allows(game, shares, tolerance)):
+            return allowed
+        if not (objections := self._objections(problem, shares, tolerance, 1)):
+            return allowed
         coalition, excess = objections.popitem()
         reason = f"{show_coalition(coalition)} has an excess of {show_number(excess)}"
         return Verdict(False, coalition, reason)
 
-    def _is_proved_by_prices(self, shares: Floats, tol: float | None) -> bool:
-        """Try the optimistic bounds, which prove a model's dual prices stable without a search."""
-        if not isinstance(self.game, BoundedGame) or self._constraints is not None:
-            return False
-        tolerance = tolerance_at(self.game, shares, 0 if tol is None else tol)
-        is_stable = self.game.excess_bound(shares) <= self._level + tolerance
-        return is_stable and bool(check_efficiency(self.game, shares, tolerance))
+    def _allows(self, game: Game, shares: Array, tolerance: float) -> Verdict:
+        efficient = check_efficiency(game, shares, tolerance)
+        return efficient and check_constraints(game, self._constraints, shares, tolerance)
+
+    @property
+    def _level(self) -> Number:
+        """Epsilon with its own rounding, which is the larger when the payoffs are near zero."""
+        return self.epsilon if self.exact else self.epsilon + ROUNDING * abs(float(self.epsilon))
 
     def __contains__(self, x: AllocationLike) -> bool:
         return bool(self.check(x))
@@ -157,36 +169,36 @@ class Core(Result):
         the largest, and others only if the oracle returns them too.
         """
         require_count("top", top)
-        shares = self.game.align(x)
-        return self._objections(shares, self._tolerance(shares, tol), top)
+        problem, shares = self._problem(), self._given.align(x, exact=self.exact)
+        return self._objections(problem, shares, self._tolerance(problem.game, shares, tol), top)
 
-    def _tolerance(self, shares: Floats, tol: float | None) -> float:
+    def _tolerance(self, game: Game, shares: Array, tol: float | None) -> Any:
+        if self.exact:
+            return as_fraction(as_tolerance((self.tol or 0) if tol is None else tol))
         if tol is None and self.tol is not None:
-            return tolerance_at(self.game, shares, None) + self.tol
-        return tolerance_at(self.game, shares, tol)
+            return tolerance_at(game, shares, None) + self.tol
+        return tolerance_at(game, shares, tol)
 
-    def _objections(self, shares: Floats, tolerance: float, top: int) -> dict[Coalition, float]:
-        coalitions, excesses = largest_excesses(self.game, shares, self._level + tolerance, top)
-        return dict(zip(map(self.game.decode, coalitions), excesses.tolist(), strict=True))
+    def _objections(
+        self, problem: Problem, shares: Array, tolerance: float, top: int
+    ) -> dict[Coalition, float]:
+        above = self._level + tolerance
+        if self.exact:
+            rows, excesses = Ranking.of(*problem.source.ranked(shares, top, True), above, top)
+        else:
+            rows, excesses = problem.largest(shares, above, top)
+        return dict(zip(map(self._given.decode, rows), excesses.tolist(), strict=True))
 
     def bounds(self) -> Bounds:
         """Return each player's range in the set."""
-        if self.epsilon == 0 and self._constraints is None and is_known_convex(self._given):
-            game, method = self._given, CLOSED_FORM
-            ranges = convex_ranges(game)
+        plain = self.epsilon == 0 and self._constraints is None and not isinstance(self._route, str)
+        if plain and is_known_convex(self._given):
+            ranges, method = convex_ranges(self._given, self.exact), CLOSED_FORM
         else:
-            game, method = self.game, self.point().method
-            ranges = self._region().ranges()
-        lower, upper = (Allocation(game.players, column, method) for column in np.sort(ranges).T)
+            region = self._region()
+            ranges, method = region.ranges(), region.point.method
+        lower, upper = (Allocation(self._given.players, x, method) for x in np.sort(ranges).T)
         return Bounds(lower, upper, method)
-
-    def _region(self) -> CoreRegion:
-        """Return the set as a program's rows, widened by any gap that `is_empty` overlooks."""
-        self.point()  # raises if there is none
-        least = float(self._least.certificate.epsilon)
-        # Rounded down, the least epsilon would leave no point at all.
-        epsilon = max(self.epsilon, least + 1e-15 * abs(least))
-        return CoreRegion(self.game, epsilon, self._constraints, self.solver)
 
     def nearest(self, reference: AllocationLike) -> Allocation:
         """Return the point of the set with the least sum of squared differences from `reference`.
@@ -202,10 +214,8 @@ class Core(Result):
         >>> core(Game.from_dict({"A": 6, "B": 12, ("A", "B"): 20})).nearest([10, 10]).to_dict()
         {'A': 8.0, 'B': 12.0}
         """
-        target, region = self.game.align(reference), self._region()
-        hard = None if self._constraints is None else self._constraints.rows
-        x = nearest_point(self.game, region.epsilon, self.point().values, target, hard)
-        return Allocation(self.game.players, x, f"{self.method}, then dual active set")
+        target, region = self._given.align(reference), self._in_floats("the nearest point")
+        return nearest_point(region.problem, float(region.epsilon), region.point, target)
 
     def optimize(self, objective: Objective, *, maximize: bool = False) -> Allocation:
         """Return a point of the set that minimises, or maximises, a linear function of the shares.
@@ -218,14 +228,16 @@ class Core(Result):
         >>> stable.optimize(lambda x: x["A"] - x["B"], maximize=True).to_dict()
         {'A': 8.0, 'B': 12.0}
         """
-        costs = read_objective(self._given, objective)
+        costs = read_objective(self._given, objective, self.exact)
         return self._region().minimum(-costs if maximize else costs)
 
     def vertices(self) -> Floats:
         """Return the extreme points, one per row, in player order."""
         from .core_polytope import core_vertices
 
-        return core_vertices(self)
+        if self.is_empty:
+            return np.empty((0, self._given.n))
+        return core_vertices(self._in_floats("the list of vertices"))
 
     def centroid(self) -> Allocation:
         """Return the centre of mass of the set.
@@ -237,7 +249,7 @@ class Core(Result):
         """
         from .core_polytope import core_centroid
 
-        return core_centroid(self)
+        return core_centroid(self._in_floats("the centroid"))
 
     def sample(self, count: int = 1000, *, seed: Seed = 0) -> Floats:
         """Return `count` points drawn uniformly from the set, one per row, in player order.
@@ -256,7 +268,7 @@ class Core(Result):
         """
         from .core_sampling import core_samples
 
-        return core_samples(self, count, seed)
+        return core_samples(self._in_floats("a sample"), count, seed)
 
     def estimate_centroid(self, *, samples: int = 1000, seed: Seed = 0) -> Estimate:
         """Estimate the centre of mass from uniform samples, for a set too large for `centroid`.
@@ -279,7 +291,7 @@ class Core(Result):
         """
         from .core_sampling import estimated_centroid
 
-        return estimated_centroid(self, samples, seed)
+        return estimated_centroid(self._in_floats("the centroid"), samples, seed)
 
     def to_pulp(self) -> CoreProblem:
         """Return the set as a PuLP problem, for your own objective and constraints.
@@ -289,7 +301,7 @@ class Core(Result):
         """
         from ..stability.core_problem import CoreProblem
 
-        return CoreProblem(self._given, self.epsilon, self._constraints)
+        return CoreProblem(self._given, float(self.epsilon), self._constraints)
 
     def as_record(self) -> dict[str, Any]:
         """Return the fields that the repr, `to_pandas` and `to_json` show."""
@@ -306,7 +318,10 @@ def core(
     epsilon: float = 0.0,
     constraints: Constraints = None,
     tol: float | None = None,
+    exact: bool = False,
     solver: Solver = None,
+    time_limit: float | None = None,
+    route: RouteLike = None,
 ) -> Core:
     """Return the core: the efficient allocations that no coalition can improve on.
 
@@ -326,8 +341,13 @@ def core(
         An excess this small is ignored. It is in the game's units, and is meant for worths that are
         known only approximately. Unlike `epsilon`, it does not enlarge a core that has points: it
         affects only `Core.is_empty` and `Core.check`.
-    solver
-        A PuLP solver to use instead of the default.
+    exact
+        Answer in fractions, proved in rational arithmetic. The nearest point, the centroid and
+        samples are then refused.
+    solver, route
+        As in `least_core`.
+    time_limit
+        The seconds that each question may take, after which it raises a `TimeLimitError`.
 
     See Also
     --------
@@ -351,11 +371,15 @@ def core(
     Certificate({A}: 1; constraints cap on A: -1)
     """
     require_game(game)
-    if not isinstance(game, TableGame):
-        offered = game.capabilities
-        if not (offered.largest_excess or offered.listed):
+    Deadline(time_limit)  # refuses a bad limit
+    name, reasons = choose_route(game, Needs(exact=exact), route)
+    if name == "table" and reasons:  # refuse now what no question could be answered for
+        try:
             require_table(game.n, bytes_each=16, advice=WITHOUT_A_TABLE)
-    tol = None if tol is None else as_tolerance(tol)
-    return Core(
-        game, as_float(epsilon, "epsilon"), solver, read_constraints(game, constraints), tol
+        except TooLargeError as error:
+            raise explained(error, reasons) from None
+    tol, rules = (
+        None if tol is None else as_tolerance(tol),
+        read_constraints(game, constraints, exact),
     )
+    return Core(game, read_epsilon(epsilon, exact), solver, rules, tol, exact, time_limit, route)

@@ -5,10 +5,6 @@ move in a slightly larger polytope, of the coalitions that have objected so far.
 then checked against the whole game, and those in the core are uniform on it.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, require_memory
@@ -17,14 +13,11 @@ from ..base.errors import SolverError, TooLargeError
 from ..base.progress import progress_bar
 from ..base.tolerances import INDEPENDENCE, ROUNDING
 from ..sampling.estimate import Estimate, estimate_of
-from ..stability.largest_excess import largest_excesses
+from ..stability.region import CoreRegion
 from ..transforms.extremes import worth_noise
 from .core_polytope import core_interior
 from .hit_and_run import round_frame, walk
 from .polytope import null_space
-
-if TYPE_CHECKING:
-    from .core import Core
 
 MAX_PLAYERS = 100
 _WALKS = 64
@@ -33,33 +26,33 @@ _CALM_ROUNDS = 3  # in a row, before the warm-up ends
 _MEMORY = 0.25  # the correlation that successive points of a walk may keep
 
 
-def core_samples(core: Core, count: int, seed: Seed) -> Floats:
+def core_samples(region: CoreRegion, count: int, seed: Seed) -> Floats:
     """Do the work of `Core.sample`."""
-    return _draw(core, require_count("count", count), seed)[0]
+    return _draw(region, require_count("count", count), seed)[0]
 
 
-def estimated_centroid(core: Core, samples: int, seed: Seed) -> Estimate:
+def estimated_centroid(region: CoreRegion, samples: int, seed: Seed) -> Estimate:
     """Do the work of `Core.estimate_centroid`.
 
     Points of one walk are correlated, and different walks are not. So the standard error comes
     from the scatter between the walks' totals.
     """
-    points, walks = _draw(core, require_count("samples", samples, 2 * _WALKS), seed)
+    points, walks = _draw(region, require_count("samples", samples, 2 * _WALKS), seed)
     mean = points[0] + (points - points[0]).mean(axis=0)
     totals = (np.unique(walks)[:, None] == walks) @ (points - mean)
     errors = np.hypot.reduce(totals) * np.sqrt(len(totals) / (len(totals) - 1)) / samples
     errors += ROUNDING * np.abs(mean).sum()
-    return estimate_of(core.game.players, mean, errors, samples, "hit-and-run sampling")
+    return estimate_of(region.problem.game.players, mean, errors, samples, "hit-and-run sampling")
 
 
-def _draw(core: Core, count: int, seed: Seed) -> tuple[Floats, Ints]:
+def _draw(region: CoreRegion, count: int, seed: Seed) -> tuple[Floats, Ints]:
     """Return points of the core, and the walk that gave each."""
-    n, rng = core.game.n, random_generator(seed)
+    n, rng = region.problem.game.n, random_generator(seed)
     if n > MAX_PLAYERS:
         raise TooLargeError(f"a core is sampled for at most {MAX_PLAYERS} players, not {n}")
     require_memory(count * (32 * n + 10 * _WALKS), f"{count:,} samples", "Ask for fewer.")
     with progress_bar(total=count, unit="sample", leave=False) as bar:
-        walks, points, owners = _Walks(core, rng), [], []
+        walks, points, owners = _Walks(region, rng), [], []
         walks.warm_up()
         while bar.n < count:
             walks.advance()
@@ -73,13 +66,16 @@ def _draw(core: Core, count: int, seed: Seed) -> tuple[Floats, Ints]:
 class _Walks:
     """Independent walks, as steps from an inner point of the core with the sign of gains."""
 
-    def __init__(self, core: Core, rng: np.random.Generator) -> None:
-        self._game, self._epsilon, self._rng = core.game, core._region().epsilon, rng
-        self._centre, self._equalities, self._rows, self._slacks, self._noise = core_interior(core)
+    def __init__(self, region: CoreRegion, rng: np.random.Generator) -> None:
+        self._problem, self._game = region.problem, region.problem.game
+        self._epsilon, self._rng = float(region.epsilon), rng
+        self._centre, self._equalities, self._rows, self._slacks, self._noise = core_interior(
+            region
+        )
         n = self._game.n
         self._points, self._sweeps = np.zeros((_WALKS, n)), 2
         singles = np.eye(n, dtype=np.bool_)
-        tightest = largest_excesses(self._game, self._centre, -np.inf, 2 * n)[0]
+        tightest = self._problem.largest(self._centre, -np.inf, 2 * n)[0]
         self._learn(np.vstack([singles, tightest]))
 
     def allocations(self) -> Floats:
@@ -91,7 +87,7 @@ class _Walks:
             return [np.zeros((0, self._game.n), dtype=np.bool_)] * _WALKS
         blur = 2 * self._noise + worth_noise(self._game) + ROUNDING * abs(self._points).sum(1).max()
         level = self._epsilon + blur
-        return [largest_excesses(self._game, x, level, top)[0] for x in self.allocations()]
+        return [self._problem.largest(x, level, top)[0] for x in self.allocations()]
 
     def advance(self) -> None:
         """Take enough steps for a nearly independent point."""

@@ -61,8 +61,8 @@ class Certificate(Mapping[Coalition, Number]):
     @classmethod
     def of(cls, stated: GameProgram, solution: Solution) -> Self:
         """Return the certificate in the duals of a program's solution."""
-        game = stated.game
-        return cls(game.players, game.sign, stated.types, solution, stated.constraints)
+        game = stated.problem.game
+        return cls(game.players, game.sign, stated.terms.types, solution, stated.constraints)
 
     @cached_property
     def _unscaled_cover(self) -> Any:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..base.arrays import Array, Floats, Ints
+from ..base.arrays import Array, Ints
 from ..base.errors import GameError, InfeasibleError
 from ..base.tolerances import INDEPENDENCE, SUM_ROUNDING
 from ..engine.excess.program import Rows
@@ -62,10 +62,17 @@ class Inequalities:
         summed = self.rows.coefficients @ (types[:, None] == np.arange(types.max() + 1))
         return replace(self, rows=Rows(summed, self.rows.worths, 0))
 
-    def most_violated(self, x: Floats) -> tuple[Hashable, float]:
+    def shifted(self, shift: Array) -> Inequalities:
+        """Restate the rows for the variables ``x + shift``."""
+        rows = self.rows
+        return replace(
+            self, rows=Rows(rows.coefficients, rows.worths + rows.coefficients @ shift, 0)
+        )
+
+    def most_violated(self, x: Array) -> tuple[Hashable, Any]:
         """Return the constraint that the program's point `x` misses most, and by how much."""
         gaps = self.rows.worths - self.rows.coefficients @ x
-        return self.names[self.owners[gaps.argmax()]], float(gaps.max())
+        return self.names[self.owners[gaps.argmax()]], gaps.max()
 
     def find(self, row: Array, epsilon: Any) -> int | None:
         """Return the position of a row that binds at `epsilon`, if it is one of these."""
@@ -139,12 +146,12 @@ def read_constraints(
     return Inequalities(tuple(given), Rows.of(np.array(rows)), np.array(owners), np.array(factors))
 
 
-def read_objective(game: Game, objective: Objective) -> Floats:
+def read_objective(game: Game, objective: Objective, exact: bool = False) -> Array:
     """Call a user's `objective` once, and return its coefficient of each player's share."""
     from .expressions import Payoffs
 
     payoffs = Payoffs(game.players)
-    read = payoffs.read(payoffs.call(objective, "the objective"), "the objective")
+    read = payoffs.read(payoffs.call(objective, "the objective"), "the objective", exact)
     if read is None or read.sense is not None:
         raise GameError(
             'the objective must return a linear expression in x, such as x["A"] - 2 * x["B"]. '

@@ -7,15 +7,25 @@ from ..base.errors import UndefinedError
 from ..engine.excess.program import Rows
 from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation
-from ..model.game import Game, require_game
+from ..model.game import Game
 from ..model.text import show_number
-from ..sets.core import core
 from .constraints import Constraints
-from .programs import first_of_each, types_of
+from .least_core import solve_least_core
+from .programs import pose
+from .region import CoreRegion, read_epsilon
+from .sources.choice import RouteLike
+from .sources.source import first_of_each
 
 
 def equal_profit_allocation(
-    game: Game, *, epsilon: float = 0.0, constraints: Constraints = None, solver: Solver = None
+    game: Game,
+    *,
+    epsilon: float = 0.0,
+    constraints: Constraints = None,
+    exact: bool = False,
+    solver: Solver = None,
+    time_limit: float | None = None,
+    route: RouteLike = None,
 ) -> Allocation:
     """Return the point of the core at which the players' relative gains are most nearly equal.
 
@@ -27,7 +37,7 @@ def equal_profit_allocation(
     ----------
     epsilon
         Use the epsilon-core instead, as for a game whose core is empty.
-    constraints, solver
+    constraints, exact, solver, time_limit, route
         As in `core`.
 
     Raises
@@ -51,21 +61,21 @@ def equal_profit_allocation(
     >>> equal_profit_allocation(costs).values.round(9)
     array([ 7., 14., 24.])
     """
-    require_game(game)
-    alone = game._singleton_worths()
+    problem = pose(game, constraints, exact, solver, time_limit, route)
+    alone = problem.game._singleton_worths(exact)
     if alone.min() <= 0:
         raise UndefinedError(
             "the equal profit method divides by the stand-alone worths, so each must be positive, "
             f"but that of player {game.players[alone.argmin()]!r} is {show_number(alone.min())}. "
             "Use the game of costs and not of savings, or cgt.core(game).nearest(reference)."
         )
-    region = core(game, epsilon=epsilon, constraints=constraints, solver=solver)._region()
-    types = types_of(region.game, region.constraints)
-    alone = alone[first_of_each(game, types)]
+    region = CoreRegion.of(problem, read_epsilon(epsilon, exact), solve_least_core(problem))
+    stated = region.program()
+    alone = alone[first_of_each(game.n, stated.terms.types)]
     require_memory(48 * len(alone) ** 3, "a row for each pair of players")
     # A row for each ordered pair: x_i / v_i - x_j / v_j <= epsilon, times the smaller worth.
     i, j = np.nonzero(~np.eye(len(alone), dtype=np.bool_))
-    smaller, unit = np.minimum(alone[i], alone[j]), np.eye(len(alone))
+    smaller, unit = np.minimum(alone[i], alone[j]), np.eye(len(alone), dtype=np.int64)
     coefficients = unit[j] * (smaller / alone[j])[:, None] - unit[i] * (smaller / alone[i])[:, None]
-    pairs = Rows(coefficients, np.zeros(len(i)), smaller / alone.max())
-    return region.program(types).with_rows(pairs).lexicographic_minimum(solver)
+    pairs = Rows(coefficients, 0 * smaller, smaller / alone.max())
+    return stated.with_rows(pairs).lexicographic_minimum()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from ..base.arrays import Bools, Floats
@@ -17,6 +19,7 @@ from ..model.text import show_number
 from .largest_excess import check_domain, room_at
 from .nucleolus import nucleolus, prenucleolus
 from .programs import tolerance_at
+from .sources.choice import RouteLike
 from .surplus import SURPLUS_ROUNDING, largest_surpluses
 
 _MAX_ROUNDS = 2000
@@ -25,7 +28,13 @@ _SWEEPS_A_ROUND = 200
 
 @closed_form_first
 def kernel_point(
-    game: Game, *, start: AllocationLike | None = None, solver: Solver = None
+    game: Game,
+    *,
+    start: AllocationLike | None = None,
+    exact: bool = False,
+    solver: Solver = None,
+    time_limit: float | None = None,
+    route: RouteLike = None,
 ) -> Allocation:
     """Return an imputation in the kernel: by default the `nucleolus`, which always lies in it.
 
@@ -38,8 +47,8 @@ def kernel_point(
     start
         An imputation from which players make transfers in pairs until their surpluses balance.
         When the kernel has several points, different starts reach different ones.
-    solver
-        A PuLP solver for the nucleolus.
+    exact, solver, time_limit, route
+        As in `nucleolus`. They do not apply to the transfers, so `start` refuses them.
 
     See Also
     --------
@@ -56,17 +65,29 @@ def kernel_point(
     0  2
     1  3
     2  4
-    method: nucleolus, by compiled dual simplex
+    method: nucleolus, by table, dual simplex
     """
+    options: dict[str, Any] = {
+        "exact": exact,
+        "solver": solver,
+        "time_limit": time_limit,
+        "route": route,
+    }
     if start is None:
-        x = nucleolus(game, solver=solver)
+        x = nucleolus(game, **options)
         return Allocation(x.players, x.values, f"nucleolus, by {x.method}")
-    return _transfer_scheme(game, start, bounded=True)
+    return _transfer_scheme(game, start, options, bounded=True)
 
 
 @closed_form_first
 def prekernel_point(
-    game: Game, *, start: AllocationLike | None = None, solver: Solver = None
+    game: Game,
+    *,
+    start: AllocationLike | None = None,
+    exact: bool = False,
+    solver: Solver = None,
+    time_limit: float | None = None,
+    route: RouteLike = None,
 ) -> Allocation:
     """Return an allocation in the prekernel: by default the `prenucleolus`, which lies in it.
 
@@ -92,10 +113,16 @@ def prekernel_point(
     >>> prekernel_point(ring, start=[1, 0, 1, 0]).values.round(9)
     array([1., 0., 1., 0.])
     """
+    options: dict[str, Any] = {
+        "exact": exact,
+        "solver": solver,
+        "time_limit": time_limit,
+        "route": route,
+    }
     if start is None:
-        x = prenucleolus(game, solver=solver)
+        x = prenucleolus(game, **options)
         return Allocation(x.players, x.values, f"prenucleolus, by {x.method}")
-    return _transfer_scheme(game, start, bounded=False)
+    return _transfer_scheme(game, start, options, bounded=False)
 
 
 def is_in_kernel(game: Game, x: AllocationLike, *, tol: float | None = None) -> Verdict:
@@ -155,8 +182,14 @@ def _check_balance(game: Game, x: AllocationLike, tol: float | None, bounded: bo
     return Verdict(False, (stronger, weaker), reason)
 
 
-def _transfer_scheme(game: Game, start: AllocationLike | None, bounded: bool) -> Allocation:
+def _transfer_scheme(
+    game: Game, start: AllocationLike, options: dict[str, Any], bounded: bool
+) -> Allocation:
     """Balance the surpluses over a growing pool of coalitions, until no other one matters."""
+    if given := [
+        name for name, value in options.items() if value is not None and value is not False
+    ]:
+        raise GameError(f"the transfers from a start take no {given[0]}=: leave one of the two out")
     x, table = game.align(start), game.as_table()
     in_domain = check_domain(table, x, tolerance_at(table, x, None), bounded)
     if not in_domain:

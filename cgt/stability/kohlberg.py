@@ -4,25 +4,24 @@ from typing import Literal
 
 import numpy as np
 
-from ..base.arrays import Array, Floats, Ints, require_table
-from ..base.bitmasks import BATCH_HEIGHT, rows_of, subset_sums
+from ..base.arrays import Floats
 from ..base.checks import require_choice
 from ..base.tolerances import ROUNDING
-from ..engine.excess.program import CoalitionTable, ExcessProgram, Rows
+from ..engine.excess.program import ExcessProgram, Progress, Rows, Solution
 from ..engine.excess.solvers import solve
 from ..engine.excess.span import Span
 from ..engine.excess.stages import Solver
 from ..model.allocation import AllocationLike
-from ..model.game import Game, require_game
+from ..model.game import Game
 from ..model.result import Verdict
-from ..model.table import TableGame
 from ..model.text import show, show_number
-from .largest_excess import check_domain, excess_table, room_at
-from .programs import listing_of, tolerance_at
-from .span_classes import coset_labels
+from .constraints import Constraints
+from .largest_excess import check_constraints, check_domain, room_at
+from .programs import Problem, pose, tolerance_at
+from .sources.choice import RouteLike
+from .sources.source import Ties
 
-_LONGEST_WITNESS = 1000
-_SCATTER = 2654435761  # a prime above the length of any table
+_HELPS = -0.5  # the program's optimum is -1 if a transfer helps all the ties, and otherwise 0
 
 
 def verify_nucleolus(
@@ -31,7 +30,10 @@ def verify_nucleolus(
     *,
     over: Literal["imputations", "preimputations"] = "imputations",
     tol: float | None = None,
+    constraints: Constraints = None,
     solver: Solver = None,
+    time_limit: float | None = None,
+    route: RouteLike = None,
 ) -> Verdict:
     """Say whether `x` is the nucleolus, by Kohlberg's criterion.
 
@@ -40,7 +42,7 @@ def verify_nucleolus(
     weights that are not negative. In a listed game, only the coalitions that can form count.
 
     If the criterion fails, some transfer between players lowers the excess of one of these
-    coalitions and raises none. The witness is then those coalitions (1,000 at most). If `x` is not
+    coalitions and raises none. The witness is then some of those that it helps. If `x` is not
     an imputation, the witness is a coalition that shows this.
 
     Parameters
@@ -48,11 +50,10 @@ def verify_nucleolus(
     over
         ``"preimputations"`` checks for the prenucleolus.
     tol
-        Excesses this close count as equal. If a level fails, it is tried again with a tolerance
-        that is a tenth larger. By default `tol` is about 1e-9 times the smallest payoff or gain, so
-        raise it for a rounded allocation.
-    solver
-        A PuLP solver to use instead of the default.
+        Excesses this close count as equal. By default `tol` is about 1e-9 times the smallest
+        payoff or gain, so raise it for a rounded allocation.
+    constraints, solver, time_limit, route
+        As in `nucleolus`. A constraint that binds counts as a singleton at its bound does.
 
     References
     ----------
@@ -67,72 +68,54 @@ def verify_nucleolus(
     >>> verify_nucleolus(estate, [50, 100, 50]).witness
     (frozenset({2}),)
     """
-    require_game(game)
     require_choice("over", over, ("imputations", "preimputations"))
-    shares, n = game.align(x), game.n
-    require_table(n, bytes_each=42)
-    table = _table_of_demands(game)
-    tolerance, bounded = tolerance_at(table, shares, tol), over == "imputations"
-    in_domain = check_domain(table, shares, tolerance, bounded)
-    if not in_domain:
-        return in_domain
-    lower = np.where(room_at(table, shares, bounded) <= tolerance, 0.0, -np.inf)
-    excesses = excess_table(table, shares)
-    span = Span(np.ones((1, n)))
-    while len(span.compact_directions):
-        labels = coset_labels(span)
-        np.copyto(excesses, -np.inf, where=labels == 0)
-        level = float(excesses.max())
-        width = tolerance + ROUNDING * abs(level)
-        highest = np.flatnonzero(excesses >= level - width)
-        transfer = _helpful_transfer(span, labels, highest, lower, solver)
-        if transfer is not None:  # the edge of the tolerance may have fallen among ties
-            wider = np.flatnonzero(excesses >= level - 1.1 * width)
-            if len(wider) > len(highest):
-                highest, transfer = wider, _helpful_transfer(span, labels, wider, lower, solver)
-        if transfer is not None:
-            paid = subset_sums(transfer)[highest]
-            helped = highest[paid > 1e-9 * paid.max()][:_LONGEST_WITNESS]
-            witness = tuple(map(game.decode, helped))
-            reason = (
-                f"a transfer lowers the excess of {show_number(level)} that {show(witness)} has"
-            )
-            return Verdict(False, witness, reason)
-        # What a sample leaves outside the span comes up again, at the same level.
-        sample = highest[np.arange(min(len(highest), 4 * n)) * _SCATTER % len(highest)]
-        span = Span(np.concatenate([span.rows, rows_of(sample, n)]))
+    problem = pose(game, constraints, False, solver, time_limit, route, settled=True)
+    game, shares = problem.game, game.align(x)
+    problem.source.total(False, problem.deadline)
+    tolerance, bounded = tolerance_at(game, shares, tol), over == "imputations"
+    allowed = check_domain(game, shares, tolerance, bounded)
+    if not (allowed := allowed and check_constraints(game, problem.constraints, shares, tolerance)):
+        return allowed
+    limits = np.eye(game.n)[room_at(game, shares, bounded) <= tolerance]
+    if problem.constraints is not None:
+        rows = problem.constraints.rows
+        coefficients = rows.coefficients.astype(np.float64)
+        binds = coefficients @ (game.sign * shares) - rows.worths <= tolerance
+        limits = np.vstack([limits, coefficients[binds]])
+
+    def width(level: float) -> float:
+        return tolerance + ROUNDING * abs(level)
+
+    span = Span(np.ones((1, game.n)))
+    with problem.running():
+        while len(span.compact_directions):
+            if (ties := problem.source.ties(shares, span, width, problem.deadline)) is None:
+                break
+            transfer = _best_transfer(problem, ties, span, limits)
+            if transfer.epsilon < _HELPS:
+                witness = tuple(map(game.decode, ties.some))
+                level = show_number(ties.level)
+                reason = f"a transfer lowers the excess of {level} that {show(witness)} has"
+                return Verdict(False, witness, reason)
+            # The duals balance some ties, so no transfer can change their excesses.
+            balanced = transfer.binding.coefficients[transfer.binding.weights > 0]
+            span = Span(np.vstack([span.rows, balanced]))
     return Verdict(True)
 
 
-def _table_of_demands(game: Game) -> TableGame:
-    """Return the game's table. A coalition that cannot form gets an excess of minus infinity."""
-    listing = listing_of(game)
-    if listing is None:
-        return game.as_table()
-    worths = np.full(1 << game.n, -game.sign * np.inf)
-    worths[listing.coalitions.masks] = listing.worths(False)
-    worths[0], worths[-1] = 0, game._grand_worth()
-    return TableGame(worths, game.players, kind=game.kind, accuracy=game.capabilities.accuracy)
+def _best_transfer(problem: Problem, ties: Ties, span: Span, limits: Floats) -> Solution:
+    """Look for a transfer that pays each tie 1, nothing to the span, and no less to `limits`."""
 
+    def least_paid(transfer: Floats, epsilon: float, _: Span | None) -> Rows:
+        found = ties.least_paid(transfer) if epsilon < _HELPS else ties.some[:0]
+        return Rows(found, np.zeros(len(found)))
 
-def _helpful_transfer(
-    span: Span, labels: Array, highest: Ints, lower: Floats, solver: Solver
-) -> Floats | None:
-    """Find a transfer that pays the `highest` in total, takes from none, and keeps the span."""
-    if not labels[highest].sum():  # labels add like rows, so equal weights balance them
-        return None
-    n = len(lower)
-    parts = (highest[k : k + BATCH_HEIGHT] for k in range(0, len(highest), BATCH_HEIGHT))
-    cover = np.sum([rows_of(part, n).sum(axis=0) for part in parts], axis=0)
-    demands = np.full(1 << n, -np.inf)
-    demands[highest] = 0
     program = ExcessProgram(
         span.rows,
         np.zeros(len(span.rows)),
-        CoalitionTable(demands, weights=0),
-        Rows([cover - cover.min()], [0.0]),
-        lower=lower,
+        rows=Rows(ties.some, np.zeros(len(ties.some))) + Rows(limits, np.zeros(len(limits)), 0),
+        generator=least_paid,
         floor=-1.0,
+        progress=None if problem.deadline is None else Progress(problem.deadline),
     )
-    transfer = solve(program, solver=solver)
-    return transfer.x if transfer.epsilon < -0.5 else None
+    return solve(program, solver=problem.solver)

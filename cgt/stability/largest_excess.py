@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, require_table
+from ..base.arrays import Array, Bools, Floats, Ints, require_table
 from ..base.bitmasks import rows_of, subset_sums
 from ..base.kernels import each, kernel, larger
 from ..engine.excess.scan import low_bits, split_sums
@@ -13,8 +13,7 @@ from ..model.game import Game
 from ..model.result import Verdict
 from ..model.table import TableGame
 from ..model.text import show_number
-from .oracle import ask_oracle
-from .programs import listing_of
+from .constraints import Inequalities
 
 
 def excess_table(game: TableGame, x: Floats) -> Floats:
@@ -25,34 +24,22 @@ def excess_table(game: TableGame, x: Floats) -> Floats:
     return excesses if game.sign > 0 else np.negative(excesses, out=excesses)
 
 
-def largest_excesses(game: Game, x: Floats, above: float, top: int) -> tuple[Bools, Floats]:
+def top_of_table(
+    worths: Floats, x: Floats, sign: int, above: float, top: int
+) -> tuple[Bools, Floats]:
     """Return up to `top` proper coalitions with an excess `above` a level, the largest first."""
-    if isinstance(game, TableGame):
-        masks, excesses = leading_excesses(
-            game.stored(), x, game.sign, above, min(top, 1 << game.n)
-        )
-        if not len(masks):
-            return np.empty((0, game.n), dtype=np.bool_), excesses
-        order = np.lexsort((masks, -excesses))
-        return rows_of(masks[order], game.n), excesses[order]
-    if (listing := listing_of(game)) is not None:
-        listed = listing.coalitions
-        excesses = game.sign * (listing.worths(False) - listed.sums(x))
-        found = np.flatnonzero((excesses > above) & (listed.sizes < game.n))
-        found = found[np.argsort(-excesses[found], kind="stable")[:top]]
-        return listed.rows(found), excesses[found]
-    coalitions = np.unique(ask_oracle(game, x), axis=0)
-    excesses = game.sign * (game.worths(coalitions) - coalitions @ x)
-    order = np.argsort(-excesses, kind="stable")[:top]
-    order = order[excesses[order] > above]
-    return coalitions[order], excesses[order]
+    masks, excesses = leading_excesses(worths, x, sign, above, min(top, len(worths)))
+    if not len(masks):
+        return np.empty((0, len(x)), dtype=np.bool_), excesses
+    order = np.lexsort((masks, -excesses))
+    return rows_of(masks[order], len(x)), excesses[order]
 
 
 @kernel
 def leading_excesses(
     worths: Floats, x: Floats, sign: int, above: float, top: int
 ) -> tuple[Ints, Floats]:
-    """Return the bitmasks and excesses of `largest_excesses`, unordered, from one pass."""
+    """Return the bitmasks and excesses of `top_of_table`, unordered, from one pass."""
     n, low = len(x), low_bits(len(x))
     width = 1 << low
     sums, heap = np.empty(width + (1 << (n - low))), [(above, 0)]
@@ -75,28 +62,39 @@ def leading_excesses(
     return masks[:count], excesses[:count]
 
 
-def check_efficiency(game: Game, x: Floats, tolerance: float) -> Verdict:
+def check_efficiency(game: Game, x: Array, tolerance: float) -> Verdict:
     """Say whether `x` shares out exactly the worth of all players, who are the witness if not."""
-    total = game._grand_worth()
-    gap = math.fsum(x.tolist()) - total
+    total = game._grand_worth(x.dtype.hasobject)
+    gap = (sum if x.dtype.hasobject else math.fsum)(x.tolist()) - total
     if abs(gap) <= tolerance:
         return Verdict(True)
-    reason = f"the allocation misses the total of {show_number(total)} by {gap:.3g}"
+    reason = f"the allocation misses the total of {show_number(total)} by {float(gap):.3g}"
     return Verdict(False, frozenset(game.players), reason)
 
 
-def check_domain(table: TableGame, x: Floats, tolerance: float, bounded: bool) -> Verdict:
+def check_constraints(
+    game: Game, rules: Inequalities | None, x: Array, tolerance: float
+) -> Verdict:
+    """Say whether `x` meets a user's constraints. If not, the witness is the name of one."""
+    if rules is not None:
+        name, gap = rules.most_violated(game.sign * x)
+        if gap > tolerance:
+            return Verdict(False, name, f"the allocation breaks the constraint {name!r}")
+    return Verdict(True)
+
+
+def check_domain(game: Game, x: Floats, tolerance: float, bounded: bool) -> Verdict:
     """Say whether `x` is efficient and, if `bounded`, an imputation."""
-    efficient = check_efficiency(table, x, tolerance)
-    if efficient and bounded and (room := room_at(table, x, bounded)).min() < -tolerance:
-        player = table.players[room.argmin()]
+    efficient = check_efficiency(game, x, tolerance)
+    if efficient and bounded and (room := room_at(game, x, bounded)).min() < -tolerance:
+        player = game.players[room.argmin()]
         reason = f"player {player!r} does better by {show_number(-room.min())} alone"
         return Verdict(False, frozenset([player]), reason)
     return efficient
 
 
-def room_at(table: TableGame, x: Floats, bounded: bool) -> Floats:
+def room_at(game: Game, x: Floats, bounded: bool) -> Floats:
     """Return how much each player can give up."""
     if not bounded:
-        return np.full(table.n, np.inf)
-    return table.sign * (x - table._singleton_worths())
+        return np.full(game.n, np.inf)
+    return game.sign * (x - game._singleton_worths())

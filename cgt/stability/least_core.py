@@ -1,33 +1,24 @@
 """The least core."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Floats
-from ..base.errors import TimeLimitError
 from ..base.numbers import Number
 from ..base.tolerances import ROUNDING
-from ..engine.excess.program import ExcessProgram, Progress, Rows
-from ..engine.excess.solvers import solve
 from ..engine.excess.stages import Solver
-from ..model.allocation import Allocation, offered_allocation
-from ..model.game import Game, require_game
+from ..model.allocation import Allocation
+from ..model.game import Game
 from ..model.result import Result
 from ..transforms.extremes import worth_noise
 from .certificate import Certificate
-from .constraints import Constraints, read_constraints
-from .programs import (
-    GameProgram,
-    Over,
-    first_of_each,
-    game_program,
-    listing_of,
-    start_clock,
-    table_or_oracle,
-    types_of,
-)
+from .constraints import Constraints
+from .programs import Over, Problem, pose
+from .sources.choice import RouteLike
+from .sources.source import first_of_each
+
+_INNER_POINTS = {"preimputations": "prenucleolus", "imputations": "nucleolus"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,13 +30,13 @@ class LeastCore(Result):
     epsilon
         The least possible value of the largest excess. It is positive if the core is empty, and
         negative if some allocation pays every proper coalition strictly more than its worth. If the
-        time limit passed, it is an upper bound, which is infinite if the oracle had given none yet.
+        time limit passed, it is an upper bound, which is infinite if an oracle had given none yet.
     allocation
         A point at which no excess is above it. An optimal one is the same on every run.
     certificate
         The balanced collection that proves no point does better than `bound`.
     method
-        The solver that found it.
+        The route, and the solver that found it.
     is_optimal
         False if the time limit passed first.
     """
@@ -76,6 +67,7 @@ def least_core(
     exact: bool = False,
     solver: Solver = None,
     time_limit: float | None = None,
+    route: RouteLike = None,
 ) -> LeastCore:
     """Find an efficient allocation whose largest excess is as small as possible.
 
@@ -103,16 +95,19 @@ def least_core(
     solver
         A PuLP solver to use instead of the default.
     time_limit
-        The seconds after which a search with a separation oracle, or over a list, stops. The result
-        then has the best point so far, with the true epsilon between its `bound` and its `epsilon`.
+        The seconds after which the search stops. The result then has the best point so far, with
+        the true epsilon between its `bound` and its `epsilon`.
+    route
+        Where the coalitions come from: ``"table"``, ``"list"``, ``"oracle"`` or ``"bounds"``. By
+        default it is the fastest that the game offers.
 
     Raises
     ------
     InfeasibleError
         If no allocation meets the constraints. It names a minimal set of them that conflict.
     TimeLimitError
-        If the time limit passes while a game is being tabulated, or before the structure whose
-        worth a list's players share is proved optimal.
+        If the time limit passes while a game is being tabulated, before the structure whose worth
+        a list's players share is proved optimal, or with `exact`.
 
     See Also
     --------
@@ -133,66 +128,36 @@ def least_core(
     LeastCore
       epsilon: -1
       certificate: {A}: 1, {B}: 1
-      method: compiled dual simplex
+      method: table, dual simplex
          allocation
       A           7
       B          13
     """
-    require_game(game)
-    progress, rules = start_clock(time_limit), read_constraints(game, constraints, exact)
-    game = table_or_oracle(game, exact=exact, progress=progress)
-    stated = game_program(
-        game,
-        over=over,
-        weights="size" if per_capita else 1,
-        exact=exact,
-        types=types_of(game, rules),
-        constraints=rules,
-        progress=progress,
-    )
+    problem = pose(game, constraints, exact, solver, time_limit, route)
+    return solve_least_core(problem, over, per_capita, best_so_far=True)
+
+
+def solve_least_core(
+    problem: Problem,
+    over: Over = "preimputations",
+    per_capita: bool = False,
+    *,
+    best_so_far: bool = False,
+) -> LeastCore:
+    """Do the work of `least_core`. Without `best_so_far`, a deadline that passes is an error."""
+    game, stated = problem.game, problem.program(over=over, weights="size" if per_capita else 1)
     if game.n == 1:
-        stated.program.floor = 0.0
-    elif stated.program.unit_weights and rules is None:
-        stated.program.start = _known_optimum(stated, over)
-    try:
-        solution = stated.solve(solver)
-    except TimeLimitError:
-        if progress is None:
-            raise
-        return _best_so_far(stated, progress)
-    allocation = stated.allocation(solution.x, solution.method)
-    epsilon = solution.epsilon
-    if not exact and abs(epsilon) <= ROUNDING * np.abs(allocation.values).sum() + worth_noise(game):
+        stated = stated.with_frame(floor=0.0)
+    elif not per_capita and problem.constraints is None and over in _INNER_POINTS:
+        start = problem.source.start(_INNER_POINTS[over])
+        if start is not None:
+            first = first_of_each(game.n, stated.terms.types)
+            stated = stated.with_frame(start=game.sign * start[first])
+    x, epsilon, proof, method, is_optimal = stated.minimum(best_so_far=best_so_far)
+    allocation = stated.allocation(x, method)
+    is_rounded = is_optimal and not problem.exact
+    if is_rounded and abs(epsilon) <= ROUNDING * np.abs(allocation.values).sum() + worth_noise(
+        game
+    ):
         epsilon = 0.0
-    return LeastCore(epsilon, allocation, Certificate.of(stated, solution), solution.method)
-
-
-def _known_optimum(stated: GameProgram, over: Over) -> Floats | None:
-    """Return a point of the least core if a closed form gives one. Then only epsilon is sought."""
-    game, concepts = stated.game, {"preimputations": "prenucleolus", "imputations": "nucleolus"}
-    if stated.program.generator is None or over not in concepts:
-        return None
-    point = offered_allocation(game, concepts[over])
-    return None if point is None else game.sign * point.values[first_of_each(game, stated.types)]
-
-
-def _best_so_far(stated: GameProgram, progress: Progress) -> LeastCore:
-    program = replace(stated.program, generator=None, progress=None)
-    if listing_of(stated.game) is not None:
-        _bound_by_singletons(program, progress)
-    relaxed = progress.relaxed or solve(program)
-    method = f"{relaxed.method}, stopped at the time limit"
-    allocation = stated.allocation(relaxed.x if progress.point is None else progress.point, method)
-    certificate = Certificate.of(stated, relaxed)
-    return LeastCore(progress.ceiling, allocation, certificate, method, is_optimal=False)
-
-
-def _bound_by_singletons(program: ExcessProgram, progress: Progress) -> None:
-    """Solve for the singletons and the hard rows alone, and rate that point on the whole list."""
-    rows = program.rows
-    assert rows is not None
-    soft = rows.weights > 0
-    kept = ~soft | (np.count_nonzero(rows.coefficients, axis=1) == 1)
-    progress.relaxed = relaxed = solve(replace(program, rows=Rows.of(rows.matrix[kept])))
-    gaps = rows.worths - rows.coefficients @ relaxed.x
-    progress.offer(relaxed.x, float((gaps[soft] / rows.weights[soft]).max(initial=relaxed.epsilon)))
+    return LeastCore(epsilon, allocation, Certificate.of(stated, proof), method, is_optimal)

@@ -6,19 +6,27 @@ from ..engine.excess.program import Rows
 from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation, closed_form_first
 from ..model.game import Game
-from .least_core import least_core
+from .constraints import Constraints
+from .least_core import solve_least_core
 from .nearest import nearest_point
-from .programs import Over, table_or_oracle
+from .programs import Over, pose
+from .sources.choice import RouteLike
 
 
 @closed_form_first
 def min_norm_least_core(
-    game: Game, *, over: Over = "preimputations", solver: Solver = None
+    game: Game,
+    *,
+    over: Over = "preimputations",
+    constraints: Constraints = None,
+    solver: Solver = None,
+    time_limit: float | None = None,
+    route: RouteLike = None,
 ) -> Allocation:
     """Return the point of the least core with the smallest Euclidean norm.
 
     It is the one nearest to the equal split, and is also called the egalitarian least core. The
-    options are those of `least_core`.
+    options are those of `least_core`, but a time limit that passes is a `TimeLimitError`.
 
     References
     ----------
@@ -31,11 +39,10 @@ def min_norm_least_core(
     >>> np.asarray(min_norm_least_core(game)).round(9)
     array([50., 75., 75.])
     """
-    game = table_or_oracle(game)
-    least, zeros, bounds = least_core(game, over=over, solver=solver), np.zeros(game.n), None
+    problem = pose(game, constraints, False, solver, time_limit, route)
+    least, zeros, bounds = solve_least_core(problem, over), np.zeros(game.n), None
     if over == "imputations":
-        bounds = Rows(np.eye(game.n), game.sign * game._singleton_worths())
+        bounds = Rows(np.eye(game.n), game.sign * problem.game._singleton_worths())
     elif over == "nonnegative":
         bounds = Rows(game.sign * np.eye(game.n), zeros)
-    x = nearest_point(game, float(least.epsilon), least.allocation.values, zeros, bounds)
-    return Allocation(game.players, x, f"{least.method}, then dual active set")
+    return nearest_point(problem, float(least.epsilon), least.allocation, zeros, bounds)

@@ -4,20 +4,33 @@ import numpy as np
 
 from ..base.arrays import Floats, Ints, read_only, require_table
 from ..base.bitmasks import rows_of
-from ..engine.excess.program import Rows
+from ..engine.excess.program import ExcessProgram, Rows, Solution
 from ..engine.excess.span import Span
 from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation, closed_form_first
 from ..model.game import Game
+from ..model.table import TableGame
+from .constraints import Constraints
 from .largest_excess import leading_excesses
-from .programs import game_program
+from .programs import pose
+from .sources.choice import RouteLike
+from .sources.source import Solve, Terms
+from .sources.table import TableSource
 from .span_classes import coset_labels
 
 _BATCH = 32
 
 
 @closed_form_first
-def modiclus(game: Game, *, proper_only: bool = False, solver: Solver = None) -> Allocation:
+def modiclus(
+    game: Game,
+    *,
+    proper_only: bool = False,
+    constraints: Constraints = None,
+    solver: Solver = None,
+    time_limit: float | None = None,
+    route: RouteLike = None,
+) -> Allocation:
     """Return the modiclus, or modified nucleolus, which minimises the envy between coalitions.
 
     The envy of S towards T is ``e(S, x) - e(T, x)``, where e is the excess. The modiclus is the
@@ -29,8 +42,8 @@ def modiclus(game: Game, *, proper_only: bool = False, solver: Solver = None) ->
     ----------
     proper_only
         Leave the empty and the grand coalition out of the pairs, as the R package CoopGame does.
-    solver
-        A PuLP solver to use instead of the default.
+    constraints, solver, time_limit, route
+        As in `nucleolus`. The only route is the table.
 
     See Also
     --------
@@ -47,34 +60,37 @@ def modiclus(game: Game, *, proper_only: bool = False, solver: Solver = None) ->
     array([0.5 , 0.25, 0.25])
     """
     require_table(game.n, bytes_each=40)
-    table = game.as_table()
-    stated = game_program(table)
-    stated.program.table = None
-    stated.program.generator = pairs = _Pairs(game.sign * table.stored(), game.n, proper_only)
-    singletons = 1 << np.arange(game.n)
-    stated.program.rows = pairs.rows(singletons, np.roll(singletons, 1))
-    return stated.lexicographic_minimum(solver)
+    problem = pose(game, constraints, False, solver, time_limit, route, table=True)
+    pairs = _Pairs(problem.game.as_table(), proper_only)
+    return problem._replace(source=pairs).program().lexicographic_minimum()
 
 
-class _Pairs:
-    """The row generator for the 4**n pairs, which needs only the 2**n excesses.
+class _Pairs(TableSource):
+    """The source of a row for each of the 4**n pairs, which needs only the 2**n excesses.
 
     A pair is settled when its two coalitions have one coset label. So the most envious pair that
     is not settled includes a coalition of the largest excess, or one of the smallest.
     """
 
-    def __init__(self, worths: Floats, n: int, proper_only: bool) -> None:
+    def __init__(self, table: TableGame, proper_only: bool) -> None:
+        super().__init__(table)
+        worths, n = table.sign * table.stored(), table.n
         self._worths, self._n = read_only(worths), n
         self._ends = np.array([] if proper_only else [0, len(worths) - 1], dtype=np.int64)
         self._span: Span | None = None
         self._labels = coset_labels(Span(np.ones((1, n))))
         self._seen = np.empty(0, dtype=np.int64)
 
-    def rows(self, envious: Ints, envied: Ints) -> Rows:
+    def solve(self, frame: ExcessProgram, terms: Terms, solve: Solve) -> list[Solution]:
+        singletons = 1 << np.arange(self._n)
+        seeds = self._rows(singletons, np.roll(singletons, 1))
+        return solve(frame.joined(seeds, generator=self._generate))
+
+    def _rows(self, envious: Ints, envied: Ints) -> Rows:
         members = rows_of(envious, self._n).astype(np.int8) - rows_of(envied, self._n)
         return Rows(members, self._worths[envious] - self._worths[envied])
 
-    def __call__(self, x: Floats, epsilon: float, span: Span | None) -> Rows:
+    def _generate(self, x: Floats, epsilon: float, span: Span | None) -> Rows:
         if span is not None and span is not self._span:
             self._span, self._labels = span, coset_labels(span)
         if len(self._seen):  # earlier finds usually hold an objection, which saves a pass
@@ -101,7 +117,7 @@ class _Pairs:
         labels = self._labels[seen]
         envied = seen[labels != labels[-1:]][:_BATCH]
         envious = seen[labels != labels[:1]][-_BATCH:]
-        return self.rows(
+        return self._rows(
             np.concatenate([np.repeat(seen[-1:], len(envied)), envious]),
             np.concatenate([envied, np.repeat(seen[:1], len(envious))]),
         )

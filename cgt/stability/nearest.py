@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from ..base.arrays import Array, Floats
+from ..base.deadline import Deadline
 from ..base.errors import SolverError
 from ..engine.excess.program import Rows
-from ..model.game import Game
-from .largest_excess import largest_excesses
+from ..model.allocation import Allocation
+from .programs import Problem
 
 _BATCH = 256
 _MAX_STEPS = 100_000
@@ -18,34 +19,47 @@ _ZERO = 1e-10  # in combinations of rows whose largest entry is 1, whatever the 
 
 
 def nearest_point(
-    game: Game, epsilon: float, inside: Floats, reference: Floats, hard: Rows | None
-) -> Floats:
-    """Project `reference` on the points of the epsilon-core that also meet some `hard` rows.
+    problem: Problem,
+    epsilon: float,
+    point: Allocation,
+    reference: Floats,
+    bounds: Rows | None = None,
+) -> Allocation:
+    """Project `reference` on the points of the epsilon-core that meet the constraints and `bounds`.
 
-    `game` is what `table_or_oracle` returns. Steps are taken from a point `inside` the set, so
-    that the set is never empty by rounding, flat as it may be.
+    Steps are taken from a `point` of the set, so that the set is never empty by rounding, flat as
+    it may be.
     """
-    sign = game.sign
-    hard = hard or Rows.none(game.n)
+    game, sign, inside = problem.game, problem.game.sign, point.values
+    hard = bounds or Rows.none(game.n)
+    if problem.constraints is not None:
+        hard += problem.constraints.rows
 
     def from_inside(coefficients: Array, worths: Floats) -> Rows:
         return Rows(coefficients, np.minimum(worths - coefficients @ (sign * inside), 0))
 
     def objections(step: Floats) -> Rows:
-        coalitions, _ = largest_excesses(game, inside + sign * step, epsilon, _BATCH)
+        coalitions, _ = problem.largest(inside + sign * step, epsilon, _BATCH)
         return from_inside(coalitions, sign * game.worths(coalitions) - epsilon)
 
     known, size = from_inside(hard.coefficients, hard.worths), np.abs(inside).sum() + abs(epsilon)
     step = sign * (reference - inside)
     while True:
         reach = np.abs(step).sum()
-        step = _project(step - step.mean(), known, objections, 1e-15 * (size + reach))
+        step = _project(
+            step - step.mean(), known, objections, 1e-15 * (size + reach), problem.deadline
+        )
         if reach <= _FAR * (size + np.abs(step).sum()) or not size:
-            return inside + sign * step
+            method = f"{point.method}, then dual active set"
+            return Allocation(game.players, inside + sign * step, method)
 
 
 def _project(
-    step: Floats, pool: Rows, objections: Callable[[Floats], Rows], tolerance: float
+    step: Floats,
+    pool: Rows,
+    objections: Callable[[Floats], Rows],
+    tolerance: float,
+    deadline: Deadline | None,
 ) -> Floats:
     """Project `step`, which sums to 0, on the steps that do so too and that meet every row.
 
@@ -56,6 +70,8 @@ def _project(
     active, multipliers = np.ones((1, len(step))), np.array([np.inf])
     levels, given = np.zeros(1), tolerance  # the active rows hold at these levels
     for _ in range(_MAX_STEPS):
+        if deadline is not None:
+            deadline.check()
         gaps = pool.worths - pool.coefficients @ step
         if gaps.max(initial=0) <= tolerance:
             found = objections(step)

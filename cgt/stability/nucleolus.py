@@ -3,8 +3,9 @@
 from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation, closed_form_first
 from ..model.game import Game
-from .constraints import Constraints, read_constraints
-from .programs import Over, game_program, is_known_convex, start_clock, table_or_oracle, types_of
+from .constraints import Constraints
+from .programs import is_known_convex, pose
+from .sources.choice import RouteLike
 
 
 @closed_form_first
@@ -15,6 +16,7 @@ def nucleolus(
     exact: bool = False,
     solver: Solver = None,
     time_limit: float | None = None,
+    route: RouteLike = None,
 ) -> Allocation:
     """Return the nucleolus: the imputation that lexicographically minimises the excesses.
 
@@ -36,6 +38,9 @@ def nucleolus(
         A PuLP solver. Up to 30 players it is used even if the game has a closed form.
     time_limit
         The seconds after which to give up.
+    route
+        Where the coalitions come from: ``"table"``, ``"list"``, ``"oracle"`` or ``"bounds"``. By
+        default it is a closed form, or else the fastest of these that the game offers.
 
     Raises
     ------
@@ -44,7 +49,7 @@ def nucleolus(
     InfeasibleError
         If no imputation meets the constraints. It names a minimal set of them that conflict.
     TimeLimitError
-        If the time limit passes. Unlike the `least_core`, the nucleolus has no partial answer.
+        If the time limit passes. Its ``best`` is the last allocation found, which is no nucleolus.
 
     See Also
     --------
@@ -69,8 +74,9 @@ def nucleolus(
     [50.0, 90.0, 60.0]
     """
     if constraints is None and is_known_convex(game):  # its core then holds the prenucleolus
-        return prenucleolus(game, exact=exact, solver=solver, time_limit=time_limit)
-    return _nucleolus(game, "imputations", constraints, exact, solver, time_limit)
+        return prenucleolus(game, exact=exact, solver=solver, time_limit=time_limit, route=route)
+    problem = pose(game, constraints, exact, solver, time_limit, route, settled=True)
+    return problem.program(over="imputations").lexicographic_minimum()
 
 
 @closed_form_first
@@ -81,6 +87,7 @@ def prenucleolus(
     exact: bool = False,
     solver: Solver = None,
     time_limit: float | None = None,
+    route: RouteLike = None,
 ) -> Allocation:
     """Return the prenucleolus: the efficient allocation that lexicographically minimises excesses.
 
@@ -98,28 +105,5 @@ def prenucleolus(
     >>> list(prenucleolus(game)), list(nucleolus(game))
     ([3.0, 3.0, -4.0], [1.0, 1.0, 0.0])
     """
-    return _nucleolus(game, "preimputations", constraints, exact, solver, time_limit)
-
-
-def _nucleolus(
-    game: Game,
-    over: Over,
-    constraints: Constraints,
-    exact: bool,
-    solver: Solver,
-    time_limit: float | None,
-) -> Allocation:
-    progress, rules = start_clock(time_limit), read_constraints(game, constraints, exact)
-    if rules is not None and rules.need_fractions:
-        x = _nucleolus(game, over, constraints, True, solver, time_limit)
-        return Allocation(x.players, x.values.astype(float), x.method)
-    game = table_or_oracle(game, settled=True, exact=exact, progress=progress)
-    stated = game_program(
-        game,
-        over=over,
-        exact=exact,
-        types=types_of(game, rules),
-        constraints=rules,
-        progress=progress,
-    )
-    return stated.lexicographic_minimum(solver)
+    problem = pose(game, constraints, exact, solver, time_limit, route, settled=True)
+    return problem.program().lexicographic_minimum()

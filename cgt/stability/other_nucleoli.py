@@ -2,21 +2,21 @@
 
 from collections.abc import Iterable, Mapping
 
-import numpy as np
-
-from ..base.bitmasks import masks_of
 from ..base.checks import require_choice
+from ..base.deadline import Deadline
 from ..base.errors import UndefinedError
 from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation, closed_form_first, offered_allocation
-from ..model.coalitions import CoalitionLike, Player, show_coalition
+from ..model.coalitions import CoalitionLike, Player
 from ..model.game import Game, require_game
 from ..model.text import show_number
 from ..structures.partitions import parse_partition
 from ..transforms.dual import dual_game
 from ..transforms.extremes import imputation_bounds
+from .constraints import Constraints
 from .nucleolus import nucleolus, prenucleolus
-from .programs import Over, game_program, table_or_oracle
+from .programs import Over, pose
+from .sources.choice import RouteLike
 
 
 def structure_nucleolus(
@@ -24,8 +24,11 @@ def structure_nucleolus(
     structure: Iterable[CoalitionLike] | Mapping[Player, object],
     *,
     over: Over = "imputations",
+    constraints: Constraints = None,
     exact: bool = False,
     solver: Solver = None,
+    time_limit: float | None = None,
+    route: RouteLike = None,
 ) -> Allocation:
     """Return the nucleolus when each block of `structure` shares out its own worth.
 
@@ -57,32 +60,25 @@ def structure_nucleolus(
     require_game(game)
     require_choice("over", over, ("imputations", "preimputations"))
     blocks = parse_partition(game, structure, what="the structure")
-    if solver is None:
+    if solver is None and constraints is None and route is None:
+        Deadline(time_limit)  # refuses a bad limit
         options = {"structure": list(map(game.decode, blocks)), "over": over}
         if offered := offered_allocation(game, "structure_nucleolus", exact=exact, **options):
             return offered
-    table = game.as_table()
-    stated, worths = game_program(table, exact=exact), table.stored(exact)
-    program = stated.program
-    program.equalities = blocks.astype(np.float64)
-    program.totals = game.sign * worths[masks_of(blocks)]
-    if over == "imputations":
-        alone = worths[1 << np.arange(game.n)]
-        program.lower = np.empty_like(alone)
-        for block, total in zip(blocks, worths[masks_of(blocks)], strict=True):
-            if (bounds := imputation_bounds(table, alone[block], total)) is None:
-                lack = game.sign * (alone[block].sum() - total)
-                raise UndefinedError(
-                    f"the structure has no imputation: the members of "
-                    f"{show_coalition(game.decode(block))} do better by {show_number(lack)} on "
-                    'their own. Split that block, or use over="preimputations".'
-                )
-            program.lower[block] = bounds
-    return stated.lexicographic_minimum(solver)
+    problem = pose(game, constraints, exact, solver, time_limit, route, settled=True)
+    return problem.program(over=over, blocks=blocks).lexicographic_minimum()
 
 
 @closed_form_first
-def anti_nucleolus(game: Game, *, exact: bool = False, solver: Solver = None) -> Allocation:
+def anti_nucleolus(
+    game: Game,
+    *,
+    constraints: Constraints = None,
+    exact: bool = False,
+    solver: Solver = None,
+    time_limit: float | None = None,
+    route: RouteLike = None,
+) -> Allocation:
     """Return the nucleolus of the dual game, which raises the smallest excesses first.
 
     It ranges over the efficient allocations at which each player does at least as well as its
@@ -104,22 +100,40 @@ def anti_nucleolus(game: Game, *, exact: bool = False, solver: Solver = None) ->
     Examples
     --------
     >>> game = Game.from_vector([5, 6, 7, 8, 9, 9, 10], order="size")
-    >>> np.round(anti_nucleolus(game).values, 9)
+    >>> anti_nucleolus(game).values.round(9)
     array([3., 3., 4.])
     """
-    dual = table_or_oracle(dual_game(game), settled=True)
-    utopia, total = dual._singleton_worths(exact), dual._grand_worth(exact)
-    if imputation_bounds(dual, utopia, total) is None:
+    dual = dual_game(game)
+    try:
+        return nucleolus(
+            dual,
+            constraints=constraints,
+            exact=exact,
+            solver=solver,
+            time_limit=time_limit,
+            route=route,
+        )
+    except UndefinedError:
+        utopia, total = dual._singleton_worths(exact), dual._grand_worth(exact)
+        if imputation_bounds(dual, utopia, total) is not None:
+            raise
         raise UndefinedError(
             f"the dual game has no imputation: the utopia payoffs add up to "
             f"{show_number(utopia.sum())}, which v(N) = {show_number(total)} cannot "
             "grant. The anti_prenucleolus exists for every game."
-        )
-    return nucleolus(dual, exact=exact, solver=solver)
+        ) from None
 
 
 @closed_form_first
-def anti_prenucleolus(game: Game, *, exact: bool = False, solver: Solver = None) -> Allocation:
+def anti_prenucleolus(
+    game: Game,
+    *,
+    constraints: Constraints = None,
+    exact: bool = False,
+    solver: Solver = None,
+    time_limit: float | None = None,
+    route: RouteLike = None,
+) -> Allocation:
     """Return the efficient allocation that maximises the smallest excess, then the next, and so on.
 
     It is the `prenucleolus` of the dual game, and takes the same options.
@@ -131,7 +145,14 @@ def anti_prenucleolus(game: Game, *, exact: bool = False, solver: Solver = None)
     Examples
     --------
     >>> game = Game.from_vector([0, 0, 0, 4, 5, 6, 9], order="size")
-    >>> np.round(anti_prenucleolus(game).values, 9)
+    >>> anti_prenucleolus(game).values.round(9)
     array([3., 3., 3.])
     """
-    return prenucleolus(dual_game(game), exact=exact, solver=solver)
+    return prenucleolus(
+        dual_game(game),
+        constraints=constraints,
+        exact=exact,
+        solver=solver,
+        time_limit=time_limit,
+        route=route,
+    )

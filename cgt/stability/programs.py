@@ -1,273 +1,275 @@
 """A game as an excess program. Every excess concept states and solves its program here.
 
-The rows come from a table, from a list of the coalitions that can form, from an oracle, or from
-a table of optimistic bounds. Here the sign of a cost game is turned.
+Here the sign of a cost game is turned. The coalitions' rows come from a `RowSource`.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Array, Floats, Ints, require_memory, require_table
-from ..base.bitmasks import coalition_sizes
+from ..base.arrays import Array, Bools, Floats, Ints
 from ..base.checks import as_tolerance, require_choice
 from ..base.deadline import Deadline
 from ..base.errors import TimeLimitError, UndefinedError
 from ..base.kernels import kernels_until
-from ..base.numbers import as_fractions
+from ..base.numbers import Number
 from ..base.tolerances import CHECKED_DIGITS, ROUNDING
-from ..engine.excess.program import CoalitionTable, ExcessProgram, Progress, Rows, Solution
+from ..engine.excess.program import ExcessProgram, Progress, Rows, Solution
 from ..engine.excess.solvers import solve, solve_lexicographic
 from ..engine.excess.stages import Solver
+from ..engine.lp.chosen import oracles_use
 from ..model.allocation import Allocation
-from ..model.capabilities import Capabilities, ask
+from ..model.coalitions import show_coalition
 from ..model.covariance import common_types
-from ..model.game import Game
-from ..model.table import TableGame
+from ..model.game import Game, require_game
+from ..model.settled import type_counts
 from ..model.text import show_number
 from ..transforms.extremes import imputation_bounds, worth_noise
-from .constraints import Inequalities
-from .optimistic_bounds import BoundedGame, gains_from_bounds
-from .oracle import OracleRows
-
-if TYPE_CHECKING:
-    from ..model.listed import Listing
+from .constraints import Constraints, Inequalities, read_constraints
+from .sources.choice import Needs, RouteLike, choose_source
+from .sources.listed import listing_of as listing_of
+from .sources.source import Ranking, RowSource, Terms, Weights, first_of_each
 
 Over = Literal["preimputations", "imputations", "nonnegative"]
-Weights = int | Literal["size"] | Array
 
 _DOMAINS = {
     "preimputations": "efficient allocation",
     "imputations": "imputation",
     "nonnegative": "efficient allocation without a negative share",
 }
+_AS_USUAL = nullcontext()
+_STOPPED = "stopped at the time limit"
+_GRACE = 0.9  # seconds after the deadline, in which to put the best answer together
 
 
-def table_or_oracle(
-    game: Game, *, settled: bool = False, exact: bool = False, progress: Progress | None = None
-) -> Game:
-    """Return the game itself if its list or its oracle is the best way in, or else its table.
+class Problem(NamedTuple):
+    """A game's rows, with the options that all excess concepts share.
 
-    A game with optimistic bounds comes back wrapped as a game with an oracle.
+    Attributes
+    ----------
+    rounds
+        Whether the work is in fractions only for safety, and the answer is to be in floats.
     """
-    if isinstance(game, TableGame) or listing_of(game) is not None:
-        return game
-    offered = game.capabilities
-    if not exact and not prefers_table(game.n, offered):
-        if gains_from_bounds(game.n, offered):
-            return BoundedGame(game)
-        if offered.largest_excess is not None and (offered.takes_settled or not settled):
-            return game
-    if progress is None:
-        return game.as_table()
-    from ..model.tabulation import unasked_table
 
-    return unasked_table(game, progress.check)
+    source: RowSource
+    constraints: Inequalities | None = None
+    exact: bool = False
+    solver: Solver = None
+    deadline: Deadline | None = None
+    rounds: bool = False
+
+    @property
+    def game(self) -> Game:
+        """The game, as a table if that is the source."""
+        return self.source.game
+
+    def running(self) -> AbstractContextManager[object]:
+        """Return a context in which kernels keep to the deadline, and oracles use the solver."""
+        if self.deadline is None and self.solver is None:
+            return _AS_USUAL
+        stack = ExitStack()
+        stack.enter_context(kernels_until(self.deadline or Deadline(None)))
+        stack.enter_context(oracles_use(self.solver))
+        return stack
+
+    def needing(self, needs: Needs) -> Problem:
+        """Return the same problem, with another source if this one cannot meet further needs."""
+        return self._replace(source=choose_source(self.game, needs, self.source, self.deadline))
+
+    def largest(self, x: Floats, above: float = -np.inf, top: int = 1) -> Ranking:
+        """Return up to `top` excesses `above` a level: the largest, and others that are at hand."""
+        with self.running():
+            return self.source.largest(x, above, top, self.deadline)
+
+    def types(self, *apart: Array) -> Ints | None:
+        """Return the players' types, numbered from 0, if the source can use them.
+
+        Players stay alike only if each constraint, and each array in `apart`, treats them alike.
+        """
+        if (types := self.source.player_types()) is None:
+            return None
+        if self.constraints is not None:
+            apart = (*apart, *self.constraints.rows.coefficients)
+        return common_types([types, *apart])
+
+    def program(
+        self,
+        *,
+        over: Over = "preimputations",
+        weights: Weights = 1,
+        allowance: Number = 0,
+        blocks: Bools | None = None,
+        apart: tuple[Array, ...] = (),
+        constrained: bool = True,
+    ) -> GameProgram:
+        """State the program: minimise the largest weighted excess over efficient payoffs.
+
+        Parameters
+        ----------
+        weights, allowance
+            As in `Terms`.
+        blocks
+            Coalitions that each share out their own worth, in place of all the players.
+        apart
+            As in `types`.
+        constrained
+            Whether to add the user's constraints. If no allocation in `over` meets them, an
+            `InfeasibleError` says which conflict.
+        """
+        require_choice("over", over, tuple(_DOMAINS))
+        game, exact = self.game, self.exact
+        types = self.types(*apart, *(() if blocks is None else blocks))
+        if blocks is None:
+            shared = np.ones((1, game.n), dtype=np.bool_)
+            worths = np.array([self.source.total(exact, self.deadline)])
+        else:
+            shared, worths = blocks, game.worths(blocks, exact=exact)
+        equalities = type_counts(shared, types).astype(np.float64)
+        frame = ExcessProgram(
+            equalities,
+            game.sign * worths,
+            rows=_signs(game, worths, equalities.shape[1]) if over == "nonnegative" else None,
+            lower=_rational_bounds(game, shared, worths, types) if over == "imputations" else None,
+        )
+        stated = GameProgram(self, frame, Terms(weights, allowance, exact, types))
+        if self.constraints is None or not constrained:
+            return stated
+        constraints = self.constraints.by_type(types)
+        if not _are_feasible(frame, constraints):
+            raise constraints.conflict(partial(_are_feasible, frame), _DOMAINS[over])
+        return stated.under(constraints)
 
 
-def prefers_table(n: int, offered: Capabilities) -> bool:
-    """Say whether the table of a game with an oracle is the faster way in."""
-    return n <= max(offered.table_up_to, 1)
+def pose(
+    game: Game,
+    constraints: Constraints,
+    exact: bool,
+    solver: Solver,
+    time_limit: float | None,
+    route: RouteLike,
+    *,
+    settled: bool = False,
+    table: bool = False,
+) -> Problem:
+    """Start the clock, read the constraints, and choose the source. See `Needs` for the rest."""
+    require_game(game)
+    deadline = None if time_limit is None else Deadline(time_limit)
+    rules = read_constraints(game, constraints, exact)
+    rounds = settled and rules is not None and rules.need_fractions
+    if rounds:
+        rules, exact = read_constraints(game, constraints, True), True
+    source = choose_source(game, Needs(settled, exact, 1, table), route, deadline)
+    return Problem(source, rules, exact, solver, deadline, rounds)
 
 
-def listing_of(game: Game) -> Listing | None:
-    """Return the coalitions that can form, if not all can."""
-    return None if isinstance(game, TableGame) else ask(game.capabilities.listed)
+class Minimum(NamedTuple):
+    """A point, an epsilon that it meets, and the solution whose duals bound the least epsilon."""
+
+    x: Array
+    epsilon: Number
+    proof: Solution
+    method: str
+    is_optimal: bool
 
 
-def start_clock(time_limit: float | None) -> Progress | None:
-    """Return the record that a program with a time limit keeps, or None if there is no limit."""
-    return None if time_limit is None else Progress(Deadline(time_limit))
-
-
-def types_of(game: Game, constraints: Inequalities | None = None, *apart: Array) -> Ints | None:
-    """Return the players' types, numbered from 0, if the solver can use them.
-
-    Players stay alike only if each constraint, and each array in `apart`, gives them one number.
-    """
-    types = None if isinstance(game, TableGame) else ask(game.capabilities.player_types)
-    if types is None or listing_of(game) is not None:
-        return None
-    if constraints is not None:
-        apart = (*apart, *constraints.rows.coefficients)
-    return common_types([types, *apart]) if apart else np.unique(types, return_inverse=True)[1]
-
-
-def first_of_each(game: Game, types: Ints | None) -> Ints:
-    """Return the position of one player for each variable."""
-    return np.arange(game.n) if types is None else np.unique(types, return_index=True)[1]
-
-
-def is_known_convex(game: Game) -> bool:
-    """Say whether the game declares that it is convex or, as a cost game, concave."""
-    return ("convex" if game.sign > 0 else "concave") in game.capabilities.properties
-
-
-@dataclass(slots=True)
-class GameProgram:
+class GameProgram(NamedTuple):
     """A game's excess program, and the way back from its variables to an allocation.
 
-    `constraints` are the user's, whose rows the program has among its own.
+    Attributes
+    ----------
+    frame
+        The program without the coalitions' rows.
+    constraints
+        The user's, in the program's variables. The frame has their rows among its own.
     """
 
-    game: Game
-    program: ExcessProgram
-    types: Ints | None
+    problem: Problem
+    frame: ExcessProgram
+    terms: Terms
     constraints: Inequalities | None = None
 
     def with_rows(self, rows: Rows) -> GameProgram:
         """Return the same program with more rows."""
-        given = self.program.rows
-        program = replace(self.program, rows=rows if given is None else rows + given)
-        program.unit_weights &= not rows.weights.any()  # the oracle does not see their excesses
-        return replace(self, program=program)
+        given = self.frame.rows
+        return self.with_frame(rows=rows if given is None else rows + given)
+
+    def with_frame(self, **changes: object) -> GameProgram:
+        """Return the same program with some fields of its frame changed."""
+        return self._replace(frame=replace(self.frame, **changes))  # type: ignore[arg-type]
 
     def under(self, constraints: Inequalities) -> GameProgram:
         """Return the same program with a user's constraints, stated in its variables."""
-        return replace(self.with_rows(constraints.rows), constraints=constraints)
+        return self.with_rows(constraints.rows)._replace(constraints=constraints)
 
-    def solve(self, solver: Solver) -> Solution:
-        """Minimise epsilon."""
-        return self._run(lambda program: [solve(program, solver=solver, exact=self._exact)])[0]
+    def minimum(self, *, best_so_far: bool = False) -> Minimum:
+        """Minimise epsilon. With `best_so_far`, the deadline ends the search and is no error."""
+        problem, progress = self.problem, self._start_clock()
+        try:
+            (found,) = self._run(
+                lambda program: [solve(program, solver=problem.solver, exact=problem.exact)],
+                progress,
+            )
+        except TimeLimitError:
+            if progress is None or problem.exact or not best_so_far:
+                raise
+            return self._best_so_far(progress)
+        return Minimum(found.x, found.epsilon, found, self._method(found.method), True)
 
-    def lexicographic_minimum(self, solver: Solver) -> Allocation:
+    def lexicographic_minimum(self) -> Allocation:
         """Solve stage by stage, and return the allocation."""
-        stages = self._run(partial(solve_lexicographic, solver=solver, exact=self._exact))
-        method = " and ".join(dict.fromkeys([stage.method for stage in stages]))
-        return self.allocation(stages[-1].x, method)
+        problem = self.problem
+        solve_stages = partial(solve_lexicographic, solver=problem.solver, exact=problem.exact)
+        stages = self._run(solve_stages, self._start_clock())
+        solvers = " and ".join(dict.fromkeys([stage.method for stage in stages]))
+        return self.allocation(stages[-1].x, self._method(solvers))
 
-    def _run(self, stages_of: Callable[[ExcessProgram], list[Solution]]) -> list[Solution]:
-        def on_time(program: ExcessProgram) -> list[Solution]:
-            if program.progress is None or program.table is not None:
-                return stages_of(program)
-            with kernels_until(program.progress.deadline):  # no compiling past the limit
-                return stages_of(program)
+    def _start_clock(self) -> Progress | None:
+        return None if self.problem.deadline is None else Progress(self.problem.deadline)
 
-        if isinstance(self.game, BoundedGame):
-            return self.game.solve(self.program, on_time)
-        return on_time(self.program)
+    def _method(self, solver: str) -> str:
+        return f"{self.problem.source.label}, {solver}"
 
-    @property
-    def _exact(self) -> bool:
-        return self.program.totals.dtype.hasobject
+    def _run(
+        self, solve: Callable[[ExcessProgram], list[Solution]], progress: Progress | None
+    ) -> list[Solution]:
+        frame = self.frame if progress is None else replace(self.frame, progress=progress)
+        try:
+            with self.problem.running():
+                return self.problem.source.solve(frame, self.terms, solve)
+        except TimeLimitError as error:
+            if progress is not None and progress.point is not None:
+                error.best = self.allocation(progress.point, self._method(_STOPPED))
+            raise
+
+    def _best_so_far(self, progress: Progress) -> Minimum:
+        """Bound epsilon from below by the rows at hand, and from above by the best point."""
+        source, terms, proof = self.problem.source, self.terms, progress.relaxed
+        if proof is None:
+            with kernels_until(Deadline(_GRACE)):
+                proof = solve(self.frame.joined(source.rows_at_hand(terms)))
+        if progress.point is None:
+            progress.offer(proof.x, source.ceiling(self.allocation(proof.x, "").values, terms))
+        x = proof.x if progress.point is None else progress.point
+        return Minimum(x, progress.ceiling, proof, self._method(_STOPPED), False)
 
     def allocation(self, x: Array, method: str) -> Allocation:
         """Return the payoffs, or cost shares, at a point of the program."""
+        game, types = self.problem.game, self.terms.types
         if x.dtype != object:
             sizes = np.abs(x)
             x = np.where(sizes > 4e-16 * sizes.sum(), x, 0.0)
-            if self.program.lower is not None:
-                x = np.maximum(x, self.program.lower)
-        shares = x if self.types is None else x[self.types]
-        return Allocation(self.game.players, shares if self.game.sign > 0 else -shares, method)
-
-
-def game_program(
-    game: Game,
-    *,
-    over: Over = "preimputations",
-    weights: Weights = 1,
-    allowance: float = 0,
-    exact: bool = False,
-    types: Ints | None = None,
-    constraints: Inequalities | None = None,
-    progress: Progress | None = None,
-) -> GameProgram:
-    """State the program: minimise the largest weighted excess over efficient payoffs.
-
-    Parameters
-    ----------
-    game
-        What `table_or_oracle` returns.
-    weights
-        One number, ``"size"``, or for a table one number per coalition.
-    allowance
-        Taken off every excess.
-    types
-        From `types_of`, to give interchangeable players one variable.
-    constraints
-        A user's. If no allocation in `over` meets them, an `InfeasibleError` says which conflict.
-    """
-    require_choice("over", over, tuple(_DOMAINS))
-    if isinstance(game, TableGame):
-        program = _table_program(game, weights, allowance, exact)
-    elif (listing := listing_of(game)) is not None:
-        if progress is not None and listing.coalitions.sizes.max() < game.n:
-            _prove_structure(game, progress.deadline)
-        program = _listed_program(game, listing, weights, allowance, exact)
-    else:
-        weight = None if isinstance(weights, str) else float(weights)
-        program = _oracle_program(OracleRows(game, types, weight, allowance, progress))
-    program.progress = progress
-    stated, bounds = GameProgram(game, program, types), None
-    if over == "imputations":
-        program.lower = _rational_bounds(game, types, exact)
-    elif over == "nonnegative":
-        bounds = _nonnegative_rows(game, program)
-        stated = stated.with_rows(bounds)
-    if constraints is None:
-        return stated
-    constraints = constraints.by_type(types)
-    domain = ExcessProgram(program.equalities, program.totals, rows=bounds, lower=program.lower)
-    if not _are_feasible(domain, constraints):
-        raise constraints.conflict(partial(_are_feasible, domain), _DOMAINS[over])
-    return stated.under(constraints)
-
-
-def _table_program(
-    game: TableGame, weights: Weights, allowance: float, exact: bool
-) -> ExcessProgram:
-    # If the floats hold every digit, the exact solver converts only the few that it needs.
-    worths = game.stored(exact and (game._is_rounded or bool(allowance)))
-    totals = as_fractions(worths[-1:]) if exact else worths[-1:]
-    if isinstance(weights, str):
-        require_table(game.n, bytes_each=9)
-        weights = coalition_sizes(game.n).astype(totals.dtype)
-    table = CoalitionTable(worths, game.sign, weights, allowance)
-    return ExcessProgram(np.ones((1, game.n)), game.sign * totals, table=table)
-
-
-def _listed_program(
-    game: Game, listing: Listing, weights: Weights, allowance: float, exact: bool
-) -> ExcessProgram:
-    coalitions = listing.coalitions
-    require_memory(28 * len(coalitions) * game.n, f"a program of {len(coalitions):,} coalitions")
-    proper = coalitions.sizes < game.n
-    rows = Rows(
-        coalitions.rows(proper).view(np.int8),
-        game.sign * listing.worths(exact)[proper] - allowance,
-        coalitions.sizes[proper] if isinstance(weights, str) else weights,
-    )
-    totals = game.sign * np.array([game._grand_worth(exact)])
-    return ExcessProgram(np.ones((1, game.n)), totals, rows=rows)
-
-
-def _prove_structure(game: Game, deadline: Deadline) -> None:
-    """Find the optimal structure, whose worth the players share, in time. The game keeps it."""
-    found = ask(game.capabilities.best_structure, deadline)
-    if found is not None and not found.is_optimal:
-        raise TimeLimitError(
-            "the players share the worth of an optimal structure, and none was proved in time: "
-            "raise time_limit, or list the coalition of all players with the worth to share"
-        )
-
-
-def _oracle_program(source: OracleRows) -> ExcessProgram:
-    game = source.game
-    singletons = first_of_each(game, source.types)[:, None] == np.arange(game.n)
-    seeds = np.vstack([singletons, ~singletons])
-    return ExcessProgram(
-        source.rows(np.ones((1, game.n), dtype=np.bool_)).coefficients,
-        game.sign * np.array([game._grand_worth()]),
-        rows=None if isinstance(game, BoundedGame) else source.rows(seeds),  # it finds its own
-        generator=source,
-        unit_weights=source.weight == 1,
-    )
+            if self.frame.lower is not None:
+                x = np.maximum(x, self.frame.lower)
+        elif self.problem.rounds:
+            x = x.astype(np.float64)
+        shares = x if types is None else x[types]
+        return Allocation(game.players, shares if game.sign > 0 else -shares, method)
 
 
 def _are_feasible(domain: ExcessProgram, constraints: Inequalities) -> bool:
@@ -280,32 +282,49 @@ def _are_feasible(domain: ExcessProgram, constraints: Inequalities) -> bool:
     return bool(least.epsilon <= rounding)
 
 
-def _nonnegative_rows(game: Game, program: ExcessProgram) -> Rows:
-    if game.sign * program.totals[0] < 0:
+def _signs(game: Game, worths: Array, variables: int) -> Rows:
+    """Return the rows that keep every share from being negative."""
+    if worths[0] < 0:
         raise UndefinedError(
             "all the players together have a negative worth, so no non-negative allocation "
             'is efficient: use over="preimputations"'
         )
-    zeros = np.zeros(program.n, dtype=program.totals.dtype)
-    return Rows(game.sign * np.eye(program.n, dtype=np.int64), zeros, 0)
+    zeros = np.zeros(variables, dtype=worths.dtype)
+    return Rows(game.sign * np.eye(variables, dtype=np.int64), zeros, 0)
 
 
-def _rational_bounds(game: Game, types: Ints | None, exact: bool) -> Array:
+def _rational_bounds(game: Game, blocks: Bools, worths: Array, types: Ints | None) -> Array:
     """Return the imputations' lower bound on each variable, or raise if there is no imputation."""
-    first, total = first_of_each(game, types), game._grand_worth(exact)
     if types is None:
-        alone = game._singleton_worths(exact)
+        alone = game._singleton_worths(worths.dtype.hasobject)
     else:
-        alone = game.worths(first[:, None] == np.arange(game.n))[types]
-    if (bounds := imputation_bounds(game, alone, total)) is not None:
-        return bounds[first]
-    apart, together = show_number(alone.sum()), show_number(total)
+        alone = game.worths(first_of_each(game.n, types)[:, None] == np.arange(game.n))[types]
+    lower = np.empty_like(alone)
+    for block, total in zip(blocks, worths.tolist(), strict=True):
+        if (bounds := imputation_bounds(game, alone[block], total)) is None:
+            raise _no_imputation(game, block, alone[block].sum(), total)
+        lower[block] = bounds
+    return lower if types is None else lower[first_of_each(game.n, types)]
+
+
+def _no_imputation(game: Game, block: Bools, apart: Number, together: Number) -> UndefinedError:
+    if not block.all():
+        return UndefinedError(
+            f"the structure has no imputation: the members of {show_coalition(game.decode(block))} "
+            f"do better by {show_number(game.sign * (apart - together))} on their own. Split that "
+            'block, or use over="preimputations".'
+        )
     comparison = "are worth {}, more" if game.sign > 0 else "cost {}, less"
-    raise UndefinedError(
-        f"the game has no imputation: on their own the players {comparison.format(apart)} than "
-        f"the {together} of all together. The prenucleolus, and the least core over "
-        "preimputations, exist for every game."
+    return UndefinedError(
+        "the game has no imputation: on their own the players "
+        f"{comparison.format(show_number(apart))} than the {show_number(together)} of all "
+        "together. The prenucleolus, and the least core over preimputations, exist for every game."
     )
+
+
+def is_known_convex(game: Game) -> bool:
+    """Say whether the game declares that it is convex or, as a cost game, concave."""
+    return ("convex" if game.sign > 0 else "concave") in game.capabilities.properties
 
 
 def tolerance_at(game: Game, x: Floats, tol: float | None) -> float:

@@ -1,5 +1,7 @@
 """Nucleoli that divide each coalition's excess by a weight."""
 
+from typing import Any
+
 import numpy as np
 
 from ..base.arrays import require_table
@@ -7,23 +9,34 @@ from ..base.bitmasks import rows_of
 from ..base.checks import require_choice
 from ..base.errors import UndefinedError
 from ..base.tolerances import ROUNDING
+from ..engine.excess.program import CoalitionTable, ExcessProgram, Solution
 from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation, closed_form_first
 from ..model.coalitions import show_coalition
 from ..model.game import Game
-from ..model.table import TableGame
 from ..model.text import show_number
 from ..transforms.derived import cancelled_in
 from ..transforms.extremes import worth_noise
 from ..transforms.normalization import savings_game
-from .least_core import least_core
-from .programs import Over, game_program, table_or_oracle, types_of
+from .constraints import Constraints
+from .least_core import solve_least_core
+from .programs import Over, Problem, pose
+from .sources.choice import RouteLike
+from .sources.source import Solve, Terms
+from .sources.table import TableSource
 from .span_classes import spanning_masks
 
 
 @closed_form_first
 def per_capita_nucleolus(
-    game: Game, *, over: Over = "imputations", exact: bool = False, solver: Solver = None
+    game: Game,
+    *,
+    over: Over = "imputations",
+    constraints: Constraints = None,
+    exact: bool = False,
+    solver: Solver = None,
+    time_limit: float | None = None,
+    route: RouteLike = None,
 ) -> Allocation:
     """Return the nucleolus of the excesses per member, ``(v(S) - x(S)) / |S|``.
 
@@ -41,13 +54,20 @@ def per_capita_nucleolus(
     [30.0, 75.0, 75.0]
     """
     require_choice("over", over, ("imputations", "preimputations"))
-    game = table_or_oracle(game, settled=True, exact=exact)
-    stated = game_program(game, over=over, weights="size", exact=exact, types=types_of(game))
-    return stated.lexicographic_minimum(solver)
+    problem = pose(game, constraints, exact, solver, time_limit, route, settled=True)
+    return problem.program(over=over, weights="size").lexicographic_minimum()
 
 
 @closed_form_first
-def proportional_nucleolus(game: Game, *, exact: bool = False, solver: Solver = None) -> Allocation:
+def proportional_nucleolus(
+    game: Game,
+    *,
+    constraints: Constraints = None,
+    exact: bool = False,
+    solver: Solver = None,
+    time_limit: float | None = None,
+    route: RouteLike = None,
+) -> Allocation:
     """Return the nucleolus of the relative excesses, ``(v(S) - x(S)) / v(S)``, over imputations.
 
     A coalition that is worth nothing has no relative excess. The ordinary excesses of such
@@ -72,8 +92,9 @@ def proportional_nucleolus(game: Game, *, exact: bool = False, solver: Solver = 
     2  21/5
     method: ...
     """
-    table = _tabulated(game)
-    gains = table if game.sign > 0 else savings_game(table).as_table()
+    problem = _tabulated(game, constraints, exact, solver, time_limit, route)
+    table, exact = problem.game, problem.exact
+    gains = (table if game.sign > 0 else savings_game(table)).as_table()
     worths = gains.stored(exact)
     if worths.min() < 0:
         mask, verb = int(worths.argmin()), "is worth" if game.sign > 0 else "saves"
@@ -82,22 +103,39 @@ def proportional_nucleolus(game: Game, *, exact: bool = False, solver: Solver = 
             f"{show_coalition(game.decode(mask))} {verb} {show_number(worths.item(mask))}. "
             "The nucleolus and the per-capita nucleolus allow negative worths."
         )
-    # At an imputation a relative excess is above -v(N) / least, and these rows are not.
     positive = worths > 0
     least = worths[positive].min() if positive.any() else 1
-    stated = game_program(gains, over="imputations", exact=exact)
-    assert stated.program.table is not None
-    stated.program.table.worths = np.where(positive, worths, -worths[-1])
-    stated.program.table.weights = np.where(positive, worths, least)
-    x = stated.lexicographic_minimum(solver)
+    alone, rules = table._singleton_worths(exact), problem.constraints
+    if game.sign < 0 and rules is not None:
+        rules = rules.shifted(alone)
+    problem = problem._replace(source=_RelativeRows(gains), constraints=rules)
+    stated = problem.program(over="imputations", weights=np.where(positive, worths, least))
+    x = stated.lexicographic_minimum()
     if game.sign > 0:
         return x
-    alone = table.stored(exact)[1 << np.arange(game.n)]
-    return Allocation(game.players, alone - x.values, x.method)
+    return Allocation(game.players, alone.astype(x.values.dtype) - x.values, x.method)
+
+
+class _RelativeRows(TableSource):
+    """A table in which the coalitions that are worth nothing come after all the others."""
+
+    def solve(self, frame: ExcessProgram, terms: Terms, solve: Solve) -> list[Solution]:
+        worths = self.game.stored(terms.exact)
+        # At an imputation a relative excess is above -v(N) / the least weight, and these are not.
+        demands = np.where(worths > 0, worths, -worths[-1])
+        return solve(frame.joined(table=CoalitionTable(demands, weights=terms.weights)))
 
 
 @closed_form_first
-def disruption_nucleolus(game: Game, *, exact: bool = False, solver: Solver = None) -> Allocation:
+def disruption_nucleolus(
+    game: Game,
+    *,
+    constraints: Constraints = None,
+    exact: bool = False,
+    solver: Solver = None,
+    time_limit: float | None = None,
+    route: RouteLike = None,
+) -> Allocation:
     """Return the point of the core whose propensities to disrupt are lexicographically least.
 
     A coalition's propensity to disrupt is what the others lose if it leaves, divided by what it
@@ -125,8 +163,8 @@ def disruption_nucleolus(game: Game, *, exact: bool = False, solver: Solver = No
     >>> disruption_nucleolus(game, exact=True).to_dict()
     {0: Fraction(9, 4), 1: Fraction(3, 1), 2: Fraction(15, 4)}
     """
-    table = _tabulated(game)
-    least = least_core(table, exact=exact, solver=solver)
+    problem = _tabulated(game, constraints, exact, solver, time_limit, route)
+    table, exact, least = problem.game.as_table(), problem.exact, solve_least_core(problem)
     if least.epsilon > 0:
         raise UndefinedError(
             "the disruption nucleolus is a point of the core, and the core is empty, as "
@@ -137,14 +175,11 @@ def disruption_nucleolus(game: Game, *, exact: bool = False, solver: Solver = No
     if not exact:
         size = np.abs(least.allocation.values).sum() + cancelled_in(table)
         gaps[gaps <= 2 * (ROUNDING * size + worth_noise(table))] = 0
-    stated = game_program(table, weights=gaps, exact=exact)
     # Where a coalition and the rest gain nothing together, each gets exactly its worth.
-    fixed = spanning_masks(np.flatnonzero(gaps == 0), game.n)
-    stated.program.equalities = rows_of(fixed, game.n).astype(np.float64)
-    stated.program.totals = game.sign * worths[fixed]
-    return stated.lexicographic_minimum(solver)
+    fixed = rows_of(spanning_masks(np.flatnonzero(gaps == 0), game.n), game.n)
+    return problem.program(weights=gaps, blocks=fixed).lexicographic_minimum()
 
 
-def _tabulated(game: Game) -> TableGame:
+def _tabulated(game: Game, *options: Any) -> Problem:
     require_table(game.n, bytes_each=48)
-    return game.as_table()
+    return pose(game, *options, settled=True, table=True)

@@ -12,13 +12,13 @@ from ..base.errors import GameError, TooLargeError
 from ..engine.excess.span import Span
 from ..model.coalitions import Coalition, show_coalition
 from ..model.game import Game, require_game
+from ..model.oracles import ask_oracle
 from ..model.result import Verdict
 from ..model.settled import Settled
 from ..model.table import TableGame
 from ..model.text import show_number
 from ..stability.largest_excess import excess_table
 from ..stability.nucleolus import prenucleolus
-from ..stability.oracle import ask_oracle
 from ..stability.span_classes import coset_labels
 from ..transforms.extremes import worth_noise
 

@@ -116,8 +116,9 @@ def solve_compiled(
 ) -> tuple[int, int, Floats, Floats, Floats]:
     """Solve over the pool and the table's coalitions that some direction in `free` moves.
 
-    With `sift`, which suits a long pool, its rows change places. With `resume`, `basis` is the
-    optimum of the same program with fewer rows, and the dual simplex goes on from there.
+    With `sift`, which suits a long pool, its rows change places. With `resume`, `basis` is where
+    a call on the same program paused, or its optimum with fewer rows, and the dual simplex goes on
+    from there.
 
     Returns the status, the pool's new count, the point, and the binding rows with their duals.
     """

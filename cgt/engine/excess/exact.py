@@ -8,7 +8,8 @@ import numpy as np
 
 from ...base.arrays import Array, Floats, Ints
 from ...base.bitmasks import masks_of, subset_sums
-from ...base.errors import GameError, InfeasibleError, SolverError
+from ...base.deadline import Deadline
+from ...base.errors import GameError, InfeasibleError, SolverError, TimeLimitError
 from ...base.numbers import Number, as_fraction, as_fractions, common_denominator
 from .program import CoalitionTable, ExcessProgram, Rows, Solution
 from .span import Span
@@ -30,6 +31,7 @@ class ExactStages:
         if program.generator is not None:
             raise GameError("exact arithmetic needs the rows as a coalition table or a list")
         self._n, self._solver, table = program.n, solver, program.table
+        self._deadline = program.deadline
         self._table = None if table is None else _ExactTable(table)
         rounded = None if self._table is None else self._table.rounded
         self._rounded = Stages(replace(program, table=rounded), solver)
@@ -82,7 +84,7 @@ class ExactStages:
         simplex = _IntegerSimplex(self._n, as_fraction(lowest), self._fixed)
         while True:
             simplex.add(rows)
-            point = simplex.optimise()
+            point = simplex.optimise(self._deadline)
             rows = self._nearly_tight(point.astype(np.float64))
             numerators, denominator = common_denominator(point)
             rows = rows[rows[:, -1] * denominator > rows[:, :-1] @ numerators]
@@ -100,8 +102,8 @@ class ExactStages:
         """Solve the stage in floats. If they are too coarse for that, fractions start alone."""
         try:
             return self._rounded.solve(None if floor is None else float(floor))
-        except SolverError:
-            if self._solver is not None:
+        except SolverError as error:
+            if self._solver is not None or isinstance(error, TimeLimitError):
                 raise
             return None
 
@@ -197,11 +199,13 @@ class _IntegerSimplex:
     def add(self, rows: Array) -> None:
         self._pool = np.vstack([self._pool, rows])
 
-    def optimise(self) -> Array:
+    def optimise(self, deadline: Deadline | None) -> Array:
         whole, scale = common_denominator(np.concatenate([self._sides, self._pool[:, -1]]))
         sides, worths = whole[: len(self._sides)], whole[len(self._sides) :]
         stalled, last = 0, None
         while True:
+            if deadline is not None:
+                deadline.check()
             point = sides @ self._inverse
             gaps = worths * self._determinant - self._pool[:, :-1] @ point
             if gaps.max() <= 0:

@@ -12,7 +12,6 @@ import numpy as np
 from ...base.arrays import Array, Floats
 from ...base.bitmasks import rows_of
 from ...base.deadline import Deadline
-from ...base.errors import TimeLimitError
 from ...base.numbers import as_fractions
 
 if TYPE_CHECKING:
@@ -80,7 +79,7 @@ class Rows:
         return Rows.of(np.concatenate([self.matrix, other.matrix]))
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class CoalitionTable:
     """A row ``x(S) + weights[S] * epsilon >= sign * worths[S] - allowance`` for each coalition.
 
@@ -142,15 +141,8 @@ class Progress:
         if ceiling < self.ceiling:
             self.point, self.ceiling = x.copy(), ceiling
 
-    def check(self) -> None:
-        """Raise `TimeLimitError` if the deadline has passed."""
-        if self.deadline.passed:
-            raise TimeLimitError(
-                "the time limit passed before there was an answer: raise time_limit"
-            )
 
-
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class ExcessProgram:
     """Minimise epsilon subject to ``equalities @ x == totals``, ``x >= lower`` and rows.
 
@@ -201,6 +193,25 @@ class ExcessProgram:
     def n(self) -> int:
         """The length of x."""
         return int(self.equalities.shape[1])
+
+    @property
+    def deadline(self) -> Deadline | None:
+        """The deadline, if there is one."""
+        return None if self.progress is None else self.progress.deadline
+
+    def joined(
+        self,
+        rows: Rows | None = None,
+        *,
+        table: CoalitionTable | None = None,
+        generator: RowGenerator | None = None,
+        unit_weights: bool = False,
+    ) -> ExcessProgram:
+        """Return this program with more rows after its own, and with another table or generator."""
+        if self.rows is not None:
+            rows = self.rows if rows is None else self.rows + rows
+        rest = self.lower, self.floor, unit_weights, self.progress, self.start
+        return ExcessProgram(self.equalities, self.totals, table, rows, generator, *rest)
 
 
 @dataclass(slots=True)

@@ -17,7 +17,7 @@ import numpy as np
 from ...base.arrays import Floats, Ints
 from ...base.kernels import each, kernel, larger
 
-OPTIMAL, CUT_OFF, INFEASIBLE, FAILED = 0, 1, 2, 3
+OPTIMAL, CUT_OFF, INFEASIBLE, FAILED, PAUSED = 0, 1, 2, 3, 4
 FREE, EQUALITY, INEQUALITY = 0, 1, 2
 
 TIGHT = 1e-15  # a violation, relative to the solution's size, that is only rounding
@@ -25,6 +25,7 @@ LOOSE = 1e-11  # the same before the point has been polished
 POSITIVE_DUAL = 1e-9  # relative to the largest
 _PIVOT = 1e-9
 _REFACTOR_EVERY = 80
+_WORK_A_CALL = 2**28  # multiplications, after which the caller may look at its clock
 
 
 class Basis(NamedTuple):
@@ -263,12 +264,16 @@ def optimise(
     """Pivot until the first `count` rows of the pool hold, or epsilon passes `cutoff`.
 
     Epsilon never falls, so at CUT_OFF it is a lower bound on the optimum. `violations` is work
-    space, as long as the pool. Returns the status, and the violation that counted as rounding.
+    space, as long as the pool. After PAUSED, which only a large program returns, call it again.
+
+    Returns the status, and the violation that counted as rounding.
     """
     rows, inverse, role, point, scratch = basis
     d = len(point)
     size, tight, polished, fine_pivots = 0.0, TIGHT, False, 0
-    for _ in range(2000 + 100 * d * d):
+    for pivots in range(2000 + 100 * d * d):
+        if pivots * d * (2 * d + count) > _WORK_A_CALL and not polished:
+            return PAUSED, 0.0
         if not polished:
             norm = 0.0
             for i in range(d - 1):

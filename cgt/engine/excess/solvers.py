@@ -24,7 +24,7 @@ def solve(program: ExcessProgram, *, solver: Solver = None, exact: bool = False)
     Parameters
     ----------
     solver
-        A PuLP solver. Without one the compiled dual simplex runs, and HiGHS takes over if its
+        A PuLP solver. Without one our dual simplex runs, and HiGHS takes over if its
         answer fails the check.
     exact
         Finish in rational arithmetic. The program then has no generator, and its
@@ -89,10 +89,12 @@ def solve_lexicographic(
     solutions = []
     while not stages.is_point:
         if program.progress is not None:
-            program.progress.check()
+            program.progress.deadline.check()
         solution = stages.solve()
         stages.settle(solution)
         solutions.append(solution)
+        if program.progress is not None:
+            program.progress.offer(solution.x, solution.epsilon)
         if len(solutions) > program.n:  # each stage should have fixed one more direction
             raise SolverError(
                 "rounding hides which of some nearly parallel rows are settled: use exact=True"

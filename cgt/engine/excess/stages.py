@@ -13,7 +13,7 @@ from .compiled import evict, magnitudes, seed_bounds, seed_pool, solve_compiled
 from .program import CoalitionTable, ExcessProgram, Progress, Rows, Solution
 from .scan import Table, new_memory, new_sums, scan
 from .separation import Separator
-from .simplex import OPTIMAL, new_basis, price
+from .simplex import OPTIMAL, PAUSED, new_basis, price
 from .span import Span, coalition_span, settle_rows
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 Solver: TypeAlias = "pulp.LpSolver | None"  # None stands for the compiled simplex, then HiGHS
 
-COMPILED = "compiled dual simplex"
+COMPILED = "dual simplex"
 UNBOUNDED = "the excess program is unbounded: its rows do not limit epsilon"
 
 _NOTHING = np.empty(0)
@@ -32,6 +32,7 @@ _MAX_LOWERINGS = 12
 _DWARFS = 1e3  # a number this many times larger than the answer makes it too imprecise
 _LONG_POOL = 2000
 _SPARSE_FROM = 150  # variables. A pivot of the compiled simplex costs their number squared
+_MAX_PIVOTS = 1000  # times the number of variables squared
 _MAX_SHIFTS = 2
 _MAX_STALLS = 3  # rounds in which new rows leave the point where it was
 
@@ -61,6 +62,7 @@ class Stages:
             self._count = seed_bounds(program.lower.astype(np.float64), self._pool, self._count)
         self._pinned = self._count
         self._only_pool = program.table is None and program.generator is None
+        self._is_sparse = self._only_pool and n >= _SPARSE_FROM
         self._table, self._memory = _NO_TABLE, _NOTHING
         if program.table is not None:
             self._table, self._memory = _kernel_table(program.table), new_memory(n)
@@ -152,41 +154,56 @@ class Stages:
         binding = _lowered(solution.binding, -level)
         return replace(solution, epsilon=level + solution.epsilon, binding=binding)
 
-    def _solve_known_rows(self, floor: float, weight: float) -> tuple[Solution, float]:
-        """Solve over the pool and the table. Return also the violation that the solver accepted."""
-        if self._solver is None and self._only_pool and self._n >= _SPARSE_FROM:
-            return self._solve_outside(floor, weight, None)
-        if self._solver is None and (solution := self._solve_compiled(floor, weight)) is not None:
-            return solution, 0.0
-        from ..lp.pulp_problems import default_solver
-
-        solver = default_solver() if self._solver is None else self._solver
-        return self._solve_outside(floor, weight, solver)
-
     def _generate_rows(self, floor: float, weight: float) -> Solution:
-        program, self._is_warm = self._program, False
-        solution, tolerance = self._solve_known_rows(floor, weight)
-        if program.generator is None:
-            return solution
-        free = self._free[self._rank :] if self._rank >= 0 else None
-        separator = Separator(program, self._span, free)
-        best = -np.inf
+        """Solve over the pool, add rows that the optimum violates, and repeat until none is."""
+        program, progress, self._is_warm = self._program, self._program.progress, False
+        separator, best, stalls = None, -np.inf, 0
+        if program.generator is not None:
+            free = self._free[self._rank :] if self._rank >= 0 else None
+            separator = Separator(program, self._span, free)
+        is_ours = self._solver is None and not self._is_sparse
         while True:
-            size = np.abs(solution.x).sum() + np.abs(solution.binding.worths).max()
-            # A row in the pool is never found again, however the solver rounded it.
-            margin = 2 * max(tolerance, self._violations().max(initial=0), SOLVER_ACCURACY * size)
-            if program.progress is not None and solution.epsilon > floor:
-                program.progress.relaxed = solution
-            cuts = separator.cuts(solution, margin)
+            # Our solver scans the table itself. After it fails, an outside solver has the stage.
+            solution = self._solve_compiled(floor, weight) if is_ours else None
+            tolerance, last, cuts = 0.0, self._point, _NOTHING
+            if solution is None:
+                solution, tolerance = self._solve_outside(floor, weight)
+                is_ours &= program.table is None
+                stalls = stalls + 1 if np.array_equal(self._point, last) else 0
+                if stalls > _MAX_STALLS and program.table is not None:
+                    raise SolverError(f"{solution.method} makes no progress on this program")
+                cuts = self._scanned(2 * tolerance)
+            if not len(cuts) and separator is not None:
+                size = np.abs(solution.x).sum() + np.abs(solution.binding.worths).max()
+                # A row in the pool is never found again, however the solver rounded it.
+                margin = max(tolerance, self._violations().max(initial=0), SOLVER_ACCURACY * size)
+                if progress is not None and solution.epsilon > floor:
+                    progress.relaxed = solution
+                cuts = separator.cuts(solution, 2 * margin)
+                # Drop slack rows only after real progress, or they could come and go for ever.
+                if len(cuts) and solution.epsilon > best + 1e-9 * size / weight:
+                    best = solution.epsilon
+                    self._evict(4 * self._n + 4)
             if not len(cuts):
+                self._noise = max(self._noise, tolerance)
                 return solution
-            if program.progress is not None:
-                program.progress.check()
-            if solution.epsilon > best + 1e-9 * size / weight:  # or rows could come and go for ever
-                best = solution.epsilon
-                self._evict(4 * self._n + 4)
+            self._check_time()
             self._append(cuts)
-            solution, tolerance = self._solve_known_rows(floor, weight)
+
+    def _check_time(self) -> None:
+        if self._program.progress is not None:
+            self._program.progress.deadline.check()
+
+    def _scanned(self, tolerance: float) -> Floats:
+        """Return some rows of the table that the last point violates."""
+        if self._program.table is None:
+            return _NOTHING
+        n, sums = self._n, new_sums(self._table_directions())
+        found = np.empty((n + 2, 6 * n + 4))
+        count = scan(
+            self._table, self._point, tolerance, sums, self._memory, 1 << n, found, 0, 4 * n
+        )
+        return found[:, :count].T
 
     def _table_directions(self) -> Floats:
         """Return directions that move the table's coalitions, except those without a row."""
@@ -199,63 +216,47 @@ class Stages:
         """Return the compiled solver's answer, or None if it has none that passes its check."""
         if self._program.generator is not None:
             self._reserve(0)  # generated rows are kept, so a scan needs room beside them
-        status, self._count, point, binding, duals = solve_compiled(
-            self._table,
-            self._table_directions(),
-            self._memory,
-            self._given,
-            floor,
-            weight,
-            self._pool,
-            self._pinned if self._program.generator is None else self._count,
-            self._count,
-            self._only_pool and self._count > _LONG_POOL,
-            self._basis,
-            self._is_warm,
-        )
-        was_warm, self._is_warm = self._is_warm, status == OPTIMAL
+        was_warm, status = self._is_warm, PAUSED
+        while status == PAUSED and self._basis.role[-1] * self._is_warm < _MAX_PIVOTS * self._n**2:
+            self._check_time()
+            status, self._count, point, binding, duals = solve_compiled(
+                self._table,
+                self._table_directions(),
+                self._memory,
+                self._given,
+                floor,
+                weight,
+                self._pool,
+                self._pinned if self._program.generator is None else self._count,
+                self._count,
+                self._only_pool and self._count > _LONG_POOL,
+                self._basis,
+                self._is_warm,
+            )
+            self._is_warm = status in (OPTIMAL, PAUSED)
         if status != OPTIMAL:
+            self._is_warm = False
             return self._solve_compiled(floor, weight) if was_warm else None
         self._point = point
         return Solution(point[:-1], float(point[-1]), Rows.of(binding), duals, COMPILED)
 
-    def _solve_outside(self, floor: float, weight: float, solver: Solver) -> tuple[Solution, float]:
+    def _solve_outside(self, floor: float, weight: float) -> tuple[Solution, float]:
+        """Solve over the pool. Return also the violation that the solver accepted."""
         from .refinement import solve_rows
 
-        deadline = None if self._program.progress is None else self._program.progress.deadline
+        solver, deadline = self._solver, self._program.deadline
+        if solver is None and not self._is_sparse:
+            from ..lp.pulp_problems import default_solver
+
+            solver = default_solver()
         k, equations = len(self._given), np.insert(self._given, -1, 0.0, axis=1)
         floor_row = np.zeros((1, self._n + 2))
         floor_row[0, -2:] = weight, weight * floor
-        has_table = self._program.table is not None
-        sums = new_sums(self._table_directions()) if has_table else None
-        stalls = 0
-        while True:
-            rows = np.vstack([equations, self._pool[:, : self._count].T, floor_row])
-            last = self._point
-            self._point, duals, tolerance, method = solve_rows(rows, k, last, solver, deadline)
-            stalls = stalls + 1 if np.array_equal(self._point, last) else 0
-            if stalls > _MAX_STALLS:
-                raise SolverError(f"{method} makes no progress on this program")
-            before, batch = self._count, 4 * self._n
-            if sums is not None:
-                self._reserve(batch)
-                self._count = scan(
-                    self._table,
-                    self._point,
-                    2 * tolerance,
-                    sums,
-                    self._memory,
-                    1 << self._n,
-                    self._pool,
-                    self._count,
-                    batch,
-                )
-            if self._count == before:
-                x, epsilon = self._point[:-1], float(self._point[-1])
-                binding = k + np.flatnonzero(duals[k:] > 0)
-                solution = Solution(x, epsilon, Rows.of(rows[binding]), duals[binding], method)
-                self._noise = max(self._noise, tolerance)
-                return solution, tolerance
+        rows = np.vstack([equations, self._pool[:, : self._count].T, floor_row])
+        self._point, duals, tolerance, method = solve_rows(rows, k, self._point, solver, deadline)
+        x, epsilon = self._point[:-1], float(self._point[-1])
+        binding = k + np.flatnonzero(duals[k:] > 0)
+        return Solution(x, epsilon, Rows.of(rows[binding]), duals[binding], method), tolerance
 
     def _violations(self) -> Floats:
         violations = np.empty(self._count)

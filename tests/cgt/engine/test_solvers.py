@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -32,7 +33,7 @@ def test_general_rows_match_scipy(solver, seed, n, generated):
         worst = np.argmin(rows.coefficients @ x + rows.weights * epsilon - rows.worths)
         return Rows.of(rows.matrix[[worst]])
 
-    program.generator, program.rows = (most_violated, None) if generated else (None, rows)
+    program = replace(program, **({"generator": most_violated} if generated else {"rows": rows}))
     solution = solve(program, solver=solver)
     bounds = [(bound, None) for bound in [*lower, None]]
     best = linprog(
@@ -58,7 +59,7 @@ def test_pulp_takes_over_when_the_compiled_answer_fails():
     game, honest = game_of("convex", 6, 0), stages.solve_compiled
     with mock.patch.object(stages, "solve_compiled", lambda *a: (simplex.FAILED, *honest(*a)[1:])):
         x = cgt.nucleolus(game)
-    assert x.method == "PuLP (HiGHS)" and list(x) == pytest.approx(list(cgt.nucleolus(game)))
+    assert x.method == "table, PuLP (HiGHS)" and list(x) == pytest.approx(list(cgt.nucleolus(game)))
 
 
 def test_the_check_notices_a_damaged_inverse():

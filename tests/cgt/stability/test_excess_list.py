@@ -14,10 +14,10 @@ def test_top_is_advised_only_where_it_helps(monkeypatch):
         cgt.excesses(game, [1] * 5, top=0)
 
 
-def test_the_advice_for_a_large_game_works():
+def test_the_largest_few_need_no_table():
     game = cgt.games.airport(range(1, 36))
     x = np.ones(35) + np.eye(35)[0] - np.eye(35)[34]
-    with pytest.raises(cgt.TooLargeError, match=r"core\(game\).objections") as refusal:
-        cgt.excesses(game, x, top=3)
-    assert "top=" not in str(refusal.value)
-    assert max(cgt.core(game).objections(x).values()) == 1
+    with pytest.raises(cgt.TooLargeError, match="top="):
+        cgt.excesses(game, x)
+    found = cgt.excesses(game, x, top=34)  # the first k pay k + 1 for a runway of k
+    assert found.to_dict() == {frozenset(range(k)): 1 for k in range(1, 35)}

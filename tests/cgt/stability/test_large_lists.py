@@ -9,7 +9,7 @@ import pytest
 import cgt
 from cgt.engine.excess import stages
 
-SPARSE = "HiGHS interior point"
+SPARSE = "list, HiGHS interior point"
 
 
 def teams(n, flavour):
@@ -44,7 +44,7 @@ def test_both_solvers_give_one_prenucleolus(flavour, constraints):
     dense = cgt.prenucleolus(game, constraints=constraints)
     with mock.patch.object(stages, "_SPARSE_FROM", 1):
         sparse = cgt.prenucleolus(game, constraints=constraints)
-    assert (dense.method, sparse.method) == (stages.COMPILED, SPARSE)
+    assert (dense.method, sparse.method) == ("list, dual simplex", SPARSE)
     assert sparse.values == pytest.approx(
         dense.values, rel=0, abs=1e-12 * np.abs(dense.values).sum()
     )

@@ -118,7 +118,7 @@ def test_equals_coopgame(family):
 def test_passes_kohlberg_and_lies_in_the_least_core(family, n, seed, kind):
     game = game_of(family, n, seed, kind=kind)
     x = cgt.prenucleolus(game)
-    assert x.method == "compiled dual simplex"
+    assert x.method == "table, dual simplex"
     assert cgt.verify_nucleolus(game, x, over="preimputations")
     epsilon = cgt.least_core(game).epsilon
     assert cgt.core(game, epsilon=epsilon).check(x)

@@ -37,5 +37,26 @@ def test_useless_bounds_give_the_same_answer(slack):
 
 
 def test_a_bound_that_is_not_optimistic_is_refused():
-    with pytest.raises(cgt.GameError, match="beats its own optimistic bound"):
+    with pytest.raises(cgt.GameError, match="beats the optimistic bound"):
         cgt.least_core(Pooling(14, slack=-0.1))
+
+
+@pytest.mark.parametrize("factor", [0.5, -1])
+@pytest.mark.parametrize("n", [5, 14])
+def test_wrong_slopes_are_refused_although_each_bound_fits_its_own_coalition(factor, n):
+    class Wrong(Pooling):
+        def optimistic_bounds(self, coalitions):
+            slopes = factor * super().optimistic_bounds(coalitions)[1]
+            return self.evaluate(coalitions) - (slopes * coalitions).sum(axis=1), slopes
+
+    with pytest.raises(cgt.GameError, match="beats the optimistic bound"):
+        cgt.prenucleolus(Wrong(n))
+    game = Wrong(n)
+    slopes = game.optimistic_bounds(np.ones((1, n), dtype=bool))[1][0]
+    with pytest.raises(cgt.GameError, match="beats the optimistic bound"):
+        cgt.core(game, epsilon=100).check(slopes + (game(game.players) - slopes.sum()) / n)
+
+
+def test_bounds_are_used_from_a_few_players_on():
+    game = Pooling(12)
+    assert cgt.prenucleolus(game).method.startswith("optimistic bounds") and game.asked < 500

@@ -56,7 +56,7 @@ def test_an_oracle_gives_the_answers_of_the_table(solver, table, per_capita):
         game = Searched(table)
         x = cgt.prenucleolus(game, solver=solver)
         assert list(x) == pytest.approx(list(cgt.prenucleolus(table)))
-        assert x.method.startswith("PuLP" if solver else "compiled")
+        assert x.method == "separation oracle, " + ("PuLP (HiGHS)" if solver else "dual simplex")
         check_certificate(
             table, cgt.least_core(game, per_capita=per_capita, solver=solver), per_capita
         )

@@ -228,7 +228,7 @@ def test_large_games_are_asked_only_what_is_needed_and_only_once():
         asked[coalition] += 1
         return len(coalition) ** 2
 
-    game = cgt.Game.from_function(squared, 36)
+    game = cgt.Game.from_function(squared, 36, remember=False)
     sixes = {p: p // 6 for p in game.players}
     cliques = nx.caveman_graph(12, 3)
     for call, each in [

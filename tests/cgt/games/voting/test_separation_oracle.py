@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import cgt
 from cgt.base.bitmasks import masks_of, rows_of
 from cgt.games import simple_game, weighted_voting
+from tests.solvers import oracles_only
 from tests.voting import as_table, voting_games
 
 
@@ -38,8 +39,9 @@ def test_players_of_a_type_are_interchangeable(game):
 
 
 @pytest.fixture
-def by_oracle(monkeypatch):
-    monkeypatch.setattr("cgt.stability.programs.prefers_table", lambda n, offered: n <= 1)
+def by_oracle():
+    with oracles_only():
+        yield
 
 
 @pytest.mark.parametrize("seed", range(12))

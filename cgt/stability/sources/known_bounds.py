@@ -2,20 +2,22 @@
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, require_table
-from ..base.bitmasks import masks_of, rows_of, subset_sums
-from ..base.errors import GameError
-from ..base.tolerances import CHECKED_DIGITS
-from ..engine.excess.program import Progress
-from ..model.capabilities import ask
-from ..model.game import Game
-from ..transforms.derived import cancelled_in
-from ..transforms.extremes import worth_noise
+from ...base.arrays import Bools, Floats, Ints, require_table
+from ...base.bitmasks import masks_of, rows_of, subset_sums
+from ...base.deadline import Deadline
+from ...base.errors import GameError
+from ...base.tolerances import CHECKED_DIGITS
+from ...model.capabilities import ask
+from ...model.game import Game
+from ...model.tabulation import unasked_table
+from ...transforms.derived import cancelled_in
+from ...transforms.extremes import worth_noise
 from .cut_search import KEY_BITS, best_of_blocks, climb, lower_table
 
 _LOW_PLAYERS = 10  # a block of the table fits the processor's fastest cache
 _CUTS_A_PASS = 32
 _CLIMBS = 8
+_BOUND_DIGITS = 1e-8  # to which a cut must hold
 
 
 class KnownBounds:
@@ -29,6 +31,8 @@ class KnownBounds:
         The cuts: no coalition S gains more than ``constants[k] + slopes[k] @ S``.
     misses
         How many evaluations gave a cut that closed less than half of the gap at their coalition.
+    is_full
+        Whether the table holds every coalition's own gain.
     """
 
     def __init__(self, game: Game) -> None:
@@ -41,20 +45,20 @@ class KnownBounds:
         self._distinct_cuts: set[bytes] = set()
         self._keys = np.random.default_rng(0).integers(KEY_BITS // n, size=n)
         self._table: Floats | None = None
-        self._applied, self._is_full = 0, False
+        self._applied, self.is_full = 0, False
         self._noise = worth_noise(game) + CHECKED_DIGITS * cancelled_in(game)
 
-    def learn(self, coalitions: Bools, progress: Progress | None = None) -> bool:
+    def learn(self, coalitions: Bools, deadline: Deadline | None = None) -> bool:
         """Evaluate the coalitions that are new, and say whether the table may have changed."""
         new = {row.tobytes(): row for row in coalitions if row.tobytes() not in self._places}
         rows = np.array(list(new.values()))
-        if progress is None and new:
+        if deadline is None and new:
             self._add(rows)
-        elif progress is not None:
+        elif deadline is not None:
             for row in rows:
-                progress.check()
+                deadline.check()
                 self._add(row[None])
-        return bool(new) and not self._is_full
+        return bool(new) and not self.is_full
 
     def gains_of(self, coalitions: Bools) -> Floats:
         """Return the gains of some coalitions."""
@@ -76,13 +80,10 @@ class KnownBounds:
         noise = self._noise + CHECKED_DIGITS * (
             np.abs(np.where(can_form, gains, 0)) + np.abs(slopes).sum(axis=1)
         )
-        if not (valid := own >= gains - noise).all():
-            raise GameError(
-                f"{game._worth_name(rows[valid.argmin()])} beats its own optimistic bound"
-            )
         self.misses += int((own - gains > np.maximum((before - gains) / 2, noise)).sum())
         self.misses += int(np.isinf(own).sum())
 
+        self._require_bounded(rows, gains, self.constants, self.slopes)
         self._places.update({row.tobytes(): len(self.gains) + k for k, row in enumerate(rows)})
         self.coalitions = np.vstack([self.coalitions, rows])
         self.gains = np.append(self.gains, gains)
@@ -90,8 +91,25 @@ class KnownBounds:
         fresh = {cut.tobytes(): cut for cut in cuts if cut.tobytes() not in self._distinct_cuts}
         self._distinct_cuts.update(fresh)
         cuts = np.reshape(list(fresh.values()), (-1, game.n + 1))
+        self._require_bounded(self.coalitions, self.gains, cuts[:, -1], cuts[:, :-1])
         self.slopes = np.vstack([self.slopes, cuts[:, :-1]])
         self.constants = np.append(self.constants, cuts[:, -1])
+
+    def _require_bounded(
+        self, rows: Bools, gains: Floats, constants: Floats, slopes: Floats
+    ) -> None:
+        """Refuse cuts that an evaluated coalition contradicts. They would give a wrong answer."""
+        sizes = np.abs(constants) + np.abs(slopes).sum(axis=1)
+        bounds = constants + rows @ slopes.T
+        beaten = gains[:, None] > bounds + self._noise + _BOUND_DIGITS * sizes
+        if beaten.any():
+            row, cut = np.argwhere(beaten)[0]
+            worth, bound = (self._game.sign * number for number in (gains[row], bounds[row, cut]))
+            raise GameError(
+                f"{self._game._worth_name(rows[row])} is {worth:.10g}, which beats the optimistic "
+                f"bound of {bound:.10g}: every bound must hold for all coalitions. Mend "
+                'optimistic_bounds, or pass route="table".'
+            )
 
     def table(self) -> Floats:
         """Return an upper bound on every gain, in bitmask order, exact for those evaluated."""
@@ -106,11 +124,12 @@ class KnownBounds:
         self._table[masks_of(self.coalitions)], self._table[0] = self.gains, 0
         return self._table
 
-    def fill_table(self) -> None:
+    def fill_table(self, deadline: Deadline | None) -> None:
         """Replace the bounds by the game's own table."""
-        if not self._is_full:
+        if not self.is_full:
             self.drop_table()
-            self._table, self._is_full = self._game.sign * self._game.as_table().stored(), True
+            table = unasked_table(self._game, (deadline or Deadline(None)).check)
+            self._table, self.is_full = self._game.sign * table.stored(), True
 
     def drop_table(self) -> None:
         """Free the table's memory."""

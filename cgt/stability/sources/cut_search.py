@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints
-from ..base.kernels import choose, each, kernel
+from ...base.arrays import Bools, Floats, Ints
+from ...base.kernels import choose, each, kernel
 
 KEY_BITS = 2**50 - 1  # marks and keys are cut to this, so that their sums cannot overflow
 _TABU_STEPS = 7  # at most; the number varies with the coalition, so that no walk goes in circles
