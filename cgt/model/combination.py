@@ -92,10 +92,34 @@ class LinearCombination(Game):
         )
         varying = [k for k, part in enumerate(parts) if not _is_additive(part)] or [0]
         if len(varying) > 1:
-            return summed
+            return self._with_bounds(summed, parts, varying)
         (k,) = varying
         image = self._image(self._terms[k], self._terms[:k] + self._terms[k + 1 :])
         return replace(image.capabilities(summed), accuracy=summed.accuracy)
+
+    def _with_bounds(
+        self, summed: Capabilities, parts: list[Capabilities], varying: list[int]
+    ) -> Capabilities:
+        """Offer the sum of the optimistic bounds, if each term that is not additive has some."""
+        if not all(parts[k].optimistic_bounds for k in varying):
+            reasons = [part.declined for part in parts if part.declined]
+            return replace(summed, declined=next(iter(reasons), None))
+        table_up_to = min(parts[k].table_up_to for k in varying)
+        bounds = partial(self._sum_of_bounds, [part.optimistic_bounds for part in parts])
+        return replace(summed, optimistic_bounds=bounds, table_up_to=table_up_to)
+
+    def _sum_of_bounds(self, offers: list[Any], coalitions: Bools) -> tuple[Floats, Floats]:
+        constants, slopes = np.zeros(len(coalitions)), np.zeros(coalitions.shape)
+        cannot_form = np.zeros(len(coalitions), dtype=np.bool_)
+        for offer, (factor, game) in zip(offers, self._terms, strict=True):
+            if offer is None:  # an additive game is its own bound
+                slopes += float(factor) * self._alone(game, False)
+                continue
+            own, own_slopes = offer(coalitions)
+            cannot_form |= self.sign * own == -np.inf
+            constants += np.where(cannot_form, 0, own)
+            slopes += own_slopes
+        return np.where(cannot_form, -self.sign * np.inf, constants), slopes
 
     def _image(self, term: Term, additive: Sequence[Term] = ()) -> Image:
         shift = partial(self._alone, LinearCombination(additive)) if additive else None

@@ -42,6 +42,19 @@ class Settled:
         """Return the same coalitions, for a game whose i-th player is at ``positions[i]`` here."""
         return Settled(self._span, positions if self._types is None else self._types[positions])
 
+    def among(self, positions: Ints, n: int) -> Settled:
+        """Return the same coalitions, in a game of `n` players with these at `positions`.
+
+        The other players get one more type, which decides nothing.
+        """
+        rows = self._span.rows
+        count, kinds = rows.shape
+        types = np.full(n, kinds)
+        types[positions] = np.arange(kinds) if self._types is None else self._types
+        wider = np.zeros((count + 1, kinds + 1), dtype=rows.dtype)
+        wider[:-1, :-1], wider[-1, -1] = rows, 1
+        return Settled(wider, types)
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         rows = self._span.rows if self._types is None else Span(self.directions).directions
         return np.array(rows, dtype=dtype or np.float64)

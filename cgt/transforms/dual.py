@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from ..base.arrays import Array, Bools
+from ..model.capabilities import ask
 from ..model.covariance import Image, filled_table
 from ..model.game import Game, require_game
 from .derived import ImageGame, cancelled_in
@@ -13,7 +14,8 @@ def dual_game(game: Game) -> Game:
     """Return the dual game ``v*(S) = v(N) - v(N - S)``: what the total falls by when S leaves.
 
     The dual has the same kind (profit or cost) as the game, and the same Shapley and Banzhaf
-    values. The dual of a convex game is concave.
+    values. The dual of a convex game is concave, and that of a weighted voting rule is the rule
+    for blocking.
 
     See Also
     --------
@@ -29,7 +31,7 @@ def dual_game(game: Game) -> Game:
     array([0., 3., 4., 5.])
     """
     require_game(game)
-    return _Dual(game).stored_like_source()
+    return ask(game.capabilities.dual) or _Dual(game).stored_like_source()
 
 
 class _Dual(ImageGame):

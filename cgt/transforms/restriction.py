@@ -1,22 +1,28 @@
 """Games among some of the players."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Array, Bools, Ints, read_only
+from ..base.arrays import Array, Bools, Floats, Ints, read_only
 from ..base.bitmasks import subset_sums
+from ..base.deadline import Deadline
 from ..base.errors import GameError
-from ..model.capabilities import ask
+from ..model.capabilities import Capabilities, LazyProperties, ask
 from ..model.game import Game, require_game
 from ..model.listed import ListedGame
+from ..model.oracles import ask_between
+from ..model.settled import Settled
 from ..model.table import TableGame
 from .derived import DerivedGame
 
 
 def subgame(game: Game, players: Iterable[Any]) -> Game:
     """Return the game among some of the players, in their original order and with the same worths.
+
+    It keeps the game's fast paths: its list, oracle, optimistic bounds or voting rule.
 
     Examples
     --------
@@ -30,9 +36,10 @@ def subgame_at(game: Game, positions: Ints) -> Game:
     """Return the subgame of the players at ascending positions."""
     if len(positions) == game.n:
         return game
-    if game.capabilities.listed is not None:
+    offered = game.capabilities
+    if ask(offered.listed) is not None:
         return listed_subgame(game, positions)
-    return _Subgame(game, positions).stored_like_source()
+    return ask(offered.subgame, positions) or _Subgame(game, positions).stored_like_source()
 
 
 def listed_subgame(game: Game, positions: Ints) -> ListedGame:
@@ -73,9 +80,54 @@ class _Subgame(DerivedGame):
         self._kept = positions
 
     def _derive(self, coalitions: Bools, exact: bool) -> Array:
-        rows = np.zeros((len(coalitions), self._source.n), dtype=np.bool_)
-        rows[:, self._kept] = coalitions
-        return self._source.worths(rows, exact=exact)
+        return self._source.worths(self._widened(coalitions), exact=exact)
+
+    def _widened(self, numbers: Array) -> Array:
+        """Give the absent players a zero."""
+        wide = np.zeros((*numbers.shape[:-1], self._source.n), dtype=numbers.dtype)
+        wide[..., self._kept] = numbers
+        return wide
+
+    def declare_capabilities(self, default: Capabilities) -> Capabilities:
+        offered = self._source.capabilities
+        return replace(
+            default,
+            largest_excess=offered.largest_excess and self._largest_excess,
+            optimistic_bounds=offered.optimistic_bounds and self._optimistic_bounds,
+            player_types=offered.player_types and self._player_types,
+            takes_settled=offered.takes_settled,
+            takes_deadline=offered.takes_deadline,
+            table_up_to=min(default.table_up_to, offered.table_up_to),
+            properties=LazyProperties(lambda name: name != "simple" and name in offered.properties),
+            accuracy=offered.accuracy,
+            declined=offered.declined,
+        )
+
+    def _optimistic_bounds(self, coalitions: Bools) -> tuple[Floats, Floats]:
+        offer = self._source.capabilities.optimistic_bounds
+        constants, slopes = ask(offer, self._widened(coalitions))
+        return constants, np.asarray(slopes)[..., self._kept]
+
+    def _player_types(self) -> Ints | None:
+        types = ask(self._source.capabilities.player_types)
+        return None if types is None else np.asarray(types)[self._kept]
+
+    def _largest_excess(
+        self, x: Floats, settled: Settled | None = None, deadline: Deadline | None = None
+    ) -> Bools:
+        source, everyone = self._source, np.ones(self.n, dtype=np.bool_)
+
+        def best(allowed: Bools, settled: Settled | None) -> Bools:
+            point, nobody, allowed = map(self._widened, (x, ~everyone, allowed))
+            settled = settled and settled.among(self._kept, source.n)
+            return ask_between(source, point, nobody, allowed, settled, deadline)[:, self._kept]
+
+        if not (found := best(everyone, settled))[0].all():
+            return found
+        # In the source, all who stay are a proper coalition, which hides the best of the others.
+        if source.capabilities.takes_settled:
+            return best(everyone, Settled(everyone[None]))
+        return np.vstack([best(row, None) for row in ~np.eye(self.n, dtype=np.bool_)])
 
     @property
     def fills_table_fast(self) -> bool:

@@ -129,5 +129,9 @@ class ListedGame(SimpleGame):
     def _standing(self) -> Ints:
         return self._rows.astype(np.int64)
 
+    def _subgame(self, positions: Ints) -> ListedGame | None:
+        rows = self._rows[~np.delete(self._rows, positions, axis=1).any(axis=1)][:, positions]
+        return ListedGame([self.players[i] for i in positions], rows) if len(rows) else None
+
     def _reordered(self, players: Sequence[Player]) -> ListedGame:
         return ListedGame(players, self._rows[:, [self.players.positions[p] for p in players]])

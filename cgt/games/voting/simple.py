@@ -72,7 +72,26 @@ class SimpleGame(Game):
             dummy_players=partial(self._within_reach, self._dummies_and_dictator),
             swing_chances=partial(self._counted, self._swing_chances),
             minimal_winning=self._minimal_winning,
+            smallest_excess=self._smallest_excess if self._has_dual else None,
+            subgame=self._subgame,
+            dual=lambda: self._dual if self._has_dual else None,
         )
+
+    def _smallest_excess(self, x: Floats, settled: Any = None) -> Bools:
+        return ~self._dual.largest_excess(x, settled)
+
+    @property
+    def _has_dual(self) -> bool:
+        return False
+
+    @cached_property
+    def _dual(self) -> SimpleGame:
+        """The rule in which a coalition wins if it can block."""
+        raise NotImplementedError
+
+    def _subgame(self, positions: Ints) -> SimpleGame | None:
+        """Return the rule among some players, or None if they cannot win together."""
+        return None
 
     def closed_form(
         self, concept: str, *, exact: bool = False, unions: list[Coalition] | None = None
@@ -325,6 +344,20 @@ class CompoundGame(SimpleGame):
 
     def _standing(self) -> Ints:
         return np.vstack([rule._standing() for rule in self._rules])
+
+    @property
+    def _has_dual(self) -> bool:
+        return all(rule._has_dual for rule in self._rules)
+
+    @cached_property
+    def _dual(self) -> CompoundGame:
+        return CompoundGame([rule._dual for rule in self._rules], needs_all=not self._needs_all)
+
+    def _subgame(self, positions: Ints) -> SimpleGame | None:
+        rules = [kept for rule in self._rules if (kept := rule._subgame(positions)) is not None]
+        if len(rules) < (len(self._rules) if self._needs_all else 1):
+            return None
+        return CompoundGame(rules, needs_all=self._needs_all)
 
     def _reordered(self, players: Sequence[Player]) -> CompoundGame:
         rules = [rule._reordered(players) for rule in self._rules]

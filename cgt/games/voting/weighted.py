@@ -333,6 +333,22 @@ class WeightedVotingGame(SimpleGame):
     def _standing(self) -> Ints:
         return np.unique(self._votes, return_inverse=True)[1][None]
 
+    @property
+    def _has_dual(self) -> bool:
+        return True
+
+    @cached_property
+    def _dual(self) -> WeightedVotingGame:
+        blocking = sum(self._numerators) - self._least + 1
+        return WeightedVotingGame(self.players, self._numerators, blocking, self._denominator)
+
+    def _subgame(self, positions: Ints) -> WeightedVotingGame | None:
+        numerators = [self._numerators[i] for i in positions]
+        if sum(numerators) < self._least:
+            return None
+        players = [self.players[i] for i in positions]
+        return WeightedVotingGame(players, numerators, self._least, self._denominator)
+
     def _reordered(self, players: Sequence[Player]) -> WeightedVotingGame:
         numerators = [self._numerators[self.players.positions[player]] for player in players]
         return WeightedVotingGame(players, numerators, self._least, self._denominator)
