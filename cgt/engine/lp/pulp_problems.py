@@ -14,7 +14,7 @@ import pulp
 from ...base.arrays import Array, Bools
 from ...base.deadline import Deadline
 from ...base.errors import GameError, InfeasibleError, SolverError
-from .highs import Outcome, Status
+from .outcome import Outcome, Status
 
 # A setting above zero whose name has the word "gap", such as "gapRel': 0.01", or CBC's "ratio 0.1".
 _GAP = re.compile(r"(gap|\bratio)[\w']*[\s:=,'\"]+0*\.?0*[1-9]", re.IGNORECASE)

@@ -10,7 +10,7 @@ import numpy as np
 from ...base.arrays import Bools, Floats
 from ...base.errors import GameError
 from ...engine.excess.stages import Solver
-from ...engine.lp.highs import Outcome
+from ...engine.lp.outcome import Outcome
 from ..tools.branching import IntegerSearch, refined_optimum
 from ..tools.membership_program import LINEAR, MembershipProgram
 

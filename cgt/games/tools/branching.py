@@ -15,7 +15,8 @@ from ...base.arrays import Bools, Floats
 from ...base.deadline import Deadline
 from ...base.errors import SolverError
 from ...engine.excess.stages import Solver
-from ...engine.lp.highs import NO_HEURISTICS, Options, Outcome
+from ...engine.lp.highs import NO_HEURISTICS, Options
+from ...engine.lp.outcome import Outcome
 from ...model.capabilities import SearchStopped
 from .membership_program import LINEAR, MembershipProgram
 
