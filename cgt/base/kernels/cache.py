@@ -1,6 +1,7 @@
 """Where compiled kernels are kept, under names that change whenever their meaning does."""
 
 import hashlib
+import marshal
 import os
 import sys
 from collections.abc import Iterator
@@ -11,16 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from .interpreter import outer_names
+from .interpreter import outer_names, source_lines
 
-_COMPILER = Path(__file__).with_name("compiler.py")
+_COMPILER = [Path(__file__).with_name(name) for name in ("compiler.py", "lowering.py")]
+_FIXED = {"numpy", *sys.stdlib_module_names}
 
 
 class Shelf:
     """The cache files of one kernel: one for each processor and set of argument types.
 
-    numba's own cache watches only the kernel's file. Here the key covers the code of every
-    function that the kernel calls, directly or not, and the constants that they read.
+    numba's own cache watches only the kernel's file. Here the key is a hash of the files of the
+    kernel and of all that it calls, directly or not, and of the constants that they read.
 
     Attributes
     ----------
@@ -30,11 +32,10 @@ class Shelf:
 
     def __init__(self, declared: Any) -> None:
         reached: list[Any] = []
-        contents = [_COMPILER.read_bytes(), *_contents(declared, reached)]
-        self._key = _digest(contents)
+        self._key = _digest([*map(Path.read_bytes, _COMPILER), *_sources(declared, reached)])
         self._name = f"{declared.__module__}.{declared.__name__}.{sys.implementation.cache_tag}"
         self._folders = _folders(Path(declared.py_func.__code__.co_filename))
-        self.code_size = sum(len(f.__code__.co_code) for f in reached if type(f) is FunctionType)
+        self.code_size = sum(len(f.__code__.co_code) for f in reached)
 
     def is_stocked(self) -> bool:
         """Say whether some compiled form of the kernel, as it is now, has been kept."""
@@ -80,44 +81,37 @@ def _digest(value: object) -> str:
     return hashlib.sha256(repr(value).encode()).hexdigest()[:20]
 
 
-def _contents(value: Any, reached: list[Any]) -> Iterator[object]:
-    """Yield all that compiled code takes from a value. `reached` collects the functions."""
-    if hasattr(value, "py_func") or isinstance(value, FunctionType):
-        if value in reached:
-            yield reached.index(value)
-            return
-        reached.append(value)
-    if hasattr(value, "py_func"):  # a kernel, or a function that numba's own decorator declared
-        yield from _contents(tuple(sorted(value.targetoptions.items())), reached)
-        yield from _contents(value.py_func, reached)
-    elif isinstance(value, FunctionType):
-        yield from _contents((value.__code__, value.__defaults__), reached)
-        yield from _read_from(outer_names(value), _names(value.__code__), reached)
-    elif isinstance(value, CodeType):
-        yield value.co_code, value.co_argcount, value.co_names, value.co_freevars
-        yield from _contents(value.co_consts, reached)
-    elif isinstance(value, tuple):
-        yield type(value), getattr(value, "_fields", len(value))
-        for item in value:
-            yield from _contents(item, reached)
-    elif isinstance(value, np.ndarray):
-        yield value.dtype, value.shape, value.tobytes()
-    elif isinstance(value, set | frozenset):
-        yield sorted(map(repr, value))
-    else:
-        yield repr(value), getattr(value, "_fields", None), getattr(value, "_field_defaults", None)
+def _sources(declared: Any, reached: list[Any]) -> Iterator[object]:
+    """Yield the text of a function's file, the constants that it reads, and so for its callees."""
+    function = getattr(declared, "py_func", declared)  # numba's own decorator has this too
+    if function in reached:
+        yield reached.index(function)
+        return
+    reached.append(function)
+    lines = getattr(declared, "source_lines", None) or source_lines(function)
+    code = function.__code__
+    # The code too, since Python may hold that of an older text, or have no text at all.
+    yield "".join(lines), marshal.dumps(code, 2), function.__defaults__
+    names, spaces = _names(code), [outer_names(function)]
+    for space in spaces:
+        values = [space[name] for name in names if name in space]
+        for value in values:
+            if isinstance(value, tuple):
+                values.extend(value)
+            if hasattr(value, "py_func") or isinstance(value, FunctionType):
+                yield from _sources(value, reached)
+            elif not isinstance(value, ModuleType):
+                yield _constant(value)
+            elif value.__name__ not in _FIXED and all(vars(value) is not s for s in spaces):
+                spaces.append(vars(value))
 
 
-def _read_from(space: dict[str, Any], names: list[str], reached: list[Any]) -> Iterator[object]:
-    """Yield the contents of the named variables, following modules other than NumPy."""
-    for name in filter(space.__contains__, names):
-        value = space[name]
-        if not isinstance(value, ModuleType):
-            yield name, *_contents(value, reached)
-            continue
-        yield name, value.__name__
-        if value.__name__.partition(".")[0] not in {"numpy", *sys.stdlib_module_names}:
-            yield from _read_from(vars(value), [other for other in names if other != name], reached)
+def _constant(value: Any) -> object:
+    """Describe a value, which a file's text does not fix if it is computed or imported."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.shape, value.tobytes()
+    fields = getattr(value, "_fields", None), getattr(value, "_field_defaults", None)
+    return len(value) if isinstance(value, tuple) else value, fields
 
 
 def _names(code: CodeType) -> list[str]:

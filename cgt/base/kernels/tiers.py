@@ -4,6 +4,7 @@ import functools
 import math
 import os
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -47,7 +48,19 @@ class _Process:
             raise GameError(f"CGT_KERNELS must be python, compiled or empty, not {self.forced!r}")
         self.seconds_interpreted = 0.0
         self.has_compiled = False
+        self.is_plain = False  # whether numba's private classes have failed us
+        self.has_warned = False
         self.renew_lock()
+
+    def warn(self, outcome: str, error: Exception) -> None:
+        if not self.has_warned:
+            self.has_warned = True
+            warnings.warn(
+                f"cgt {outcome}, with the same results, because of {error!r:.300}. Install a numba "
+                "that works, or set CGT_KERNELS=python to do without it.",
+                RuntimeWarning,
+                stacklevel=2,
+            )
 
     def renew_lock(self) -> None:
         # One thread interprets at a time, so that undoing its run cannot undo another's.
@@ -70,13 +83,13 @@ class Kernel:
         functools.update_wrapper(self, function)
         self._function = function
         self.targetoptions = {"inline": "always" if inline else "never"}
-        self._lines = source_lines(function)  # now, because an upgrade may replace the file
+        self.source_lines = source_lines(function)  # now, because an upgrade may replace the file
         self._seconds_interpreted = 0.0
         self._compiled: Callable[..., Any] | None = None
 
     def __call__(self, *arguments: Any) -> Any:
         """Run the kernel in whichever tier is quicker."""
-        if watcher.get() and self._lines:  # an interpreted kernel is calling this one
+        if watcher.get() and self.source_lines:  # an interpreted kernel is calling this one
             return _watched(self)(*arguments)
         _require_time()
         try:
@@ -97,11 +110,11 @@ class Kernel:
 
     @property
     def _numba_type_(self) -> Any:
-        return _callee(self)._numba_type_
+        return _callee(self, _PROCESS.is_plain)._numba_type_
 
     def interpreted(self, *arguments: Any, watch: Watcher = lambda: None) -> Any:
         """Run as Python. The loops call `watch` now and then."""
-        return interpret(_watched(self) if self._lines else self.py_func, arguments, watch)
+        return interpret(_watched(self) if self.source_lines else self.py_func, arguments, watch)
 
     def compiled(self, *arguments: Any) -> Any:
         """Run as machine code, unless the arguments hold fractions."""
@@ -113,7 +126,7 @@ class Kernel:
         if not (_PROCESS.forced or self._compiling_fits()):
             return self.interpreted(*arguments, watch=_require_time)
         with _PROCESS.lock:
-            if self._lines and not (_PROCESS.forced or self._compiled):
+            if self.source_lines and not (_PROCESS.forced or self._compiled):
                 began, cpu = monotonic(), thread_time()
                 finished, result = self._try_interpreting(arguments)
                 if finished:
@@ -220,7 +233,7 @@ def _frozen(function: Any) -> Any:
 
 @functools.cache
 def _watched(declared: Kernel) -> Callable[..., Any]:
-    return with_watched_loops(declared.py_func, declared._lines)
+    return with_watched_loops(declared.py_func, declared.source_lines)
 
 
 @functools.cache
@@ -231,16 +244,51 @@ def _cost_of_compiling(declared: Kernel) -> float:
 
 @functools.cache
 def _entry(declared: Kernel) -> Callable[..., Any]:
-    from .compiler import Entry
+    """Return the kernel compiled by our classes, or else by plain numba, or else as Python."""
 
-    return Entry(declared, _holds_fractions)
+    def instead(error: Exception) -> Callable[..., Any]:
+        declared._compiled = _Fallback(declared, error)
+        return declared._compiled
+
+    try:
+        from .compiler import Entry
+
+        return Entry(declared, _holds_fractions, instead)
+    except Exception as error:
+        return instead(error)
 
 
 @functools.cache
-def _callee(declared: Kernel) -> Any:
+def _callee(declared: Kernel, is_plain: bool) -> Any:
+    if is_plain:
+        from .lowering import plain
+
+        return plain(declared)
     from .compiler import Callee
 
     return Callee(declared)
+
+
+class _Fallback:
+    """Runs a kernel by plain numba after our own compiler met an `error`, or else as Python."""
+
+    def __init__(self, declared: Kernel, error: Exception) -> None:
+        self._declared, self._error, self._has_failed = declared, error, False
+
+    def __call__(self, *arguments: Any) -> Any:
+        if not (self._has_failed or _holds_fractions(arguments)):
+            plain, was_plain, _PROCESS.is_plain = None, _PROCESS.is_plain, True
+            try:
+                result = (plain := _callee(self._declared, True))(*arguments)
+            except Exception as error:
+                if plain and plain.signatures and not type(error).__module__.startswith("numba"):
+                    raise  # the compiled code ran, and this is its own error
+                _PROCESS.is_plain, self._has_failed = was_plain, True
+                _PROCESS.warn("runs its loops as Python, which is far slower", error)
+            else:
+                _PROCESS.warn("compiles its loops anew in each process", self._error)
+                return result
+        return self._declared.interpreted(*arguments, watch=_require_time)
 
 
 def kernel(function: Any = None, /, *, inline: bool = False) -> Any:
@@ -251,7 +299,8 @@ def kernel(function: Any = None, /, *, inline: bool = False) -> Any:
     machine code, which numba compiles or loads from the cache. So a small input never waits for
     the compiler, a long search never stays in Python, and no estimate of the work is needed.
     Arrays of fractions always run as Python. The environment variable ``CGT_KERNELS``, set to
-    ``python`` or ``compiled``, forces one tier.
+    ``python`` or ``compiled``, forces one tier. If numba is missing or fails, kernels run by its
+    plain ``njit`` or else as Python, with one warning.
 
     Parameters
     ----------

@@ -229,7 +229,7 @@ def test_the_switch_is_checked(monkeypatch):
 
 
 SCRATCH = {
-    "constants": "import numpy as np\nFACTOR = 2\nTABLE = np.zeros(2000, np.int64)\n",
+    "constants": "import numpy as np\nUNUSED = 1\nFACTOR = 2\nTABLE = np.zeros(2000, np.int64)\n",
     "inner": """
         from cgt.base import kernel
         from . import constants
@@ -237,9 +237,6 @@ SCRATCH = {
         @kernel
         def inner(x):
             return constants.FACTOR * x + TABLE[1000] + 1
-        @kernel
-        def unrelated(x):
-            return x - 1
     """,
     "outer": """
         from cgt.base import kernel
@@ -270,13 +267,84 @@ def test_an_upgrade_never_runs_stale_code(scratch):
         return python(CALL_OUTER, scratch.parent, CGT_KERNELS="compiled")
 
     assert after_replacing("inner", "", "") == ["21", "0"]
-    assert after_replacing("inner", "x - 1", "x - 2") == ["21", "1"]
+    assert after_replacing("constants", "UNUSED = 1", "UNUSED = 2") == ["21", "1"]
     assert after_replacing("inner", "+ 1\n", "+ 2\n") == ["22", "0"]
     assert after_replacing("constants", "FACTOR = 2", "FACTOR = 3") == ["32", "0"]
     assert after_replacing("constants", "int64)", "int64); TABLE[1000] = 100") == ["132", "0"]
     (kept,) = (scratch / "__pycache__").iterdir()
     kept.write_bytes(kept.read_bytes()[:-9])
     assert after_replacing("inner", "", "") == ["132", "0"]
+
+
+def test_kernels_of_one_text_are_told_apart_by_what_they_enclose(fresh):
+    def scaling(factor):
+        @kernel
+        def scaled(number):
+            return factor[0] * number
+
+        return scaled
+
+    assert [scaling((factor,)).compiled(10) for factor in (2, 3, 2.5)] == [20, 30, 25]
+
+
+BREAKAGES = {
+    "missing": ("sys.modules['numba'] = None", "Python"),
+    "disabled": ("os.environ['NUMBA_DISABLE_JIT'] = '1'", "Python"),
+    "a class is renamed": ("import numba.core.codegen as c; del c.JITCodeLibrary", "anew"),
+    "a method is renamed": ("import numba.core.compiler as c; del c.CompileResult._reduce", "anew"),
+    "nothing compiles": ("import numba.core.compiler as c; del c.compile_extra", "Python"),
+}
+WITHOUT_NUMBA = """
+    import os, sys, warnings
+    {}
+    from fractions import Fraction
+    import numpy as np
+    from cgt.base import each, kernel
+
+    @kernel
+    def divide(values, divisor):
+        first = values[0] / divisor
+        for k in each(len(values)):
+            values[k] = values[k] / divisor
+        return first * values[0]
+
+    @kernel
+    def twice(values, divisor):
+        return divide(values, divisor)
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for run in (twice, divide, twice):
+            assert run(np.array([12.0]), 2.0) == 36
+            assert run(np.array([Fraction(1)]), 3) == Fraction(1, 9)
+        try:
+            twice(np.ones(1), 0.0)
+        except ZeroDivisionError:
+            print(len(caught), caught[0].message)
+"""
+
+
+@pytest.mark.parametrize(("breakage", "outcome"), BREAKAGES.values(), ids=BREAKAGES)
+def test_kernels_run_whatever_is_wrong_with_numba(breakage, outcome, tmp_path):
+    (tmp_path / "script.py").write_text(textwrap.dedent(WITHOUT_NUMBA.format(breakage)))
+    options = {"CGT_KERNELS": "compiled", "NUMBA_CACHE_DIR": str(tmp_path)}
+    count, *words = python("import script", tmp_path, **options)
+    assert count == "1" and outcome in " ".join(words[:7])
+
+
+def test_a_large_game_is_solved_without_numba(tmp_path):
+    code = """
+        import sys, warnings
+        sys.modules["numba"] = None
+        import numpy as np, cgt
+        from cgt.base.kernels import tiers
+        tiers._TRIAL = tiers._PATIENCE = 0
+        game = cgt.Game.from_vector(np.bitwise_count(np.arange(256)) ** 2, order="bitmask")
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            print(*cgt.nucleolus(game).values.round(9), cgt.shapley_value(game)[0], len(caught))
+    """
+    assert list(map(float, python(code, tmp_path))) == pytest.approx([8] * 9 + [1])
 
 
 def test_an_upgrade_during_a_run_changes_neither_tier(scratch):
