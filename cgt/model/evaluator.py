@@ -119,7 +119,7 @@ class Evaluator:
             checkpoint = Checkpoint(folder, game, work, trust_saved)
             if self.checkpoint is not None and self.checkpoint.folder != checkpoint.folder:
                 raise GameError(f"this game has a checkpoint already, in {self.checkpoint.folder}")
-        workers = (n_jobs is None and self.workers) or Workers(n_jobs)
+        workers = (n_jobs is None and self.workers) or Workers(n_jobs, batch_size=1)
         return replace(self, workers=workers, checkpoint=checkpoint)
 
     def worths(self, coalitions: Bools) -> Array:
@@ -127,7 +127,8 @@ class Evaluator:
         keys, memory = keys_of(coalitions), self.memory
         floats = memory.recall(keys)
         if (unknown := np.isnan(floats)).any():
-            self.learn([np.fromiter(dict.fromkeys(keys[unknown].tolist()), keys.dtype)])
+            new = np.sort(keys[unknown])  # several times quicker than np.unique
+            self.learn([new[np.append(True, new[1:] != new[:-1])]])
             floats = memory.recall(keys)
         exact = memory.unrounded(keys, floats)
         return floats if exact is None else exact

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from contextvars import ContextVar
 from itertools import repeat
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -56,15 +56,15 @@ class Memory:
 
     def __init__(self, n: int) -> None:
         self._n = n
-        self._listed: dict[int | bytes, float] = {}
+        self._listed: dict[Any, float] = {}
         self._table: Floats | None = None
-        self._exact: dict[int | bytes, object] = {}  # where a float may lose digits
+        self._exact: dict[Any, object] = {}  # where a float may lose digits
         self.infeasible: Keys | None = None
 
     def __len__(self) -> int:
         if self._table is None:
             return len(self._listed)
-        return len(self._table) - 1 - np.count_nonzero(np.isnan(self._table))
+        return len(self._table) - 1 - int(np.count_nonzero(np.isnan(self._table)))
 
     def recall(self, coalitions: Array) -> Floats:
         """Return each coalition's worth, or NaN if it is unknown."""

@@ -107,8 +107,10 @@ def _table(
 
     if resume and evaluator.checkpoint is not None:
         evaluator.checkpoint.resume(evaluator)
-    options = {"total": total, "initial": len(memory), "desc": "tabulating", "leave": False}
-    with progress_bar(progress=progress, **options) as bar:
+    bar = progress_bar(
+        total=total, initial=len(memory), desc="tabulating", leave=False, progress=progress
+    )
+    with bar:
         advance(0)
         if bar.n < total:
             with evaluator.saving():

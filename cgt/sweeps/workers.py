@@ -22,12 +22,13 @@ _checked: dict[str, bool] = {}  # in a worker: whether it is fit for the latest 
 class Workers:
     """The workers that `n_jobs` asks of joblib, on whichever backend is active when they run."""
 
-    def __init__(self, n_jobs: int | None) -> None:
+    def __init__(self, n_jobs: int | None, batch_size: int | str = "auto") -> None:
         if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
             raise GameError(
                 f"n_jobs is {n_jobs!r}. Give a number of workers, or -1 for one a core."
             )
-        self._n_jobs, self._round, self._are_unfit = n_jobs, uuid.uuid4(), False
+        self._n_jobs, self._batch_size = n_jobs, batch_size
+        self._round, self._are_unfit = uuid.uuid4(), False
 
     @property
     def count(self) -> int:
@@ -73,7 +74,8 @@ class Workers:
         import joblib
 
         sent: dict[int, Any] = {}
-        finished = joblib.Parallel(n_jobs=self._n_jobs, return_as="generator_unordered")(
+        options = {"batch_size": self._batch_size, "return_as": "generator_unordered"}
+        finished = joblib.Parallel(self._n_jobs, **options)(
             joblib.delayed(imports.run)(k, partial(job, sent.setdefault(k, task)))
             for k, task in enumerate(tasks)
         )
