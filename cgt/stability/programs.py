@@ -45,7 +45,6 @@ _DOMAINS = {
 }
 _AS_USUAL = nullcontext()
 _STOPPED = "stopped at the time limit"
-_GRACE = 0.9  # seconds after the deadline, in which to put the best answer together
 
 
 class Problem(NamedTuple):
@@ -251,10 +250,13 @@ class GameProgram(NamedTuple):
         """Bound epsilon from below by the rows at hand, and from above by the best point."""
         source, terms, proof = self.problem.source, self.terms, progress.relaxed
         if proof is None:
-            with kernels_until(Deadline(_GRACE)):
-                proof = solve(self.frame.joined(source.rows_at_hand(terms)))
+            rows = source.rows_at_hand(terms)
+            with kernels_until(_Overtime(None)):
+                proof = _solve_quickly(self.frame, rows)
         if progress.point is None:
-            progress.offer(proof.x, source.ceiling(self.allocation(proof.x, "").values, terms))
+            with kernels_until(_Overtime(None)):
+                ceiling = source.ceiling(self.allocation(proof.x, "").values, terms)
+            progress.offer(proof.x, ceiling)
         x = proof.x if progress.point is None else progress.point
         return Minimum(x, progress.ceiling, proof, self._method(_STOPPED), False)
 
@@ -270,6 +272,23 @@ class GameProgram(NamedTuple):
             x = x.astype(np.float64)
         shares = x if types is None else x[types]
         return Allocation(game.players, shares if game.sign > 0 else -shares, method)
+
+
+class _Overtime(Deadline):
+    """The moment after a deadline: long enough for a small job, and too short for the compiler."""
+
+    seconds_left = 0.1
+
+
+def _solve_quickly(frame: ExcessProgram, rows: Rows) -> Solution:
+    """Solve over a few rows. If they are the singletons', try equal excesses first."""
+    if np.array_equal(rows.coefficients, np.eye(frame.n)):
+        counts = frame.equalities[0]
+        epsilon = float(counts @ rows.worths - frame.totals[0]) / counts.sum()
+        x, hard = rows.worths - epsilon, frame.rows or Rows.none(frame.n)
+        if (hard.coefficients @ x >= hard.worths).all():
+            return Solution(x, epsilon, rows, counts / counts.sum(), "equal excesses")
+    return solve(frame.joined(rows))
 
 
 def _are_feasible(domain: ExcessProgram, constraints: Inequalities) -> bool:
