@@ -1,7 +1,7 @@
 """socf: a baseline from a standard library, MaskablePPO, on setup A at coordination cost 0.45.
 
-The settings were chosen on the scenarios of seeds 100 to 102. For other seeds than 0, run
-``python -m benchmarks.socf_ppo 1 2``.
+The discount is 0. The settings were chosen on the scenarios of seeds 100 to 102. For other seeds
+than 0, run ``python -m benchmarks.socf_ppo 1 2``.
 """
 
 import sys

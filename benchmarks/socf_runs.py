@@ -96,6 +96,35 @@ def play_pettingzoo(env):
         env.step(None if ended else env.action_space(agent).sample(info["action_mask"]))
 
 
+def state_row(name):
+    """Replay one episode with a call of `state` at every step, against the same with none."""
+    env, actions = socf.pettingzoo_env(SETUPS[name]()), []
+    env.reset(seed=0)
+    for number, agent in enumerate(env.agents):
+        env.action_space(agent).seed(number)
+    for agent in env.agent_iter(2000):
+        _, _, ended, _, info = env.last()
+        actions.append(None if ended else env.action_space(agent).sample(info["action_mask"]))
+        env.step(actions[-1])
+
+    def replay(state):
+        env.reset(seed=0)
+        for action in actions:
+            env.last()
+            if state:
+                env.state()
+            env.step(action)
+
+    job, plain = "socf.pettingzoo_env, state() at every step", partial(replay, False)
+    return compare(job, f"setup {name}", partial(replay, True), "without", plain, times_faster=0.5)
+
+
+def online_day(problem):
+    online = socf.OnlineRun(problem)
+    for task, reward in online.propose().expected.items():
+        online.observe(task, reward)
+
+
 def as_frames(scenario):
     agents = pd.DataFrame({"type": scenario.types, "resources": scenario.resources})
     rewards = pd.DataFrame(scenario.pair_rewards, columns=scenario.terms[: scenario.n_pairs])
@@ -121,6 +150,11 @@ def scenario_jobs(scenario, path):
         ),
         "train, hidden types, 2 episodes": lambda: socf.train(
             hidden, "planner", "bayes", episodes=2
+        ),
+        "OnlineRun, one day": lambda: online_day(scenario.problem),
+        "Run.assignments": lambda: run.assignments,
+        "Run.outcome, tested by cgt.ocf.is_stable": lambda: cgt.ocf.is_stable(
+            scenario.ocf_game(), run.outcome
         ),
         "Scenario.bound": lambda: scenario.replace().bound,
         "Scenario.ocf_game": scenario.ocf_game,
@@ -150,6 +184,7 @@ def experiment(function, system):
 
 def rows():
     yield from target_rows()
+    yield from map(state_row, ("A", "B", "C", "open"))
     setups = socf.setup_a, socf.setup_b, socf.setup_c, socf.setup_synergy
     for draw in (*setups, socf.setup_strong, socf.setup_open):
         yield compare(f"socf.{draw.__name__}", "one draw", draw)

@@ -25,10 +25,12 @@ from .learners.dqn import BootstrappedDQN as BootstrappedDQN
 from .learners.flat_dqn import FlatDQN as FlatDQN
 from .learners.lookahead import Lookahead as Lookahead
 from .learners.replay import DeepLearner as DeepLearner
+from .learners.sparse_dqn import SparseDQN as SparseDQN
 from .learners.tabular import FlatQ as FlatQ
 from .learners.tabular import Planner as Planner
 from .learners.tabular import QLearner as QLearner
 from .learners.tabular import RandomLearner as RandomLearner
+from .learners.transfers import TransferPlanner as TransferPlanner
 from .model.episode import Episode as Episode
 from .model.problem import Problem as Problem
 from .model.protocol import Protocol as Protocol
@@ -44,9 +46,12 @@ from .model.setups import setup_synergy as setup_synergy
 from .model.values import ActionValues as ActionValues
 from .model.values import Option as Option
 from .model.views import Attempt as Attempt
+from .model.views import Job as Job
 from .model.views import View as View
 from .search.actions import Action as Action
 from .search.actions import jaccard as jaccard
+from .training.online import Assignment as Assignment
+from .training.online import OnlineRun as OnlineRun
 from .training.run import Run as Run
 from .training.train import evaluate as evaluate
 from .training.train import train as train

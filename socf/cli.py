@@ -29,8 +29,9 @@ _COMMANDS = {
         "comparison.md",
     ),
     "study": _Command(
-        "Study hidden types, a strong type, and disclosure to private beliefs.",
-        "hidden-A, hidden-B, strong, disclosure",
+        "Study hidden types, a strong type, a trusted party, baselines, and the thesis's DQN on B.",
+        "hidden-A, hidden-B, strong, disclosure, stability, baselines-A, baselines-B, "
+        "baselines-open, with-gat, sparse-flat, sparse-thesis",
         "strong",
         "study.md",
     ),
@@ -86,9 +87,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     defaults: dict[str, Any] = quick if options.pop("quick", False) else {"seeds": 5, "n_jobs": -1}
     options = defaults | options
     if "systems" in options:
+        usual = options.pop("seeds")
         options["systems"] = {
-            system: options["seeds"] if seeds is None else seeds
-            for system, seeds in options["systems"]
+            system: usual if seeds is None else seeds for system, seeds in options["systems"]
         }
     try:
         from .experiments import reports

@@ -108,6 +108,12 @@ class Adam:
                 maximize=False,
             )
 
+    def grow(self) -> None:
+        """Follow parameters that have gained rows, as if those had never had a gradient."""
+        for averages in (self._means, self._squares):
+            for place, (old, weights) in enumerate(zip(averages, self._parameters, strict=True)):
+                averages[place] = torch.cat([old, torch.zeros_like(weights.data[len(old) :])])
+
     def state(self) -> State:
         """Return the moving averages and the step counts."""
         tensors = *self._means, *self._squares, *self._steps

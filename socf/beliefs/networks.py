@@ -173,7 +173,8 @@ class NetworkBelief(RegressionBelief, ABC):
             self.optimiser.restore(unnest("optimiser", state))
 
     def __getstate__(self) -> dict[str, object]:
-        return self.__dict__ | {"_output": None}  # a tensor with a graph cannot be copied
+        # A tensor with a graph cannot be copied.
+        return {name: None if name == "_output" else value for name, value in vars(self).items()}
 
 
 @dataclass(eq=False, kw_only=True)

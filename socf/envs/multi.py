@@ -34,6 +34,7 @@ class BargainingEnv(AECEnv):
     _task: int  # the proposal on the table; -1 until a task is picked
     _counts: np.ndarray
     _responders: list[int]
+    _state_is_of: tuple[int, int] | None  # how many rounds and coalitions `_state` reflects
 
     def __init__(
         self,
@@ -112,6 +113,7 @@ class BargainingEnv(AECEnv):
         self._paid: list[str] = []
         self.agent_selection = self.agents[0]
         self._clear_table(self.episode)
+        self._lay_out_state()
         self._select()
 
     def observe(self, agent: str) -> np.ndarray:
@@ -130,19 +132,35 @@ class BargainingEnv(AECEnv):
         proposer. They are 0 for an absent agent.
         """
         self._require_reset()
-        episode = self.episode
-        agents = np.zeros((len(self.possible_agents), 3))
-        for row, name in zip(agents, self.possible_agents, strict=True):
-            if (agent := self._numbers.get(name)) is not None:
-                view = episode.view(agent)
-                row[:] = view.kind + 1, view.capacity, agent == episode.proposer
-        public = public_parts(episode.problem, episode.view(episode.proposer))
-        return joined(public | self._table() | {"agents": agents.ravel()})
+        episode, state = self.episode, self._state
+        if self._state_is_of != (moment := (episode.rounds, len(episode.jobs))):
+            # All but the table changes only when a coalition forms or a round ends.
+            self._state_is_of, parts = moment, self._state_parts
+            for name in ("open", "available", "remaining"):
+                state[parts[name]] = getattr(episode, name)
+            agents = state[parts["agents"]].reshape(-1, 3)
+            agents[self._places, 1], agents[:, 2] = episode.capacities, 0
+            agents[self._places[episode.proposer], 2] = 1
+        state = state.copy()
+        for name, values in self._table().items():
+            state[self._state_parts[name]] = values
+        return state
+
+    def _lay_out_state(self) -> None:
+        """Fill in the parts of the state that stay the same throughout an episode."""
+        places = {name: place for place, name in enumerate(self.possible_agents)}
+        self._places = np.array([places[name] for name in self._names])
+        agents = np.zeros((len(places), 3))
+        agents[self._places, 0] = self.scenario.types + 1
+        public = public_parts(self.episode.problem, self.episode.view(0))
+        parts = public | self._table() | {"agents": agents.ravel()}
+        self._state, self._state_parts = joined(parts), slices(parts)
+        self._state_is_of = None
 
     def _table(self) -> dict[str, ArrayLike]:
         return {
-            "proposed_task": np.arange(self.scenario.n_tasks) == self._task,
-            "proposed_counts": self._counts / self.scenario.max_size,
+            "proposed_task": np.arange(self.scenario.problem.n_tasks) == self._task,
+            "proposed_counts": self._counts / self.scenario.problem.max_size,
             "awaits_answers": [bool(self._responders)],
         }
 

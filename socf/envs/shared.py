@@ -7,7 +7,7 @@ import numpy as np
 from cgt import GameError
 from cgt.base import require_choice, require_count
 
-from ..model.protocol import RANKING, Protocol
+from ..model.protocol import Protocol, require_used
 from ..model.scenario import Scenario, Scenarios, require_scenario, scenario_for
 from .observations import Observer, first_scenario
 
@@ -52,10 +52,7 @@ def require_playable(protocol: Protocol) -> None:
             "rewards_follow_belief needs a belief, and an outside agent has none that the rules "
             "can read. Give a Protocol without it."
         )
-    if protocol.similarity != Protocol.similarity and protocol.responders not in RANKING:
-        raise GameError(
-            'similarity has no effect unless responders is "task" or "all-tasks". Leave it out.'
-        )
+    require_used(protocol, protocol)
 
 
 def checked_render_mode(mode: str | None) -> str | None:

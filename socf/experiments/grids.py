@@ -107,6 +107,7 @@ COMPARISON["A-basic"] = {
     ]
 }
 
+_PLANNERS = ("lookahead", "planner", "form", "form-random")
 _STUDIES = {
     "hidden-A": [
         *(
@@ -126,5 +127,27 @@ _STUDIES = {
         Trial("B", COST, "planner", belief, private=k is not None, disclose=k or 0)
         for belief, k in product(("thompson", "bayes"), (0, 10, 25, 35, 45, None))
     ],
+    "stability": [
+        Trial("B", COST, learner, belief, private=k is not None, disclose=k or 0, extra="stability")
+        for learner, belief, k in (
+            *(("planner", "thompson", k) for k in (0, 25, 45)),
+            ("lookahead", "oracle", None),
+        )
+    ],
+    **{
+        f"baselines-{setup}": [
+            *(Trial(setup, COST, learner, "thompson") for learner in _PLANNERS),
+            Trial(setup, COST, "lookahead", "thompson", extra="disjoint"),
+        ]
+        for setup in ("A", "B", "open")
+    },
+    "with-gat": [Trial("A", COST, learner, "gat") for learner in ("q", "dqn")],
+    **{
+        name: [
+            Trial("B", 0.0, "sparse-dqn", belief, update=update, preset=preset)
+            for belief, update in VARIANTS.values()
+        ]
+        for name, preset in (("sparse-flat", ""), ("sparse-thesis", "thesis"))
+    },
 }
 STUDIES: Grid = {name: {name: trials} for name, trials in _STUDIES.items()}

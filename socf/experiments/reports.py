@@ -31,6 +31,10 @@ _STUDY_TABLES = {
     "hidden": tables.hidden_table,
     "strong": tables.strong_table,
     "disclosure": tables.disclosure_table,
+    "stability": tables.stability_table,
+    "baselines": tables.baselines_table,
+    "with-gat": tables.with_gat_table,
+    "sparse": tables.sparse_table,
 }
 _CONTRASTS = [
     ("planner + thompson", "planner + frozen"),
@@ -52,7 +56,7 @@ _CONTRASTS = [
 def reproduce(
     out: str | os.PathLike[str],
     *,
-    seeds: int = 5,
+    seeds: int | None = None,
     episodes: int = 100,
     systems: Systems = None,
     n_jobs: int | None = None,
@@ -68,7 +72,8 @@ def reproduce(
     out
         The folder for the results. The same call resumes from the runs that it already holds.
     seeds, episodes
-        Each variant is run on the seeds 0 to ``seeds - 1``, for this many episodes.
+        Each variant is run on the seeds 0 to ``seeds - 1``, for this many episodes. The default
+        is 5 seeds.
     systems
         Some of ``"A"``, ``"B"``, ``"A-flat"`` (the flat learners) and ``"A-thesis"`` (the thesis
         preset); by default all. A dict gives each its own number of seeds.
@@ -104,7 +109,7 @@ def reproduce(
 def compare(
     out: str | os.PathLike[str],
     *,
-    seeds: int = 5,
+    seeds: int | None = None,
     episodes: int = 100,
     systems: Systems = None,
     n_jobs: int | None = None,
@@ -146,18 +151,21 @@ def compare(
 def study(
     out: str | os.PathLike[str],
     *,
-    seeds: int = 5,
+    seeds: int | None = None,
     episodes: int = 100,
     systems: Systems = None,
     n_jobs: int | None = None,
     trust_saved: bool = False,
     progress: bool | None = None,
 ) -> pd.DataFrame:
-    """Study the thesis's open questions, write the tables, and return a row for each run.
+    """Run the smaller studies, write the tables, and return a row for each run.
 
     The `systems` are ``"hidden-A"`` and ``"hidden-B"`` (hidden types), ``"strong"`` (a strong
-    type) and ``"disclosure"`` (a trusted party that informs private beliefs). The other
-    parameters are those of `reproduce`.
+    type), ``"disclosure"`` and ``"stability"`` (a trusted party that informs private beliefs),
+    ``"baselines-A"``, ``"baselines-B"`` and ``"baselines-open"`` (transfers, and no overlap),
+    ``"with-gat"`` (DQN against Q-learning), and ``"sparse-flat"`` and ``"sparse-thesis"`` (the
+    thesis's DQN on setup B, under our rules and under the preset). The other parameters are those
+    of `reproduce`.
 
     Examples
     --------
@@ -187,11 +195,15 @@ def study(
 
 
 def _run(
-    grid: grids.Grid, folder: Path, seeds: int, episodes: int, systems: Systems, **sweep: Any
+    grid: grids.Grid, folder: Path, seeds: int | None, episodes: int, systems: Systems, **sweep: Any
 ) -> pd.DataFrame:
     require_count("episodes", episodes)
     names = grid if systems is None else [systems] if isinstance(systems, str) else systems
-    counts = systems if isinstance(systems, Mapping) else dict.fromkeys(names, seeds)
+    counts: Mapping[str, int] = dict.fromkeys(names, 5 if seeds is None else seeds)
+    if isinstance(systems, Mapping):
+        if seeds is not None:
+            raise GameError("systems gives each system its seeds. Leave out seeds=.")
+        counts = systems
     if not counts:
         raise GameError(f"systems is empty. Name some of {list(grid)}, or give None for all.")
     for name, count in counts.items():

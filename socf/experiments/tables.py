@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ..training.run import LAST
+from .grids import VARIANTS
 from .statistics import by_system, cell, markdown, score_cells, score_headings, with_seeds
+from .thesis_tables import variant
 
 
 def _contenders(runs: pd.DataFrame) -> list[tuple[list[str], pd.DataFrame]]:
@@ -91,3 +93,61 @@ def disclosure_table(runs: pd.DataFrame) -> str:
         rows.append([f"`{belief}`", sharing, *score_cells(own), proposals])
     header = ["Belief", "Sharing", with_seeds("Late score", runs), "Regret", "Proposals an episode"]
     return markdown(header, rows)
+
+
+def stability_table(runs: pd.DataFrame) -> str:
+    """Return how many last outcomes are stable, and what the deviations that were found gain."""
+    rows = []
+    for (learner, belief, private, k), own in runs.groupby(
+        ["learner", "belief", "private", "disclose"], sort=False
+    ):
+        gains = 100 * np.stack(own["deviation"].tolist())
+        sharing = f"private, {k} disclosed" if private else "shared"
+        stable = f"{np.count_nonzero(gains[:, 0] == 0)} of {len(own)}"
+        figures = (
+            cell(own["late_score"]),
+            stable,
+            cell(gains[:, 0], ".1f"),
+            cell(gains[:, 1], ".0f"),
+        )
+        rows.append([f"`{learner}`, `{belief}`", sharing, *figures])
+    header = ["Learner, belief", "Sharing", with_seeds("Late score", runs), "Stable"]
+    return markdown([*header, "Gain, % of the bound", "Gain, % of its earnings"], rows)
+
+
+def baselines_table(runs: pd.DataFrame) -> str:
+    """Return each planner's late score, and its difference from `lookahead` on each scenario."""
+    systems = by_system(runs.assign(system=runs["setup"]))
+    rows: dict[str, list[str]] = {}
+    for all_own in systems.values():
+        lookahead = all_own.query("learner == 'lookahead' and extra == ''")["late_score"].to_numpy()
+        for (learner, extra), own in all_own.groupby(["learner", "extra"], sort=False):
+            gaps = own["late_score"] - lookahead
+            cells = [cell(own["late_score"]), cell(gaps) if gaps.any() else ""]
+            rows.setdefault(f"`{learner}`" + ", no overlap" * bool(extra), []).extend(cells)
+            if extra:
+                ceilings = [series[-LAST:].mean() for series in own["ceiling"]]
+                rows.setdefault("The bound with no overlap", []).extend([cell(ceilings), ""])
+    headings = (text for item in systems.items() for text in (with_seeds(*item), "difference"))
+    return markdown(["Late score", *headings], ([name, *cells] for name, cells in rows.items()))
+
+
+def with_gat_table(runs: pd.DataFrame) -> str:
+    """Return what DQN gains over Q-learning on the same scenarios, when both have the GAT."""
+    dqn, q = (runs[runs["learner"] == name].set_index("seed") for name in ("dqn", "q"))
+    reward = cell((dqn["reward"] - q["reward"]) / dqn["episodes"], ".1f")
+    row = [with_seeds("A", runs), reward, cell(dqn["late_score"] - q["late_score"], ".3f")]
+    return markdown(["DQN less Q, with GAT", "Reward an episode", "Late score"], [row])
+
+
+def sparse_table(runs: pd.DataFrame) -> str:
+    """Return the counterpart of the thesis's table 5.4, for its own network."""
+    rows = []
+    for system, all_own in by_system(runs).items():
+        control = variant(all_own, "sparse-dqn", "no update")["reward"].to_numpy()
+        for name in VARIANTS:
+            own = variant(all_own, "sparse-dqn", name)
+            gains = own["reward"] - control
+            figures = cell(own["reward"], ",.0f"), cell(gains, ",.0f") if gains.any() else ""
+            rows.append([with_seeds(system, own), name, *figures, score_cells(own)[0]])
+    return markdown(["System", "Update", "Total reward", "Less no update", "Late score"], rows)

@@ -1,7 +1,7 @@
 """Many training runs on the shared runner, gathered in one frame."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from cgt.sweeps import run_sweep
 from ..beliefs.base import Belief
 from ..beliefs.hidden import HiddenTypes
 from ..model.protocol import Protocol
+from ..model.scenario import Scenario, scenario_for
 from ..model.setups import SETUPS
 from ..training.registry import BELIEFS, LEARNERS, build, built_in
 from ..training.run import LAST
@@ -37,10 +38,11 @@ class Trial(NamedTuple):
     hidden: str = ""  # or "inferred", or "guessed" for a random guess that is never revised
     disclose: int = 0
     split: str = ""
+    extra: str = ""  # or "disjoint" for no overlap, or "stability" to test the last outcome
 
     def task(self) -> tuple:
-        """Return the values whose digest a sweep folder holds. The last three count only if set."""
-        return tuple(self if any(self[-3:]) else self[:-3])
+        """Return the values whose digest a sweep folder holds. The last four count only if set."""
+        return tuple(self if self.extra else self[:-1] if any(self[-4:]) else self[:-4])
 
 
 def run_trials(trials: Sequence[Trial], **sweep: Any) -> pd.DataFrame:
@@ -77,16 +79,25 @@ def _job(task: tuple, _: np.random.Generator) -> dict[str, np.ndarray]:
     # The trial's own seed, so that all variants meet the same scenarios.
     draw = SETUPS[trial.setup]
     scenario = draw(coordination_cost=trial.cost, hidden_types=bool(trial.hidden), seed=trial.seed)
-    belief = build(trial.belief, Belief)
+    belief, kept = build(trial.belief, Belief), []
+
+    def disjoint(episode: int, rng: np.random.Generator) -> Scenario:
+        whole = scenario_for(scenario, episode, rng)
+        capped = _without_overlap(whole)
+        kept.append(capped.bound / whole.bound if whole.bound else np.nan)
+        return capped
+
     run = train(
-        scenario,
+        disjoint if trial.extra == "disjoint" else scenario,
         trial.learner,
         HiddenTypes(belief, sweeps=0) if trial.hidden == "guessed" else belief,
         update=trial.update,
         episodes=trial.episodes,
         private=trial.private,
         disclose=trial.disclose,
-        protocol=Protocol(responders=trial.responders, split=_SPLITS[trial.split]),
+        protocol=Protocol(
+            responders=None if trial.preset else trial.responders, split=_SPLITS[trial.split]
+        ),
         preset=trial.preset or None,
         seed=trial.seed,
         progress=False,
@@ -104,4 +115,15 @@ def _job(task: tuple, _: np.random.Generator) -> dict[str, np.ndarray]:
         results["types_recovered"] = run.types_recovered
     if trial.split:
         results["type_rewards"] = run.type_rewards
+    if trial.extra == "disjoint":  # scored against the same bound as the runs with overlap
+        results |= {"scores": np.nan_to_num(run.scores) * kept, "ceiling": np.array(kept)}
+    if trial.extra == "stability":
+        verdict = cgt.ocf.is_stable(
+            run.scenario.ocf_game(), run.outcome, arbitration="conservative"
+        )
+        gain, earnings = (0, 1) if verdict else (verdict.witness.gain, verdict.witness.earnings)
+        results["deviation"] = np.array([gain / run.scenario.bound, gain / earnings])
     return results
+
+
+_without_overlap = lru_cache(maxsize=1)(Scenario.without_overlap)  # so that a bound is found once

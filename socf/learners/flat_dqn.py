@@ -34,6 +34,7 @@ class FlatDQN(DeepLearner):
 
     See Also
     --------
+    SparseDQN : The same network for any number of actions.
     DQN : Uses the formula of the reward, and never lists the actions.
 
     References
@@ -74,20 +75,26 @@ class FlatDQN(DeepLearner):
             raise TooLargeError(
                 f"A flat head for {problem.n_actions:,} actions, with width {self.width} and batch "
                 f"{self.batch}, is too large: the limit is {MAX_HEAD:,} weights. "
-                'Use learner="dqn", which never lists the actions.'
+                'Use learner="sparse-dqn", which stores only the outputs that it has trained.'
             )
         firsts = range(0, problem.n_actions, problem.n_tasks)
         self._counts = np.array([problem.action(number).counts for number in firsts]).T.copy()
         self._outputs = np.zeros((problem.n_actions, self.batch), np.float32)
-        extent = problem.n_types + problem.n_tasks
-        inputs = extent * (1 + self.history) + 1 + problem.n_terms
+        self._start_network(problem.n_actions)
+
+    def _start_network(self, outputs: int) -> None:
+        extent = self.problem.n_types + self.problem.n_tasks
+        inputs = extent * (1 + self.history) + 1 + self.problem.n_terms
         with neural.building(self.rng):
             layers = nn.Linear(inputs, self.width), nn.ReLU()
-            self.adopt(nn.Sequential(*layers, nn.Linear(self.width, problem.n_actions)))
+            self.adopt(nn.Sequential(*layers, nn.Linear(self.width, outputs)))
         self._arrays: list[np.ndarray] = []  # views of the weights, which follow training
+        self._target_inner: list[np.ndarray] = []  # these two are read at each `sync`
+        self._target_head = np.empty(0)
 
     def __getstate__(self) -> dict[str, object]:
-        return self.__dict__ | {"_arrays": []}  # a copy must view its own weights
+        # A copy must view its own weights.
+        return {name: [] if name == "_arrays" else value for name, value in vars(self).items()}
 
     def encode(self, view: View) -> np.ndarray:
         """Add the belief, and the history if it is wanted, to the state."""
@@ -104,8 +111,8 @@ class FlatDQN(DeepLearner):
         """Tell agents apart by what the network reads."""
         return view.kind, view.capacity, view.formed if self.history else ()
 
-    def _q_values(self, view: View, actions: slice) -> np.ndarray:
-        """Return the outputs in a slice of the action numbers."""
+    def _q_values(self, view: View, actions: slice | np.ndarray) -> np.ndarray:
+        """Return some of the outputs."""
         self._arrays = self._arrays or list(neural.weights_of(self.network).values())
         inner, inner_bias, head, head_bias = self._arrays
         hidden = np.maximum(inner @ self.encode(view) + inner_bias, 0)
@@ -154,16 +161,24 @@ class FlatDQN(DeepLearner):
     def _read_target(self) -> None:
         """Fold the head's bias, and a ban on coalitions without one's own type, into one matrix."""
         *self._target_inner, head, bias = neural.weights_of(self.target).values()
-        bans = np.repeat(self._counts.T == 0, self.problem.n_tasks, axis=0) * np.float32(-1e30)
-        self._target_head = np.column_stack([head, bias, bans])
+        bans = ~self._output_types() * np.float32(-1e30)
+        self._target_head = np.column_stack([head[: len(bans)], bias[: len(bans)], bans])
+
+    def _output_types(self) -> np.ndarray:
+        """Return outputs x types: whether the output's coalition holds the type."""
+        return np.repeat(self._counts.T > 0, self.problem.n_tasks, axis=0)
+
+    def _best_by_task(self, hidden: np.ndarray) -> np.ndarray:
+        """Return transitions x tasks: the target network's largest output."""
+        np.matmul(self._target_head, hidden.T, out=self._outputs)
+        return self._outputs.reshape(-1, self.problem.n_tasks, len(hidden)).max(axis=0).T
 
     def errors(self, batch: State) -> tuple[torch.Tensor, torch.Tensor]:
         """Return the Q-values of the actions taken, and their one-step targets."""
         after, (weights, bias) = batch["next_state"], self._target_inner
         own_type = after[:, : self.problem.n_types]
         parts = np.maximum(after @ weights.T + bias, 0), np.ones((len(after), 1)), own_type
-        np.matmul(self._target_head, np.hstack(parts, dtype=np.float32).T, out=self._outputs)
-        future = self._outputs.reshape(-1, self.problem.n_tasks, len(after)).max(axis=0).T
+        future = self._best_by_task(np.hstack(parts, dtype=np.float32))
         targets = self.targets(batch, future, future)
 
         inner, _, head = self.network.children()

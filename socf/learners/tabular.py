@@ -6,11 +6,12 @@ from statistics import fmean
 
 import numpy as np
 
+from cgt import GameError
 from cgt.base import require_choice, require_number
 
 from ..model.component import State
 from ..model.problem import Problem
-from ..model.values import ActionTable, ActionValues, Option
+from ..model.values import ActionTable, ActionValues, Option, with_untried
 from ..model.views import Attempt, View
 from ..search.actions import Action
 from .base import Learner
@@ -26,6 +27,10 @@ class RandomLearner(Learner):
     >>> bool(socf.train(socf.setup_a(), "random", "none", episodes=1).scores[0] < 0)
     True
     """
+
+    def __post_init__(self) -> None:
+        if (self.decay, self.least_exploration) != (Learner.decay, Learner.least_exploration):
+            raise GameError("RandomLearner always explores. Leave out decay and least_exploration.")
 
     def begin_episode(self, episode: int | None) -> float:
         """Explore always."""
@@ -231,19 +236,13 @@ class FlatQ(ValuingLearner):
     def rank(self, view: View, n: int, task: int | None = None) -> list[Option]:
         """Rank by the Q-value."""
         table = self.tables.get(self.situation(view), self._empty)
-        untried, tasks = self._untried, view.tasks(task)
+        untried = self._untried
         options = self.values(view).best(
             view, n, task, table=table, table_replaces=True, table_only=untried is not None
         )
-        if untried is None or not len(tasks):
+        if untried is None:
             return options
-        places = min(n, self.problem.n_actions) - sum(option.value > untried for option in options)
-        drawn = [
-            self.problem.random_action(view.kind, view.available, tasks, self.rng)
-            for _ in range(places)
-        ]
-        options += [Option(a, untried, untried) for a in dict.fromkeys(drawn) if a not in table]
-        return sorted(options, key=lambda option: -option.value)[:n]
+        return with_untried(options, untried, table, self.problem, view, n, task, self.rng)
 
     def share(self, view: View, action: Action) -> float:
         """Return the Q-value."""

@@ -14,7 +14,7 @@ from .problem import Problem
 from .protocol import COLDEST, Protocol, settled
 from .scenario import Scenario, require_scenario
 from .split import divide
-from .views import Attempt, View
+from .views import Attempt, Job, View
 
 if TYPE_CHECKING:
     from cgt.ocf import Outcome
@@ -51,6 +51,8 @@ class Episode:
         The total paid so far to each agent.
     completed : list of Action
         The coalitions that met their quota.
+    jobs : list of Job
+        Every coalition that formed, with its members and their pay.
 
     Examples
     --------
@@ -89,6 +91,7 @@ class Episode:
         self.agent_rewards = np.zeros(problem.n_agents)
         self.rounds = self.proposals = 0
         self.completed: list[Action] = []
+        self.jobs: list[Job] = []
         self.done = False
         self._invited: tuple[Action, tuple[int, ...]] | None = None
         self._order = iter(self._proposer_order())
@@ -150,11 +153,18 @@ class Episode:
         terms = np.count_nonzero(truth.active_terms(done.counts))
         noise = truth.noise * sqrt(terms) * self._rng.standard_normal()
         side, luck = (0, noise) if met else (1, -noise)
-        weights = truth.weights(self.paid_doc)[side]
-        reward = float(true_features @ weights) + luck
+        worth, fair = self._divided(members, true_features, side, self.scenario.truth)
+        reward, shares = worth, fair
+        if self.paid_doc is not self.scenario.truth:
+            reward, shares = self._divided(members, true_features, side, self.paid_doc)
+        reward += luck
+        if self.protocol.split is None:
+            shares = (reward / len(members),) * len(members)
+        else:
+            shares = tuple(share + luck / len(members) for share in shares)
         self.reward += reward
-        self.worth += float(true_features @ truth.weights(self.scenario.truth)[side])
-        shares = self._shares(members, true_features * weights, reward, luck)
+        self.worth += worth
+        self.jobs.append(Job(action.task, members, met, shares, worth, fair))
         for agent, share in zip(members, shares, strict=True):
             self.agent_rewards[agent] += share
         self._spend(action, members)
@@ -179,7 +189,9 @@ class Episode:
 
     def outcome(self) -> "Outcome":
         """Return the completed coalitions whose worth is not negative, with noise-free shares."""
-        return self.scenario.outcome(self.completed)
+        from .outcomes import outcome_of
+
+        return outcome_of(self.scenario.problem, self.jobs)
 
     @property
     def type_rewards(self) -> np.ndarray:
@@ -193,13 +205,16 @@ class Episode:
         counts = np.bincount(truth.types[list(members)], minlength=truth.n_types)
         return Action(tuple(counts.tolist()), action.task)
 
-    def _shares(
-        self, members: tuple[int, ...], terms: np.ndarray, reward: float, luck: float
-    ) -> tuple[float, ...]:
-        if self.protocol.split is None:
-            return (reward / len(members),) * len(members)
-        payoffs = divide(self.protocol.split, self.scenario.problem, members, terms)
-        return tuple((payoffs + luck / len(members)).tolist())
+    def _divided(
+        self, members: tuple[int, ...], features: np.ndarray, side: int, doc: np.ndarray
+    ) -> tuple[float, tuple[float, ...]]:
+        """Return a coalition's noise-free reward under `doc`, and each member's part."""
+        truth, split = self.scenario.problem, self.protocol.split
+        weights = truth.weights(doc)[side]
+        total = float(features @ weights)
+        if split is None:
+            return total, (total / len(members),) * len(members)
+        return total, tuple(divide(split, truth, members, features * weights).tolist())
 
     def _spend(self, action: Action, members: tuple[int, ...]) -> None:
         for agent in members:

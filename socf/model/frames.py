@@ -10,18 +10,11 @@ from cgt import GameError, Players
 from . import labels
 
 
-def scenario_arguments(
-    agents: pd.DataFrame,
-    contributions: Any,
-    quotas: Any,
-    rewards: pd.DataFrame,
-    true_doc: pd.DataFrame,
-    triple_doc: Any,
+def problem_arguments(
+    agents: pd.DataFrame, contributions: Any, quotas: Any, rewards: pd.DataFrame
 ) -> dict[str, Any]:
-    """Do the work of `Scenario.from_frames`. The constructor aligns what is still labelled."""
-    for name, frame in {"agents": agents, "pair_rewards": rewards, "true_doc": true_doc}.items():
-        if not isinstance(frame, pd.DataFrame):
-            raise GameError(f"{name} is a {type(frame).__name__}. Give a pandas DataFrame.")
+    """Do the work of `Problem.from_frames`. The constructor aligns what is still labelled."""
+    _require_frames(agents=agents, pair_rewards=rewards)
     contributions, quotas = _series("contributions", contributions), _series("quotas", quotas)
     types = labels.names("type_names", None, len(contributions), contributions)
     kinds = _column(agents, "type")
@@ -37,15 +30,27 @@ def scenario_arguments(
         "contributions": contributions,
         "quotas": quotas,
         "pair_rewards": rewards.loc[:, ~is_triple],
-        "true_doc": _both_triangles(true_doc, types),
         "type_names": types,
     }
     if is_triple.any():
         arguments["triples"] = [term for term in terms if len(term) == 3]
         arguments["triple_rewards"] = rewards.loc[:, is_triple]
+    return arguments
+
+
+def truth_arguments(true_doc: pd.DataFrame, triple_doc: Any, types: Players) -> dict[str, Any]:
+    """Return what a `Scenario` has beyond its problem."""
+    _require_frames(true_doc=true_doc)
+    arguments: dict[str, Any] = {"true_doc": _both_triangles(true_doc, types)}
     if triple_doc is not None:
         arguments["triple_doc"] = _series("triple_doc", triple_doc)
     return arguments
+
+
+def _require_frames(**frames: object) -> None:
+    for name, frame in frames.items():
+        if not isinstance(frame, pd.DataFrame):
+            raise GameError(f"{name} is a {type(frame).__name__}. Give a pandas DataFrame.")
 
 
 def _series(name: str, values: Any) -> pd.Series:

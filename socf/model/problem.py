@@ -1,6 +1,6 @@
 """What the agents know of a scenario: everything but the degrees of cooperation."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import combinations
 from numbers import Integral
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cgt import GameError, TooLargeError
-from cgt.base import read_only, require_count, require_number
+from cgt.base import read_only, require_choice, require_count, require_number
 
 from .. import checks
 from ..search.actions import (
@@ -26,6 +26,8 @@ from . import labels
 from .labels import Terms, checked
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from cgt.ocf import OneOffTaskGame
 
 PRIOR_DOC = 0.5
@@ -33,10 +35,13 @@ MAX_TYPES = 16
 MAX_CELLS = 2**24
 MAX_SIZE = 100
 MAX_COALITIONS = count_coalitions(MAX_TYPES, MAX_TYPES)
+_COUNTED_BY = {"type_names": "contributions", "task_names": "quotas", "agent_names": "types"}
 
 
 class Problem(checks.Frozen):
     """The public part of a `Scenario`, which is all that learners and beliefs are given.
+
+    It is also what an `OnlineRun` takes, since in real work the DoC is the unknown.
 
     The parameters are those of `Scenario`. A coalition's reward is a sum over *terms*. The terms
     are all pairs of types, in `itertools.combinations` order, and then the scenario's triples. A
@@ -103,6 +108,23 @@ class Problem(checks.Frozen):
         self._set_agents(types, resources, agent_names)
         self._set_terms(pair_rewards, triples, triple_rewards)
         self._freeze()
+
+    @staticmethod
+    def from_frames(
+        agents: "pd.DataFrame",
+        contributions: "pd.Series | Mapping[Hashable, int]",
+        quotas: "pd.Series | Mapping[Hashable, int]",
+        pair_rewards: "pd.DataFrame",
+        **options: Any,
+    ) -> "Problem":
+        """Build a problem from the tables of `Scenario.from_frames`, less those of the DoC."""
+        from .frames import problem_arguments
+
+        return Problem(**problem_arguments(agents, contributions, quotas, pair_rewards), **options)
+
+    def replace(self, **changes: Any) -> "Problem":
+        """Return a copy with some arguments changed, as in ``problem.replace(noise=1)``."""
+        return Problem(**changed(self, changes))
 
     @staticmethod
     def check_size(n_types: int, n_tasks: int, max_size: int = 2) -> None:
@@ -265,12 +287,11 @@ class Problem(checks.Frozen):
         upper[np.triu_indices(self.n_types, 1)] = doc[: self.n_pairs]
         return read_only(upper + upper.T)
 
-    def ocf_game(self, doc: ArrayLike) -> "OneOffTaskGame":
-        """Return the one-off task game that would be played if the DoC vector were `doc`."""
-        from cgt.ocf import one_off_task_game
+    def ocf_game(self, doc: ArrayLike, *, players: str = "types") -> "OneOffTaskGame":
+        """Return the `Scenario.ocf_game` that would be played if the DoC vector were `doc`."""
+        from .task_game import PricedTask, TypeGame
 
-        from .task_game import PricedTask
-
+        require_choice("players", players, ["types", "agents"])
         met, _ = self.weights(checks.array("doc", doc, (self.n_terms,), most=1))
         worths = np.zeros((self.n_tasks, 1 << self.n_types))
         worths[:, self.term_sets] = met * self.rewards
@@ -280,7 +301,8 @@ class Problem(checks.Frozen):
             PricedTask(*task, self.contributions, self.headcount, self.max_size)
             for task in zip(worths, self.smallest_sizes, self.quotas, strict=True)
         ]
-        return one_off_task_game(self.endowments, tasks)
+        game = TypeGame(self, tasks)
+        return game if players == "types" else game.among_agents()
 
     @cached_property
     def smallest_sizes(self) -> np.ndarray:
@@ -299,3 +321,16 @@ class Problem(checks.Frozen):
     @cached_property
     def _bits(self) -> np.ndarray:
         return 1 << np.arange(self.n_types)
+
+
+def changed(model: Any, changes: dict[str, Any]) -> dict[str, Any]:
+    """Return the arguments of a problem or a scenario, with some changes."""
+    arguments = model.arguments()
+    for name in changes:
+        require_choice("The argument to replace", name, arguments)
+    if any(map(labels.is_labelled, changes.values())):
+        # Match labels to the old names, unless the change adds or drops some.
+        for names, column in _COUNTED_BY.items():
+            old, size = getattr(model, names), np.size(changes.get(column, arguments[column]))
+            arguments[names] = old if size == len(old) else None
+    return arguments | changes

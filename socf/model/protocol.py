@@ -104,3 +104,15 @@ def settled(
     if rule is protocol.responders and split is protocol.split:
         return protocol
     return dataclasses.replace(protocol, responders=rule, split=split)
+
+
+def require_used(given: Protocol | None, played: Protocol) -> None:
+    """Refuse a setting of the caller's protocol that has no effect in the one that is played."""
+    if given is None:
+        return
+    if given.similarity != Protocol.similarity and played.responders not in RANKING:
+        raise GameError(
+            'similarity has no effect unless responders is "task" or "all-tasks". Leave it out.'
+        )
+    if (given.temperature, given.cooling) != (1, 1) and given.proposer_logits is None:
+        raise GameError("temperature and cooling have no effect without proposer_logits. Add them.")

@@ -8,19 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cgt import GameError
-from cgt.base import read_only, require_choice
+from cgt.base import read_only
 
 from .. import checks
 from ..search.actions import Action
-from .labels import Names, Terms, checked, is_labelled
-from .problem import Problem
+from .labels import Names, Terms, checked
+from .problem import Problem, changed
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from cgt.ocf import OneOffTaskGame, Outcome
-
-_COUNTED_BY = {"type_names": "contributions", "task_names": "quotas", "agent_names": "types"}
 
 
 class Scenario(checks.Frozen):
@@ -80,6 +78,7 @@ class Scenario(checks.Frozen):
     See Also
     --------
     train : Lets agents play a scenario and learn.
+    OnlineRun : Learns from real rewards, with no `true_doc`.
     random_scenario : Draws one of any size.
 
     References
@@ -134,6 +133,7 @@ class Scenario(checks.Frozen):
             task_names=task_names,
             agent_names=agent_names,
         )
+        self._refuse_overrides()
         self.hidden_types, names = bool(hidden_types), problem.type_names
         matrix = checked("true_doc", true_doc, names, names, most=1)
         if not np.allclose(matrix, matrix.T):
@@ -144,6 +144,18 @@ class Scenario(checks.Frozen):
         self.truth = read_only(np.concatenate([pairs, self.triple_doc]))
         self.true_doc = problem.matrix(self.truth)
         self._freeze()
+
+    def _refuse_overrides(self) -> None:
+        """Refuse a subclass that changes the rules: they are read from `problem`, and compiled."""
+        own = {name for kind in type(self).__mro__ if kind is not Scenario for name in vars(kind)}
+        rules = {*dir(self.problem), *vars(Scenario), "truth", "true_doc", "hidden_types"}
+        for name in sorted(own.union(vars(self)) & rules - {"arguments", "replace", "from_frames"}):
+            if not name.startswith("_"):
+                raise GameError(
+                    f"{type(self).__name__} overrides {name}, which the rewards and the search "
+                    "would not follow. Describe the rewards by the arguments of Scenario, or for "
+                    "any worth function use cgt.ocf.one_off_task_game and cgt.ocf.form."
+                )
 
     @staticmethod
     def from_frames(
@@ -190,10 +202,11 @@ class Scenario(checks.Frozen):
         >>> scenario.type_names, scenario.types, round(scenario.bound, 6)
         (('roofer', 'mason'), array([1, 0]), 6.0)
         """
-        from .frames import scenario_arguments
+        from .frames import problem_arguments, truth_arguments
 
-        tables = agents, contributions, quotas, pair_rewards, true_doc, triple_doc
-        return Scenario(**scenario_arguments(*tables), **options)
+        public = problem_arguments(agents, contributions, quotas, pair_rewards)
+        hidden = truth_arguments(true_doc, triple_doc, public["type_names"])
+        return Scenario(**public, **hidden, **options)
 
     def __getattr__(self, name: str) -> Any:
         if name == "problem" or name.startswith("_"):
@@ -221,28 +234,36 @@ class Scenario(checks.Frozen):
 
     def replace(self, **changes: Any) -> "Scenario":
         """Return a copy with some arguments changed, as in ``scenario.replace(noise=0)``."""
-        arguments = self.arguments()
-        for name in changes:
-            require_choice("The argument to replace", name, arguments)
-        if any(map(is_labelled, changes.values())):
-            # Match labels to the old names, unless the change adds or drops some.
-            for names, column in _COUNTED_BY.items():
-                old, size = getattr(self, names), np.size(changes.get(column, arguments[column]))
-                arguments[names] = old if size == len(old) else None
-        return Scenario(**arguments | changes)
+        return Scenario(**changed(self, changes))
 
-    def ocf_game(self) -> "OneOffTaskGame":
+    def without_overlap(self) -> "Scenario":
+        """Return a copy in which no agent can join two coalitions in an episode.
+
+        Its scores are fractions of its own, lower `bound`. To compare the two, compare rewards.
+        """
+        return self.replace(resources=np.minimum(self.resources, self.contributions[self.types]))
+
+    def ocf_game(self, *, players: str = "types") -> "OneOffTaskGame":
         """Return the one-off task game that is played.
 
-        Its players are the types, each endowed with its agents' total capacity. A coalition is
-        worth its noise-free reward if it completes its task at a profit, and otherwise 0.
+        A coalition is worth its noise-free reward if it completes its task at a profit, and
+        otherwise 0.
+
+        Parameters
+        ----------
+        players
+            With ``"types"``, each is endowed with its agents' total capacity. This game goes with
+            `Run.outcome`, and `cgt.ocf.is_stable` lets any set of agents deviate from that. With
+            ``"agents"``, the game goes with ``run.outcome.by_agent``. Use it on a few agents, for
+            concepts such as `cgt.ocf.least_core` that would otherwise treat a type as one player.
         """
-        return self.problem.ocf_game(self.truth)
+        return self.problem.ocf_game(self.truth, players=players)
 
     def outcome(self, completed: Sequence[Action]) -> "Outcome":
         """Return completed coalitions as an outcome of `ocf_game`, leaving out those that lose.
 
-        Each coalition's noise-free worth is divided equally among its members.
+        Each coalition's noise-free worth is divided equally among its members. Actions name no
+        agents, so to test stability use `Run.outcome`.
         """
         from cgt.ocf import Outcome
 
@@ -288,10 +309,10 @@ def scenario_for(source: Scenarios, episode: int, rng: np.random.Generator) -> S
     return drawn
 
 
-def require_alike(earlier: Scenario, later: Scenario, *more: str) -> None:
+def require_alike(earlier: Scenario | Problem, later: Scenario | Problem, *more: str) -> None:
     """Refuse a scenario to which what was learned in an earlier one does not apply."""
     for name in ("type_names", "terms", "hidden_types", *more):
-        old, new = getattr(earlier, name), getattr(later, name)
+        old, new = getattr(earlier, name, None), getattr(later, name, None)
         if old != new:
             if name == "terms":
                 name, old, new = "triples", earlier.triples.tolist(), later.triples.tolist()

@@ -1,5 +1,6 @@
 """What every action is worth under a belief, and which actions are best."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,25 @@ class Option(NamedTuple):
     share: float
 
 
+def with_untried(
+    best: list[Option],
+    value: float,
+    tried: Container[Action],
+    problem: Problem,
+    view: View,
+    n: int,
+    task: int | None,
+    rng: np.random.Generator,
+) -> list[Option]:
+    """Return the top `n` of the `best` tried actions and of untried ones, each worth `value`."""
+    if not len(tasks := view.tasks(task)):
+        return best
+    places = min(n, problem.n_actions) - sum(option.value > value for option in best)
+    drawn = [problem.random_action(view.kind, view.available, tasks, rng) for _ in range(places)]
+    untried = [Option(a, value, value) for a in dict.fromkeys(drawn) if a not in tried]
+    return sorted(best + untried, key=lambda option: -option.value)[:n]
+
+
 class ActionTable:
     """A sparse table from action numbers to values, in a form that the search can read."""
 
@@ -38,8 +58,8 @@ class ActionTable:
         _, place, found = self._find(action)
         return float(self.values[place]) if found else default
 
-    def __contains__(self, action: Action) -> bool:
-        return self._find(action)[2]
+    def __contains__(self, action: object) -> bool:
+        return isinstance(action, Action) and self._find(action)[2]
 
     def __setitem__(self, action: Action, value: float) -> None:
         number, place, found = self._find(action)

@@ -96,3 +96,24 @@ class Attempt(NamedTuple):
             for name in ("members", "before", "after", "shares")
         }
         return self._replace(**parts)
+
+
+class Job(NamedTuple):
+    """The record of a formed coalition. Unlike an `Attempt`, it is not shown to the agents.
+
+    Attributes
+    ----------
+    task, members, met
+        As in `Attempt`.
+    paid : tuple of float
+        What each member received.
+    worth, shares
+        The total and each member's part, without noise and by the true DoC.
+    """
+
+    task: int
+    members: tuple[int, ...]
+    met: bool
+    paid: tuple[float, ...]
+    worth: float
+    shares: tuple[float, ...]

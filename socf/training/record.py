@@ -14,6 +14,13 @@ from ..beliefs.hidden import HiddenTypes
 from ..model.episode import Episode
 from ..model.scenario import Scenario, Scenarios, require_alike, scenario_for
 
+# A row for each member of each coalition. `coalition` counts within the episode. `task` and
+# `agent` are places in the run's `task_names` and `agent_names`.
+LEDGER = np.dtype(
+    [(name, "i4") for name in ("episode", "coalition", "task", "agent", "type")]
+    + [("met", "?"), ("paid", "f8"), ("share", "f8"), ("worth", "f8")]
+)
+
 
 def scenarios(
     source: Scenarios, numbers: range, rng: np.random.Generator, earlier: Scenario | None = None
@@ -41,6 +48,8 @@ def record(
     """Play the episodes, and return the fields of a `Run` that tell what happened."""
     rows: list[dict[str, Any]] = []
     columns: dict[Hashable, int] = {}
+    tasks: dict[Hashable, int] = {}
+    ledger: list[np.ndarray] = []
     payments = []
     for number in progress_bar(numbers, unit="episode", leave=False, progress=progress):
         scenario = next(stream)
@@ -63,13 +72,27 @@ def record(
         )
         present = [columns.setdefault(name, len(columns)) for name in scenario.agent_names]
         payments.append((np.array(present), episode.agent_rewards))
+        offered = [tasks.setdefault(name, len(tasks)) for name in scenario.task_names]
+        ledger.append(_entries(episode, len(ledger), offered, present))
     agent_rewards = np.zeros((len(rows), len(columns)))
     for row, (places, paid) in zip(agent_rewards, payments, strict=True):
         row[places] = paid
     return {name: np.array([row[name] for row in rows]) for name in rows[0]} | {
         "agent_rewards": agent_rewards,
         "agent_names": tuple(columns),
+        "task_names": tuple(tasks),
+        "ledger": np.concatenate(ledger),
         "completed": tuple(episode.completed),
         "scenario": scenario,
         "protocol": episode.protocol,
     }
+
+
+def _entries(episode: Episode, number: int, tasks: list[int], agents: list[int]) -> np.ndarray:
+    kinds = episode.scenario.types.tolist()
+    rows = [
+        (number, place, tasks[job.task], agents[agent], kinds[agent], job.met, *pay, job.worth)
+        for place, job in enumerate(episode.jobs)
+        for agent, *pay in zip(job.members, job.paid, job.shares, strict=True)
+    ]
+    return np.array(rows, LEDGER)

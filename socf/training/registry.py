@@ -15,6 +15,7 @@ from ..beliefs.private import PrivateBeliefs
 from ..learners.base import Learner
 from ..learners.by_type import LearnersByType
 from ..model.scenario import Scenario
+from .lost_state import keep_untrained_copies
 
 Built = TypeVar("Built", Learner, Belief)
 ByType = Mapping[Any, str | Learner] | Sequence[str | Learner]
@@ -24,12 +25,15 @@ LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
     "flat-q": ("FlatQ", {}),
     "flat-q-zero": ("FlatQ", {"initial": 0.0}),
     "flat-dqn": ("FlatDQN", {}),
+    "sparse-dqn": ("SparseDQN", {}),
     "q": ("QLearner", {}),
     "dqn": ("DQN", {}),
     "double-dqn": ("DQN", {"double": True}),
     "bootstrapped-dqn": ("BootstrappedDQN", {}),
     "planner": ("Planner", {}),
     "lookahead": ("Lookahead", {}),
+    "form": ("TransferPlanner", {}),
+    "form-random": ("TransferPlanner", {"greedy": False}),
 }
 BELIEFS: dict[str, tuple[str, dict[str, Any]]] = {
     "none": ("NoBelief", {}),
@@ -57,7 +61,9 @@ def build(choice: str | Built, base: type[Built]) -> Built:
     """Return a new learner or belief: the one that a name stands for, or a copy of an instance."""
     role, names = ("learner", LEARNERS) if base is Learner else ("belief", BELIEFS)
     if isinstance(choice, base):
-        return copy.deepcopy(choice)
+        built = copy.deepcopy(choice)
+        keep_untrained_copies(built)
+        return built
     if not isinstance(choice, str):
         raise GameError(
             f"{role} is {choice!r}. Give a name, or an instance of a socf.{base.__name__} subclass."
@@ -82,9 +88,11 @@ class Choice:
     thesis: bool
 
     def __post_init__(self) -> None:
-        if isinstance(self.learner, LearnersByType) and self.learners is None:
+        if type(self.learner) is LearnersByType and self.learners is None:
             self.learners, self.learner = self.learner.learners, None
         if type(self.belief) is PrivateBeliefs:
+            if self.disclose and self.belief.disclose not in (0, self.disclose):
+                raise GameError("The belief has a disclose of its own. Leave out disclose=.")
             self.private, self.disclose = True, self.disclose or self.belief.disclose
             self.belief = self.belief.template
         if require_count("disclose", self.disclose, 0) and not self.private:
@@ -121,12 +129,7 @@ class Choice:
         names = []
         for asked in self._asked(scenario):
             played = self._played(asked, scenario)
-            if played != asked:
-                names.append(f"{played} (in place of {asked})")
-            elif self.thesis and asked == "dqn":
-                names.append("dqn (in place of flat-dqn, which is too large)")
-            else:
-                names.append(_name(asked))
+            names.append(_name(asked) if played == asked else f"{played} (in place of {asked})")
         belief = "private " * self.private + _name("gat" if self.belief is None else self.belief)
         disclosed = f", the best {self.disclose} disclosed" if self.disclose else ""
         return f"{' / '.join(names)} with {belief}{disclosed}"
@@ -158,13 +161,15 @@ class Choice:
         if self.learners is None:
             return [default]
         named = by_type(self.learners, scenario)
+        if self.learner is not None and len(named) == scenario.n_types:
+            raise GameError("learners= gives every type a learner. Leave out learner=.")
         return [named.get(kind, default) for kind in range(scenario.n_types)]
 
     def _played(self, learner: str | Learner, scenario: Scenario) -> str | Learner:
         if self.thesis and learner == "q":
             return "flat-q"
-        if self.thesis and learner == "dqn" and built_in("FlatDQN")().fits(scenario.problem):
-            return "flat-dqn"
+        if self.thesis and learner == "dqn":
+            return "flat-dqn" if built_in("FlatDQN")().fits(scenario.problem) else "sparse-dqn"
         return learner
 
 

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cgt import Result
+from cgt import GameError, Result
 from cgt.base import read_only, require_number
 
 from ..beliefs.base import Belief
 from ..learners.base import Learner
 from ..model.protocol import Protocol
 from ..model.scenario import Scenario
+from ..model.views import Job
 from ..search.actions import Action
 from .registry import ByType
 from .storage import SERIES, load_run, save_run
@@ -47,6 +48,8 @@ class Run(Result):
     agent_rewards, agent_names
         The total paid to each agent, and the agents' names in the order of those columns. An
         absent agent is paid 0.
+    ledger, task_names
+        The data of `assignments`. The ledger is None in a file that 0.3.0 or earlier wrote.
     docs, true_docs
         The believed degree of cooperation (DoC) of each term at the episode's end, and the truth.
     types_recovered
@@ -78,6 +81,8 @@ class Run(Result):
     type_rewards: np.ndarray
     agent_rewards: np.ndarray
     agent_names: tuple[Hashable, ...]
+    ledger: np.ndarray | None
+    task_names: tuple[Hashable, ...]
     docs: np.ndarray
     true_docs: np.ndarray
     types_recovered: np.ndarray
@@ -93,6 +98,8 @@ class Run(Result):
     def __post_init__(self) -> None:
         for name in SERIES:
             read_only(getattr(self, name))
+        if self.ledger is not None:
+            read_only(self.ledger)
 
     def as_record(self) -> dict[str, Any]:
         """Return the summary that the repr and `to_json` show. Late means the last 20 episodes."""
@@ -118,10 +125,53 @@ class Run(Result):
         """The final belief, types x types with a zero diagonal, as is `Scenario.true_doc`."""
         return self.scenario.problem.matrix(self.docs[-1])
 
+    @property
+    def assignments(self) -> "pd.DataFrame":
+        """Who did what: a row for each member of each coalition that formed, the proposer first.
+
+        The columns are the ``episode``, the ``coalition``'s number within it, the names of the
+        ``task``, the ``agent`` and its true ``type``, whether the quota was ``met``, what the agent
+        was ``paid``, and its ``share`` without noise and by the true DoC.
+        """
+        import pandas as pd
+
+        frame = pd.DataFrame(self._recorded()).drop(columns="worth")
+        names = self.task_names, self.agent_names, self.scenario.type_names
+        for column, labels in zip(("task", "agent", "type"), names, strict=True):
+            frame[column] = pd.Series(list(labels)).to_numpy()[frame[column]]
+        return frame
+
     @cached_property
     def outcome(self) -> "Outcome":
-        """The last episode as an outcome of `Scenario.ocf_game`: see `Scenario.outcome`."""
-        return self.scenario.outcome(self.completed)
+        """The last episode as an outcome of `Scenario.ocf_game`, with a column for each type.
+
+        It holds the coalitions that met their quota without a loss, and the noise-free shares under
+        the run's `split`. Its ``by_agent`` is the same with a column for each agent.
+        """
+        from ..model.outcomes import outcome_of
+
+        scenario = self.scenario
+        if self.ledger is None and self.protocol.split is None:
+            return scenario.outcome(self.completed)
+        last = self._recorded()[self._recorded()["episode"] == len(self.scores) - 1]
+        jobs = []
+        for number in np.unique(last["coalition"]):
+            rows = last[last["coalition"] == number]
+            task = scenario.task_names.position(self.task_names[rows["task"][0]])
+            members = tuple(
+                scenario.agent_names.position(self.agent_names[a]) for a in rows["agent"]
+            )
+            paid, shares = tuple(rows["paid"]), tuple(rows["share"])
+            jobs.append(Job(task, members, rows["met"][0], paid, rows["worth"][0], shares))
+        return outcome_of(scenario.problem, jobs)
+
+    def _recorded(self) -> np.ndarray:
+        if self.ledger is None:
+            raise GameError(
+                "This run was saved before runs recorded who did what, and for what pay. "
+                "Play it anew, with socf.evaluate(run.scenario, run)."
+            )
+        return self.ledger
 
     @cached_property
     def doc_errors(self) -> np.ndarray:
@@ -170,6 +220,7 @@ class Run(Result):
         """Write the record, the scenario and what was learned to one file, for `load`.
 
         A file at `path` may hold hours of training, so it is replaced only with `overwrite`.
+        It warns if a class of your own has learned something that its `state` leaves out.
         """
         save_run(vars(self), path, overwrite)
 

@@ -1,5 +1,8 @@
 """The loop of the thesis's algorithms 3 and 4: agents bargain, learn, and update their belief."""
 
+import sys
+from contextlib import AbstractContextManager, nullcontext
+
 import numpy as np
 
 from .. import checks
@@ -13,6 +16,15 @@ from ..model.protocol import Protocol
 from ..model.scenario import Scenario
 
 _MANY = 0.1  # if more of the guessed types change, what the learner has learned is void
+
+
+def torch_prepared() -> AbstractContextManager[None]:
+    """Return `neural.prepared`, if torch has been loaded at all."""
+    if sys.modules.get("torch") is None:
+        return nullcontext()
+    from ..neural import prepared
+
+    return prepared()
 
 
 def start(scenario: Scenario, learner: Learner, belief: Belief, rng: np.random.Generator) -> None:

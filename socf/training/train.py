@@ -3,9 +3,7 @@
 import copy
 import dataclasses
 import re
-import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 
 import numpy as np
@@ -18,13 +16,13 @@ from ..beliefs.base import Belief
 from ..envs.observations import Observer
 from ..envs.proposer import ProposerGame
 from ..learners.base import Learner
-from ..model.protocol import Protocol, Responders, settled
+from ..model.protocol import Protocol, Responders, require_used, settled
 from ..model.scenario import Scenario, Scenarios
 from ..model.split import Split
 from . import registry, session
 from .record import record, scenarios
 from .run import Run
-from .session import Session
+from .session import Session, torch_prepared
 
 UPDATES = ("episode", "proposer")
 
@@ -56,8 +54,9 @@ def train(
         such as `setup_open` returns. All of a function's scenarios need the same types and triples.
     learner
         How agents value their actions: ``"dqn"`` (the default), ``"random"``, ``"flat-q"``,
-        ``"flat-q-zero"``, ``"flat-dqn"``, ``"q"``, ``"double-dqn"``, ``"bootstrapped-dqn"``,
-        ``"planner"``, ``"lookahead"``, or a `Learner`, of which a fresh copy is trained.
+        ``"flat-q-zero"``, ``"flat-dqn"``, ``"sparse-dqn"``, ``"q"``, ``"double-dqn"``,
+        ``"bootstrapped-dqn"``, ``"planner"``, ``"lookahead"``, ``"form"``, ``"form-random"``, or a
+        `Learner`, of which a fresh copy is trained.
     belief
         How they estimate the degrees of cooperation: ``"gat"`` (the default), ``"none"``,
         ``"frozen"``, ``"simple"``, ``"lms"``, ``"bayes"``, ``"thompson"``, ``"thompson-triples"``,
@@ -82,7 +81,7 @@ def train(
         Short cuts that override these two settings of `Protocol`.
     preset
         ``"thesis"`` undoes our three largest departures from the thesis. ``"q"`` and ``"dqn"``
-        then mean the flat learners where those fit, responders rank the actions of all tasks, and
+        then mean the flat learners, responders rank the actions of all tasks, and
         rewards are paid by the updated belief. The reference lists the departures that remain.
     start
         Go on from this run, which is not changed. Its learner and belief keep what they have
@@ -108,7 +107,7 @@ def train(
     >>> socf.train(scenario, start=run, episodes=5).trained
     35
     """
-    rng, first = random_generator(seed), 0
+    rng, first, given = random_generator(seed), 0, protocol
     if start is not None:
         _require_trained("start", start)
         update, protocol, first = update or start.update, protocol or start.protocol, start.trained
@@ -117,10 +116,13 @@ def train(
     numbers = range(first, first + require_count("episodes", episodes))
     if thesis := preset is not None:
         require_choice("preset", preset, ["thesis"])
+        if settled(given).responders not in (None, "all-tasks"):
+            raise GameError("The preset would replace the protocol's responders. Use responders=.")
         protocol = dataclasses.replace(
             settled(protocol), responders="all-tasks", rewards_follow_belief=True
         )
     protocol = settled(protocol, "task", responders, split)
+    require_used(given, protocol)
     earlier = None if start is None else start.scenario
     stream = scenarios(scenario, numbers, _for_scenarios(rng, 0), earlier)
     opening = next(stream)
@@ -137,7 +139,7 @@ def train(
     if thesis and protocol.rewards_follow_belief:  # a resumed run may have left the preset
         method += ", thesis preset"
 
-    with _torch_prepared():
+    with torch_prepared():
         if start is None:
             session.start(opening, *fresh, rng)
             playing = Session(opening, *fresh, protocol, update, rng)
@@ -223,10 +225,11 @@ def evaluate(
     _require_trained("policy", policy)
     if observation is not None:
         raise GameError("observation= is for a policy that is a function. Leave it out for a run.")
-    protocol = settled(protocol or policy.protocol, "task", responders, split)
+    given, protocol = protocol, settled(protocol or policy.protocol, "task", responders, split)
+    require_used(given, protocol)
     stream = scenarios(scenario, numbers, _for_scenarios(rng, 1), policy.scenario)
     opening = next(stream)
-    with _torch_prepared():
+    with torch_prepared():
         playing = _resumed(policy, opening, protocol, None, rng)
         fields = record(playing.play, chain([opening], stream), numbers, playing.belief, progress)
     return dataclasses.replace(policy, **fields, learner=playing.learner, belief=playing.belief)
@@ -259,11 +262,3 @@ def _resumed(
     resumed.stalled = update is not None and not run.tasks_done[-1]
     resumed.move_to(scenario, updated=True)
     return resumed
-
-
-def _torch_prepared() -> AbstractContextManager[None]:
-    if sys.modules.get("torch") is None:
-        return nullcontext()
-    from ..neural import prepared
-
-    return prepared()

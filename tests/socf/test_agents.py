@@ -83,7 +83,8 @@ def test_each_type_learns_from_its_own_shares_and_explores_by_itself(tmp_path):
 
     assert missed({1: "random"}) and not missed({})
 
-    run.save(tmp_path / "run")
+    with pytest.warns(UserWarning, match="lacks attempts"):
+        run.save(tmp_path / "run")
     loaded = socf.Run.load(tmp_path / "run", learner=Diary(), learners={1: "random"})
     with pytest.raises(cgt.GameError, match=r"shapley_value.*split="):
         socf.evaluate(tiny(), loaded)
@@ -193,7 +194,8 @@ def test_an_oracle_of_the_doc_can_still_be_left_to_infer_the_types():
 
 def test_a_runs_learners_can_be_given_again(tmp_path):
     run = socf.train(tiny(), "q", "bayes", learners={0: Diary()}, episodes=1)
-    run.save(tmp_path / "run")
+    with pytest.warns(UserWarning, match="lacks attempts"):
+        run.save(tmp_path / "run")
     assert repr(socf.Run.load(tmp_path / "run", learner=run.learner).learner) == repr(run.learner)
     assert socf.train(tiny(), run.learner, "bayes", episodes=1).rewards == run.rewards
     with pytest.raises(cgt.GameError, match="list of 6"):

@@ -116,3 +116,22 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path, capsys):
 def test_systems_that_name_nothing_are_refused(systems, cause, tmp_path):
     with pytest.raises(cgt.GameError, match=cause):
         socf.compare(tmp_path, systems=systems)
+
+
+def test_the_baselines_are_scored_against_one_bound(tmp_path):
+    runs = socf.study(tmp_path, seeds=2, episodes=2, systems=["baselines-A", "baselines-open"])
+    alone = socf.train(tiny(1).without_overlap(), "lookahead", "thompson", episodes=2, seed=1)
+    row = runs.query("system == 'baselines-A' and extra == 'disjoint' and seed == 1").iloc[0]
+    assert row["scores"] * tiny(1).bound == pytest.approx(alone.scores * alone.scenario.bound)
+    assert "| `lookahead`, no overlap |" in (tmp_path / "baselines.md").read_text("utf-8")
+
+
+def test_the_other_studies_write_their_tables(tmp_path):
+    systems = ["stability", "with-gat", "sparse-flat", "sparse-thesis"]
+    runs = socf.study(tmp_path, seeds=2, episodes=1, systems=systems)
+    best = socf.train(tiny(0), "lookahead", "oracle", episodes=1)
+    verdict = cgt.ocf.is_stable(tiny(0).ocf_game(), best.outcome, arbitration="conservative")
+    row = runs.query("learner == 'lookahead' and seed == 0").iloc[0]
+    assert row["deviation"][0] * tiny(0).bound == pytest.approx(verdict.witness.gain)
+    for text in ("| Stable |", "DQN less Q", "| sparse-thesis, 2 seeds | GAT, proposer |"):
+        assert text in (tmp_path / "study.md").read_text("utf-8")

@@ -219,3 +219,30 @@ def test_dqn_with_gat_learns_setup_a():
     run = socf.train(socf.setup_a(seed=7, coordination_cost=0.45), "dqn", "gat", episodes=30)
     assert run.scores[-10:].mean() > 0.6
     assert run.doc_correlations[-1] > 0.9
+
+
+def test_the_sparse_dqn_is_the_dense_one_with_a_last_layer_of_zeros(monkeypatch):
+    monkeypatch.setattr("socf.learners.sparse_dqn._GROWTH", 4)
+    scenario, attempts = tiny(cost=0), []
+
+    class Spy(socf.RandomLearner):
+        def learn(self, attempt):
+            attempts.append(attempt)
+
+    socf.train(scenario, Spy(), "none", episodes=8)
+    dense, sparse = socf.FlatDQN(sync_every=3), socf.SparseDQN(sync_every=3)
+    for learner in (dense, sparse):
+        learner.start(scenario.problem, np.random.default_rng(0))
+        learner.believe(scenario.truth[None])
+    for name, weights in dense.network.state_dict().items():
+        weights *= not name.startswith("2.")
+    for learner in (dense, sparse):
+        for attempt in attempts:
+            learner.learn(attempt)
+    assert len(sparse.tried) > 20
+    for view in (attempts[0].before[0], attempts[-1].before[1]):
+        values = [[q.share(view, a) for a in all_actions(scenario)] for q in (dense, sparse)]
+        assert values[1] == pytest.approx(values[0], abs=1e-3)
+        assert max(values[0]) > 1
+        tops = [[option.value for option in q.rank(view, 3)] for q in (dense, sparse)]
+        assert tops[1] == pytest.approx(tops[0], abs=1e-3)

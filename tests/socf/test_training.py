@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import types
+import warnings
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from torch_geometric.nn import GINConv
 
 import cgt
 import socf
-from socf.training.registry import BELIEFS, LEARNERS
+from socf.training.registry import BELIEFS, CLASSES, LEARNERS
 from tests.socf.helpers import tiny
 
 PAIRS = [
@@ -223,8 +224,8 @@ def test_files_are_not_overwritten_or_misread(tmp_path):
     with pytest.raises(cgt.GameError, match="not a saved run"):
         socf.Run.load(path)
     run.save(path, overwrite=True)
-    np.savez(path, header=json.dumps({"format": "socf.run", "version": 3}))
-    with pytest.raises(cgt.GameError, match="version 3"):
+    np.savez(path, header=json.dumps({"format": "socf.run", "version": 4}))
+    with pytest.raises(cgt.GameError, match="version 4"):
         socf.Run.load(path)
 
 
@@ -291,3 +292,58 @@ for call in ("train(scenario)", "train(scenario, 'q')", "gym_env", "pettingzoo_e
 """
     done = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True)
     assert done.stdout.count("coalitional-games[rl]") == 4, done.stderr
+
+
+class Counting(socf.Planner):
+    def start(self, *arguments):
+        super().start(*arguments)
+        self.tries = np.zeros(self.problem.n_tasks)
+
+    def learn(self, attempt):
+        self.tries[attempt.action.task] += 1
+
+
+class HalfSaved(Counting):
+    def state(self):
+        return {"tries": self.tries}
+
+
+class Saved(HalfSaved):
+    def restore(self, state):
+        self.tries = state["tries"]
+
+
+class Remembering(socf.Bayes):
+    def __init__(self):
+        super().__init__()
+        self.outputs = []
+
+    def observe(self, attempt):
+        self.outputs.append(attempt.output)
+
+
+@pytest.mark.parametrize(
+    ("options", "lost"),
+    [
+        ({"learner": Counting()}, "tries"),
+        ({"learner": HalfSaved()}, "tries"),
+        ({"learners": {1: Counting()}}, "tries"),
+        ({"learner": socf.LearnersByType([Saved(), Counting(), Saved(), Saved()])}, "tries"),
+        ({"belief": Remembering()}, "outputs"),
+        ({"belief": socf.PrivateBeliefs(Remembering())}, "outputs"),
+        ({"belief": Remembering(), "scenario": tiny(hidden_types=True)}, "outputs"),
+    ],
+)
+def test_saving_warns_of_what_a_state_leaves_out(options, lost, tmp_path):
+    usual = {"scenario": tiny(cost=0), "learner": "planner", "belief": "bayes"}
+    run = socf.train(**usual | options, episodes=2)
+    with pytest.warns(UserWarning, match=f"lacks {lost},"):
+        run.save(tmp_path / "run")
+
+
+@pytest.mark.parametrize("name", [*sorted(CLASSES), "Saved"])
+def test_saving_is_silent_when_nothing_is_lost(name, tmp_path):
+    own = Saved() if name == "Saved" else type("Own", (getattr(socf, name),), {})()
+    minds = (own, "bayes") if isinstance(own, socf.Learner) else ("planner", own)
+    with warnings.catch_warnings(action="error"):
+        socf.train(tiny(cost=0), *minds, episodes=2).save(tmp_path / "run")
