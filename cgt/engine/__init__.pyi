@@ -6,7 +6,6 @@ from .excess.solvers import solve as solve
 from .excess.solvers import solve_lexicographic as solve_lexicographic
 from .excess.span import Span as Span
 from .excess.stages import Solver as Solver
-from .interrupts import interruptible as interruptible
 from .lp.pulp_problems import default_solver as default_solver
 from .lp.pulp_problems import linear_expression as linear_expression
 from .lp.pulp_problems import solve_problem as solve_problem

@@ -30,8 +30,8 @@ def listed(
     ----------
     worths
         A mapping from coalitions (tuples, frozensets or bare labels) to their worths, or a
-        sequence of such pairs. Every singleton must be there. A worth of minus infinity, or an
-        infinite cost, is the same as no entry.
+        sequence of such pairs. A worth of minus infinity, or an infinite cost, is the same as no
+        entry. The optimal structure needs no singletons, but the nucleolus needs them all.
     players
         By default the labels in the list: sorted if integers, and else as they first appear.
 

@@ -11,7 +11,6 @@ from ..base.arrays import Bools, Floats, Ints, require_memory
 from ..base.deadline import Deadline
 from .game import Sizes, Utilities
 from .pairwise import PairwiseGame
-from .seating import require_time
 
 _CELLS_A_BATCH = 2**14
 _ANY_GAIN = float(np.nextafter(0, 1))
@@ -32,6 +31,7 @@ def blocking_coalition(
     floor = 0.0 if weak else _ANY_GAIN
     program = _Program(game.n, sizes)
     for i, row in enumerate(terms):
+        deadline.check()
         program.require(i, row, floor)
     candidates = np.ones(game.n, dtype=np.bool_)
     for leader in order:
@@ -69,7 +69,7 @@ class _Program:
         height = max(_CELLS_A_BATCH // len(candidates), 1)
         stack = [(alone[None], (candidates & ~alone)[None])]
         while stack:
-            require_time(deadline)
+            deadline.check()
             inside, undecided = stack.pop()
             if len(inside) > height:
                 stack.append((inside[height:], undecided[height:]))

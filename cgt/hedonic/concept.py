@@ -1,6 +1,7 @@
 """What every concept of stability can do."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,8 +33,12 @@ class Concept(ABC):
         """Look for a deviation from one partition."""
 
     @abstractmethod
-    def deviate(self, seating: Seating, rng: np.random.Generator) -> bool:
-        """Carry out some deviations. Return False only if the partition is stable."""
+    def deviate(self, seating: Seating, rng: np.random.Generator) -> int:
+        """Carry out some deviations, and count them: 0 only if the partition is stable."""
+
+    @abstractmethod
+    def deviators(self, seating: Seating) -> Iterator[int]:
+        """Yield, once each, the players who would take part in a deviation."""
 
     @abstractmethod
     def sift(self, listing: Listing) -> Ints:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, combinations, islice
@@ -12,6 +13,7 @@ import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints
 from ..base.checks import require_count
+from ..base.deadline import Deadline
 from ..base.errors import GameError, TooLargeError, UndefinedError
 from ..model.coalitions import Player, show_coalition
 from ..model.game import Game
@@ -19,7 +21,7 @@ from ..model.players import Players
 
 MAX_SEATS = 2**24  # in a list of blocks: enough for 20 players, or for 100 in teams of four
 EXACT_BELOW = 1e15  # smaller whole numbers add up without rounding
-_BLOCKS_A_BATCH = 2**11
+_BLOCKS_A_BATCH, _SECONDS_A_BATCH = 2**11, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,9 @@ class Utilities:
     def exceed(self, other: Utilities) -> Bools:
         """Mark the utilities that are larger than the others by more than rounding."""
         return self.values - other.values > self.margins + other.margins
+
+
+Rated = list[tuple[Ints, Utilities]]  # batches of blocks of one size: members and their utilities
 
 
 class Sizes(NamedTuple):
@@ -61,6 +66,14 @@ class Sizes(NamedTuple):
     def block_counts(self, players: int) -> range:
         """Return the numbers of blocks into which so many players can be split."""
         return range(-(-players // self.most), players // self.least + 1)
+
+    def seats(self, players: int) -> int:
+        """Count the members of all the admissible blocks, but only until they pass `MAX_SEATS`."""
+        seats = 0
+        for size in range(self.least, self.most + 1):
+            if (seats := seats + size * math.comb(players, size)) > MAX_SEATS:
+                break
+        return seats
 
 
 class HedonicGame:
@@ -100,6 +113,33 @@ class HedonicGame:
         """Return what the players in each row of `who` get in that row of `blocks`."""
         raise NotImplementedError
 
+    def _rate_all(self, batches: Iterable[Ints], deadline: Deadline) -> Rated:
+        """Rate batches of blocks for all their members."""
+        rated = []
+        for members in batches:
+            deadline.check()
+            rated.append((members, self._rate(members, members)))
+        return rated
+
+    def _rate_rows(self, rows: Bools) -> Floats:
+        """Return what each member of some boolean rows gets there, and 0 for the others."""
+        utilities, sizes = np.zeros(rows.shape), rows.sum(axis=1)
+        for size in np.unique(sizes):
+            some = np.flatnonzero(sizes == size)
+            members = np.nonzero(rows[some])[1].reshape(-1, size)
+            utilities[some[:, None], members] = self._rate(members, members).values
+        return utilities
+
+    def _rate_seats(self, labels: Ints, who: Bools) -> Iterator[tuple[Ints, Utilities]]:
+        """Yield players and what they get in a partition, until all of `who` are covered."""
+        for block in np.unique(labels[who]):
+            members = np.flatnonzero(labels == block)
+            yield members, self._rate(members[None], members[None])[0]
+
+    def _ceilings(self, sizes: Sizes) -> Floats:
+        """Return for each player a utility that no admissible block exceeds."""
+        return np.full(self.n, np.inf)
+
     def _better_blocks(self, i: int, labels: Ints, counts: Ints, allowed: Bools) -> Ints:
         """List the allowed blocks that player i gains by joining, the best first."""
         blocks = np.flatnonzero(allowed)
@@ -115,20 +155,28 @@ class HedonicGame:
         together = self._rate(others[None], np.append(others, i)[None])
         return bool((apart.exceed(together) if joining else together.exceed(apart)).any())
 
+    def _require_listable(self, sizes: Sizes, advice: str = "") -> None:
+        if sizes.seats(self.n) > MAX_SEATS:
+            raise TooLargeError(
+                f"this needs every block of {sizes.least} to {sizes.most} of the {self.n} players, "
+                f"and they are too many: allow fewer with sizes=(least, most){advice}. The limit "
+                f"is {MAX_SEATS:,} members in all, as for 20 players, or 100 in fours"
+            )
+
     def _blocks(self, sizes: Sizes) -> Iterator[Ints]:
-        """Yield the members of all admissible blocks, in batches of one size, smallest first."""
-        seats = 0
-        for size in range(sizes.least, sizes.most + 1):
-            if (seats := seats + size * math.comb(self.n, size)) > MAX_SEATS:
-                raise TooLargeError(
-                    f"this needs every block of {sizes.least} to {sizes.most} of the {self.n} "
-                    "players, and they are too many: allow fewer with sizes=(least, most). The "
-                    f"limit is {MAX_SEATS:,} members in all, as for 20 players, or 100 in fours"
-                )
+        """Yield the members of all admissible blocks, in batches of one size, smallest first.
+
+        Batches grow only while the caller is quick with them, so that it can keep a deadline.
+        """
+        self._require_listable(sizes)
+        height = 16
         for size in range(sizes.least, sizes.most + 1):
             blocks = combinations(range(self.n), size)
-            while len(batch := np.fromiter(chain(*islice(blocks, _BLOCKS_A_BATCH)), np.int64)):
+            while len(batch := np.fromiter(chain(*islice(blocks, height)), np.int64)):
+                began = time.monotonic()
                 yield batch.reshape(-1, size)
+                quick = time.monotonic() - began < _SECONDS_A_BATCH
+                height = min(2 * height, _BLOCKS_A_BATCH) if quick else max(height // 4, 1)
 
     def _tempting_blocks(self, sizes: Sizes) -> Iterator[Ints]:
         """Yield batches as `_blocks` does. Blocks in which nobody can gain may be left out."""

@@ -6,35 +6,26 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..base.arrays import Array, Ints
+from ..base.deadline import Deadline
+from ..base.errors import TimeLimitError
 from ..model.result import Verdict
 from ..model.text import show
-from .best_blocks import best_listed_blocks
 from .blocking import blocking_coalition
 from .concept import Concept
-from .game import Utilities
+from .game import Rated, Utilities
+from .optimum import best_listed_blocks
 from .pairwise import PairwiseGame
-from .seating import Listing, Seating, blocks_of, require_time
-
-Rated = list[tuple[Ints, Utilities]]
+from .seating import Listing, Seating
 
 _CHOOSINESS = 0.75
 
 
-class _Group(Concept):
-    def _rated(self, batches: Iterator[Ints]) -> Rated:
-        rated = []
-        for members in batches:
-            require_time(self.deadline)
-            rated.append((members, self.game._rate(members, members)))
-        return rated
-
-
-class Coalitions(_Group):
+class Coalitions(Concept):
     """A coalition is better for all its members or, for the strict core, for one at no loss."""
 
     def check(self, seating: Seating) -> Verdict:
         """Name a blocking coalition."""
-        found = self._blocking(seating.utilities(), np.arange(self.game.n))
+        found = self._blocking(self.deadline, seating.utilities(), np.arange(self.game.n))
         if found is None:
             return Verdict(True)
         how = "better for all its members"
@@ -43,16 +34,27 @@ class Coalitions(_Group):
         witness = frozenset(self.game.players[i] for i in found)
         return Verdict(False, witness, f"{self.game._show(found)} is {how}")
 
-    def deviate(self, seating: Seating, rng: np.random.Generator) -> bool:
+    def deviators(self, seating: Seating) -> Iterator[int]:
+        """Yield the members of the blocking coalitions."""
+        seen = np.zeros(self.game.n, dtype=np.bool_)
+        while (
+            found := self._blocking(self.deadline, seating.utilities(), np.argsort(seen))
+        ) is not None:
+            if seen[found].all():
+                return
+            yield from found[~seen[found]].tolist()
+            seen[found] = True
+
+    def deviate(self, seating: Seating, rng: np.random.Generator) -> int:
         """Form a blocking coalition, and regroup the blocks that it leaves too small."""
         order = rng.permutation(self.game.n)
-        if (found := self._blocking(seating.utilities(), order)) is None:
-            return False
+        if (found := self._blocking(self.deadline, seating.utilities(), order)) is None:
+            return 0
         now = seating.utilities()
         while rng.random() < _CHOOSINESS:  # a coalition with no poor member is likelier to last
             poorest = self.game._rate(found[None], found[None]).values.min()
             raised = Utilities(np.maximum(now.values, poorest), now.margins)
-            if (better := self._blocking(raised, order)) is None:
+            if (better := self._blocking(self.deadline, raised, order)) is None:
                 break
             found = better
         seating.form([found])
@@ -61,15 +63,16 @@ class Coalitions(_Group):
             pool |= seating.labels == rng.choice(seating.labels[~pool])
         if pool.any():
             seating.deal(np.flatnonzero(pool), counts[-1], rng)
-        return True
+        return 1
 
     @cached_property
-    def _blocking(self) -> Callable[[Utilities, Ints], Ints | None]:
+    def _blocking(self) -> Callable[[Deadline, Utilities, Ints], Ints | None]:
         """From utilities and an order of the players to a blocking coalition with an early one."""
         weak = self.name == "strict_core"
         if isinstance(self.game, PairwiseGame):
-            return partial(blocking_coalition, self.game, self.sizes, weak, self.deadline)
-        return partial(_scan, self._rated(self.game._tempting_blocks(self.sizes)), weak)
+            return partial(blocking_coalition, self.game, self.sizes, weak)
+        rated = self.game._rate_all(self.game._tempting_blocks(self.sizes), self.deadline)
+        return partial(_scan, rated, weak)
 
     def sift(self, listing: Listing) -> Ints:
         """Drop the partitions that a coalition blocks, the smallest coalitions first."""
@@ -77,7 +80,7 @@ class Coalitions(_Group):
         weak = self.name == "strict_core"
         for batch in self.game._tempting_blocks(self.sizes):
             for members, mask in zip(batch, (1 << batch).sum(axis=1), strict=True):
-                require_time(self.deadline)
+                self.deadline.check()
                 gains = listing.ranks[members, mask, None] - held[members]
                 blocked = (gains.min(axis=0) >= (0 if weak else 1)) & gains.any(axis=0)
                 if blocked.any():
@@ -85,13 +88,13 @@ class Coalitions(_Group):
         return alive
 
 
-class Rivals(_Group):
+class Rivals(Concept):
     """Another partition wins a head count or, for Pareto optimality, wins it with no loser."""
 
     def start(self, rng: np.random.Generator) -> Seating:
         """Set out from the largest total utility, which is Pareto optimal."""
         totals = [(members, offered.values.sum(axis=1)) for members, offered in self._candidates]
-        return Seating(self.game, best_listed_blocks(self.game.n, totals, self.deadline))
+        return Seating(self.game, best_listed_blocks(self.game.n, totals, self.deadline).blocks)
 
     def check(self, seating: Seating) -> Verdict:
         """Name the partition that wins by the most."""
@@ -103,27 +106,38 @@ class Rivals(_Group):
         witness = rival.structure()
         return Verdict(False, witness, f"the partition {show(witness)} is {count} of the players")
 
-    def deviate(self, seating: Seating, rng: np.random.Generator) -> bool:
+    def deviators(self, seating: Seating) -> Iterator[int]:
+        """Yield those who prefer the partition that wins by the most."""
+        if (rival := self._strongest_rival(seating)) is not None:
+            yield from np.flatnonzero(rival.utilities().exceed(seating.utilities())).tolist()
+
+    def deviate(self, seating: Seating, rng: np.random.Generator) -> int:
         """Go over to the partition that wins by the most."""
         rival = self._strongest_rival(seating)
         if rival is not None:
-            seating.form(blocks_of(rival.labels))
-        return rival is not None
+            seating.relabel(rival.labels)
+        return int(rival is not None)
 
     @cached_property
     def _candidates(self) -> Rated:
-        return self._rated(self.game._blocks(self.sizes))
+        return self.game._rate_all(self.game._blocks(self.sizes), self.deadline)
 
     def _strongest_rival(self, seating: Seating) -> Seating | None:
         votes = []
         for members, offered in self._candidates:
+            self.deadline.check()
             held = seating.utilities()[members]
             pros, cons = offered.exceed(held).sum(axis=1), held.exceed(offered).sum(axis=1)
             allowed = cons == 0 if self.name == "pareto" else slice(None)
             votes.append((members[allowed], 1.0 * (pros - cons)[allowed]))
-        rival = Seating(self.game, best_listed_blocks(self.game.n, votes, self.deadline))
+        found = best_listed_blocks(self.game.n, votes, self.deadline)
+        rival = Seating(self.game, found.blocks)
         now, then = seating.utilities(), rival.utilities()
-        return rival if then.exceed(now).sum() > now.exceed(then).sum() else None
+        if then.exceed(now).sum() > now.exceed(then).sum():
+            return rival
+        if not found.is_optimal:
+            raise TimeLimitError("the time limit passed before there was a proof: raise time_limit")
+        return None
 
     def sift(self, listing: Listing) -> Ints:
         """Take the most promising partition left, and drop those that it or its rival beats."""
@@ -131,7 +145,7 @@ class Rivals(_Group):
         order = np.argsort(-held.sum(axis=0), kind="stable")
         left, ranks, stable = order, held.take(order, axis=1), []
         while len(left):
-            require_time(self.deadline)
+            self.deadline.check()
             winner = first = ranks[:, :1]
             if self.name == "pareto":  # whatever dominates the first has a larger sum of ranks
                 beaten = (ranks <= first).all(axis=0)
@@ -147,9 +161,10 @@ class Rivals(_Group):
         return np.sort(np.concatenate([order[:0], *stable]))
 
 
-def _scan(rated: Rated, weak: bool, now: Utilities, order: Ints) -> Ints | None:
+def _scan(rated: Rated, weak: bool, deadline: Deadline, now: Utilities, order: Ints) -> Ints | None:
     turns, found = np.argsort(order), []
     for members, offered in rated:
+        deadline.check()
         gains = offered.exceed(now[members])
         blocks = gains.any(1) & ~now[members].exceed(offered).any(1) if weak else gains.all(1)
         if blocks.any():

@@ -1,15 +1,17 @@
 """Deviations by one player, who moves to another block."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints
+from ..base.kernels import kernels_until
 from ..model.coalitions import Coalition, Player
 from ..model.result import Verdict
 from .concept import Concept
 from .pairwise import PairwiseGame
-from .seating import Listing, Seating, require_time
+from .seating import Listing, Seating
 
 # Whether a move needs the consent of those whom the player joins, and of those whom it leaves.
 CONSENT = {
@@ -21,6 +23,7 @@ CONSENT = {
 }
 _MAX_TRACKED_BLOCKS = 128
 _TRACKED_FROM = 100  # players
+_UNASKED_SWEEPS, _RUN = 100, 32
 
 
 class Move(NamedTuple):
@@ -41,25 +44,74 @@ class Move(NamedTuple):
 class Moves(Concept):
     """One player gains by joining another block, or by being alone."""
 
+    def start(self, rng: np.random.Generator) -> Seating:
+        """In a large network, set out from where moves without consent lead, which is quick."""
+        seating = super().start(rng)
+        for _ in range(_UNASKED_SWEEPS if self._is_network and any(CONSENT[self.name]) else 0):
+            if self.deadline.passed or not len(self._sweep(seating, rng)):
+                break
+        return seating
+
     def check(self, seating: Seating) -> Verdict:
         """Name the first player who has a move, and its best one."""
-        for i, player in enumerate(self.game.players):
-            if (block := self._best_move(i, seating)) is not None:
-                joined = seating.members(block)
-                how = f"joining {self.game._show(joined)}" if len(joined) else "being alone"
-                move = Move(player, self.game.players.decode(seating.labels == block))
-                return Verdict(False, move, f"{player} gains by {how}")
+        for i in self.deviators(seating):
+            player, joined = self.game.players[i], seating.labels == self._best_move(i, seating)
+            how = (
+                f"joining {self.game._show(np.flatnonzero(joined))}"
+                if joined.any()
+                else "being alone"
+            )
+            return Verdict(
+                False, Move(player, self.game.players.decode(joined)), f"{player} gains by {how}"
+            )
         return Verdict(True)
 
-    def deviate(self, seating: Seating, rng: np.random.Generator) -> bool:
+    def deviators(self, seating: Seating) -> Iterator[int]:
+        """Yield the players who have a move."""
+        is_sure = self._is_network and not any(CONSENT[self.name])
+        for i in self._suspects(seating).tolist():
+            if is_sure or self._best_move(i, seating) is not None:
+                yield i
+
+    def deviate(self, seating: Seating, rng: np.random.Generator) -> int:
         """Let each player make its best move in turn, and then those who are still restless."""
-        if not self._take_turns(rng.permutation(self.game.n), seating):
-            return False
+        game = self.game
+        if self._is_network and not any(CONSENT[self.name]):
+            return len(self._sweep(seating, rng))
+        moved = self._take_turns(rng.permutation(self._suspects(seating)), seating)
         seating.form([])
-        game, few = self.game, len(seating.counts) <= _MAX_TRACKED_BLOCKS
-        if isinstance(game, PairwiseGame) and game.n >= _TRACKED_FROM and few:
+        few = len(seating.counts) <= _MAX_TRACKED_BLOCKS and not self._is_network
+        if moved and few and isinstance(game, PairwiseGame) and game.n >= _TRACKED_FROM:
             self._follow_the_restless(game, seating, rng)
-        return True
+        return moved
+
+    @property
+    def _is_network(self) -> bool:
+        return isinstance(self.game, PairwiseGame) and self.game.is_sparse
+
+    def _suspects(self, seating: Seating) -> Ints:
+        """List some players, among whom are all who have a move."""
+        return self._sweep(seating, None) if self._is_network else np.arange(self.game.n)
+
+    def _sweep(self, seating: Seating, rng: np.random.Generator | None) -> Ints:
+        """Give all a turn, asking no consent. List who moved or, with no `rng`, who would."""
+        game, labels, n = cast(PairwiseGame, self.game), seating.labels.copy(), self.game.n
+        sizes = self.sizes.least, 1 if self.name == "individually_rational" else self.sizes.most
+        order = np.arange(n)
+        if rng is not None:  # in short runs, whose links lie together in memory
+            order = np.argsort(np.repeat(rng.random(n // _RUN + 1), _RUN)[:n], kind="stable")
+        with kernels_until(self.deadline):
+            try:
+                return game.links.take_turns(
+                    order,
+                    labels,
+                    sizes,
+                    game._rounding,
+                    averaged=game.averaged,
+                    act=rng is not None,
+                )
+            finally:
+                seating.relabel(labels)
 
     def _follow_the_restless(
         self, game: PairwiseGame, seating: Seating, rng: np.random.Generator
@@ -83,12 +135,12 @@ class Moves(Concept):
             sums += game.values.take(moved, axis=1) @ shifts
             fewest, setbacks = min(fewest, len(moved)), setbacks + (len(moved) >= fewest)
 
-    def _take_turns(self, players: Ints, seating: Seating) -> bool:
-        moved = False
+    def _take_turns(self, players: Ints, seating: Seating) -> int:
+        moved = 0
         for i in players.tolist():
             if (block := self._best_move(i, seating)) is not None:
                 seating.move(i, block)
-                moved = True
+                moved += 1
         return moved
 
     def _open(self, seating: Seating) -> Bools:
@@ -99,7 +151,7 @@ class Moves(Concept):
         return allowed
 
     def _best_move(self, i: int, seating: Seating) -> int | None:
-        require_time(self.deadline)
+        self.deadline.check()
         game, own = self.game, seating.labels[i]
         if 1 < seating.counts[own] <= self.sizes.least:
             return None
@@ -122,7 +174,7 @@ class Moves(Concept):
         alive, blocks = np.arange(listing.masks.shape[1]), np.arange(1 << n)
         joined_agree, left_agree = CONSENT[self.name]
         for i in range(n):
-            require_time(self.deadline)
+            self.deadline.check()
             # Both are indexed by a block with i in it.
             may_leave = np.isin(np.bitwise_count(blocks), [1, *range(self.sizes.least + 1, n + 1)])
             offers = ranks[i].copy()

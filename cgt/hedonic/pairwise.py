@@ -1,44 +1,100 @@
 """Additive and fractional hedonic games, in which each player puts a value on each other."""
 
-from collections.abc import Iterable, Mapping
-from itertools import chain
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Array, Bools, Floats, Ints, read_only, require_memory
-from ..base.errors import GameError
-from ..base.numbers import as_array, as_floats
-from ..model.coalitions import Player, in_order
+from ..base.arrays import Bools, Floats, Ints, read_only, require_memory
+from ..engine.partitions.links import Links
 from ..model.players import Players
-from .game import EXACT_BELOW, HedonicGame, Utilities
-
-Labels = int | Iterable[Player] | None
+from .game import EXACT_BELOW, HedonicGame, Sizes, Utilities
+from .values import Labels, read_values
 
 
 class PairwiseGame(HedonicGame):
-    """A game in which a player's utility is the sum, or the mean, of its values for its block."""
+    """A game in which a player's utility is the sum, or the mean, of its values for its block.
+
+    It has its values both as the matrix `values` and as `links`, each made when first needed.
+    """
 
     averaged: bool
 
-    def __init__(self, values: Any, players: Labels, weight: str | None) -> None:
-        labels, matrix = _read(values, players, weight)
-        super().__init__(labels)
-        self.values = read_only(matrix)
-        masses = np.array([np.abs(row).sum() for row in matrix])
-        whole = np.array([(row == np.rint(row)).all() for row in matrix]) & (masses < EXACT_BELOW)
+    def __init__(self, players: Players, values: Floats | Links) -> None:
+        super().__init__(players)
+        self._given = values if isinstance(values, Links) else read_only(values)
+        self.is_sparse = isinstance(values, Links) and not values.is_dense
+        if isinstance(values, Links):
+            masses = values.sums(np.abs(values.values))
+            fractions = values.sums(np.abs(values.values - np.rint(values.values)))
+        else:
+            masses = np.array([np.abs(row).sum() for row in values])
+            fractions = np.array([(row != np.rint(row)).any() for row in values])
+        whole = (fractions == 0) & (masses < EXACT_BELOW)
         # A sum of n terms, each rounded a few times itself, errs by at most this share of them.
         self._rounding = np.where(whole & (not self.averaged), 0, (self.n + 8) * 2.0**-52)
         self._widest_margins = self._rounding * masses
 
+    @cached_property
+    def values(self) -> Floats:
+        """What the player of each row gets from that of each column."""
+        return self._given.matrix if isinstance(self._given, Links) else self._given
+
+    @cached_property
+    def links(self) -> Links:
+        """The values that are not 0."""
+        return self._given if isinstance(self._given, Links) else Links.of_matrix(self._given)
+
+    def _between(self, who: Any, whom: Any) -> Floats:
+        if not self.is_sparse:
+            return self.values[who, whom]
+        require_memory(40 * np.broadcast(who, whom).size, "comparing such large blocks")
+        return self.links.at(who, whom)
+
     def _rate(self, who: Ints, blocks: Ints) -> Utilities:
-        terms = self.values[who[:, :, None], blocks[:, None, :]]
+        terms = self._between(who[:, :, None], blocks[:, None, :])
         size = blocks.shape[1] if self.averaged else 1
         totals = terms.sum(axis=2)
         return Utilities(totals / size, self._rounding[who] * np.abs(terms).sum(axis=2) / size)
 
+    def _rate_rows(self, rows: Bools) -> Floats:
+        if self.is_sparse:
+            return super()._rate_rows(rows)
+        sums = rows @ self.values.T * rows
+        return sums / rows.sum(axis=1, keepdims=True) if self.averaged else sums
+
+    def _rate_seats(self, labels: Ints, who: Bools) -> Iterator[tuple[Ints, Utilities]]:
+        if not self.is_sparse:
+            yield from super()._rate_seats(labels, who)
+            return
+        terms, size = self.links.inside(labels), np.bincount(labels)[labels] if self.averaged else 1
+        margins = self._rounding * self.links.sums(np.abs(terms))
+        yield np.arange(self.n), Utilities(self.links.sums(terms) / size, margins / size)
+
+    def _ceilings(self, sizes: Sizes) -> Floats:
+        """Give each player its favourites: those whom it likes, and as many more as it needs."""
+        links, (who, whom, values) = self.links, self.links.entries
+        order = np.lexsort((np.where(who == whom, np.inf, -values), who))
+        values, others = values[order], (who != whom)[order]
+        rank = np.arange(len(who)) - links.near.starts[who]
+        strangers = self.n - 1 - links.sums(others)
+        size = 2 + rank + np.where(values < 0, strangers[who], 0)  # of a block with this favourite
+        taken = values * others * (size <= np.where(values < 0, sizes.least, sizes.most))
+        if not self.averaged:
+            return links.diagonal + links.sums(taken)
+        # The mean is largest where the next favourite would lower it.
+        own, liked = np.maximum(links.diagonal, 0), np.maximum(taken, 0)
+        best = own / sizes.least
+        while True:
+            kept = (liked > best[who]) | ((size <= sizes.least) & (liked > 0))
+            mean = (own + links.sums(liked * kept)) / np.maximum(1 + links.sums(kept), sizes.least)
+            if (mean <= best).all():
+                return best
+            best = np.maximum(best, mean)
+
     def _better_blocks(self, i: int, labels: Ints, counts: Ints, allowed: Bools) -> Ints:
-        row, own = self.values[i], labels[i]
+        row, own = self._between(i, np.arange(self.n) if self.is_sparse else slice(None)), labels[i]
 
         def in_each_block(terms: Floats) -> Floats:
             sums = np.bincount(labels, terms, len(counts))
@@ -56,11 +112,6 @@ class PairwiseGame(HedonicGame):
             better = better[close[better].exceed(close[own])]
         return better
 
-    def _totals(self, coalitions: Bools) -> Floats:
-        """Return the total utility of each coalition's members."""
-        totals = np.einsum("ij,ij->i", coalitions @ self.values, coalitions)
-        return totals / coalitions.sum(axis=1) if self.averaged else totals
-
     def _gain_terms(self, utilities: Floats, error: int) -> Floats:
         """Return terms whose sum over a block has the sign of a member's gain on `utilities`.
 
@@ -77,7 +128,7 @@ class AdditiveGame(PairwiseGame):
     averaged = False
 
     def _harms(self, i: int, others: Ints, *, joining: bool) -> bool:
-        values = self.values[others, i]
+        values = self._between(others, i)
         return bool((values < 0 if joining else values > 0).any())
 
 
@@ -95,12 +146,14 @@ def additive(values: Any, *, players: Labels = None, weight: str | None = "weigh
     Parameters
     ----------
     values
-        ``values[i][j]`` is what i gets from j: a square matrix, a data frame with a row for each
-        i, a mapping of mappings, or a NetworkX graph, directed or not. A pair that a mapping or
-        graph leaves out is worth 0. The diagonal is what a player gets from itself; it is usually
-        0, and a frame may leave it blank.
+        ``values[i][j]`` is what i gets from j: a square matrix, dense or sparse, a data frame with
+        a row for each i, a mapping of mappings, or a NetworkX graph, directed or not. A survey's
+        frame may instead have a row for each pair, with the columns who, whom and score. A pair
+        that is left out is worth 0, and takes no memory. The diagonal is what a player gets from
+        itself; it is usually 0, and a frame may leave it blank.
     players
-        The labels of a matrix's rows, or the order of labelled values.
+        The labels of a matrix's rows, or all the players of labelled values, in order. Without
+        it, names that look like two spellings of one are refused.
     weight
         The edge attribute to read. Each edge counts 1 if this is None or the edges are bare.
 
@@ -118,7 +171,7 @@ def additive(values: Any, *, players: Labels = None, weight: str | None = "weigh
     >>> game.players, game.utility("A", ["A", "B", "C"])
     (('A', 'B', 'C'), 1.0)
     """
-    return AdditiveGame(values, players, weight)
+    return AdditiveGame(*read_values(values, players, weight))
 
 
 def fractional(
@@ -138,60 +191,4 @@ def fractional(
     >>> fractional([[0, 3, 0], [1, 0, 0], [0, 0, 0]]).utility(0, [0, 1, 2])
     1.0
     """
-    return FractionalGame(values, players, weight)
-
-
-def _read(values: Any, players: Labels, weight: str | None) -> tuple[Players, Floats]:
-    if hasattr(values, "is_directed"):
-        from ..games.tools.graphs import weighted_edges
-
-        edges = weighted_edges(values, weight)
-        back = [] if values.is_directed() else [(j, i, value) for i, j, value in edges if i != j]
-        return _from_pairs(edges + back, Players(list(values) if players is None else players))
-    if isinstance(values, Mapping):
-        if not all(hasattr(row, "items") for row in values.values()):
-            raise GameError("values must map each player to a mapping, as {'A': {'B': 2}}")
-        pairs = [(i, j, value) for i, row in values.items() for j, value in row.items()]
-        named = dict.fromkeys(chain(values, (j for _, j, _ in pairs)))
-        return _from_pairs(pairs, Players(list(named) if players is None else players))
-    if hasattr(values, "columns"):
-        players = Players(values.index if players is None else players)
-        values = _from_frame(values, players)
-    matrix = as_array(values.toarray() if hasattr(values, "toarray") else values)
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise GameError(f"values must be a square matrix, not of shape {matrix.shape}")
-    labels, n = Players(len(matrix) if players is None else players), len(matrix)
-    if len(labels) != n:
-        raise GameError(f"values has {n} rows, and there are {len(labels)} players")
-    _require_matrix(n)
-    return labels, as_floats(matrix, lambda k: _pair_name(labels[k // n], labels[k % n]))
-
-
-def _from_frame(frame: Any, players: Players) -> Array:
-    frame = frame.rename(columns={str(p): p for p in players})  # a file's header is read as text
-    for axis, found in (("row", frame.index), ("column", frame.columns)):
-        if odd := set(Players(found)) ^ set(players):
-            raise GameError(
-                f"a frame needs one row and one column for each player, and its {axis}s do not "
-                f"match at {in_order(odd)[0]!r}: put the names in the index, as with index_col=0"
-            )
-    frame = frame.reindex(index=list(players), columns=list(players))
-    return np.where(frame.isna() & np.eye(len(players), dtype=bool), 0, frame.to_numpy())
-
-
-def _from_pairs(pairs: list[tuple[Any, Any, Any]], players: Players) -> tuple[Players, Floats]:
-    _require_matrix(len(players))
-    ends = np.array([(players.position(i), players.position(j)) for i, j, _ in pairs], np.int64)
-    numbers = np.fromiter((value for *_, value in pairs), object)
-    matrix = np.zeros((len(players), len(players)))
-    amounts = as_floats(numbers, lambda k: _pair_name(*pairs[k][:2]))
-    np.add.at(matrix, tuple(ends.reshape(-1, 2).T), amounts)
-    return players, matrix
-
-
-def _require_matrix(n: int) -> None:
-    require_memory(8 * n * n, f"the matrix of the values of {n:,} players")
-
-
-def _pair_name(i: Player, j: Player) -> str:
-    return f"what player {i!r} gets from {j!r}"
+    return FractionalGame(*read_values(values, players, weight))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Ints
+from ..base.arrays import Floats, Ints
 from ..base.errors import GameError
 from ..base.numbers import as_floats
 from ..base.tolerances import ROUNDING
@@ -70,6 +70,7 @@ class RankingGame(FunctionGame):
                 f"the ranking of player {player!r} must list blocks, best first, not {ranking!r}"
             )
         levels: dict[Block, int] = {}
+        names_partners = False
         for level, entry in enumerate(reversed(list(ranking)), 1):
             for block in _tied_blocks(entry, self.players):
                 try:
@@ -79,13 +80,23 @@ class RankingGame(FunctionGame):
                         f"in the ranking of player {player!r}, {error}. "
                         "Give every player a ranking, and write blocks as tuples of labels"
                     ) from None
+                if len(members) == 1 and player not in members:
+                    members = tuple(self.players.members(self.players.encode([player, *members])))
+                    names_partners = True
                 ranked = f"player {player!r} ranks {show_coalition(members)}"
                 if player not in members:
                     raise GameError(f"{ranked}, which leaves it out: list the whole block")
                 if members in levels:
                     raise GameError(f"{ranked} twice")
                 levels[members] = level
+        if names_partners and (player,) not in levels:  # an unlisted partner is worse than none
+            return {(player,): 1} | {block: level + 1 for block, level in levels.items()}
         return levels
+
+    def _ceilings(self, sizes: Sizes) -> Floats:
+        return np.array(
+            [max(levels.values(), default=0.0) for levels in self._levels.values()], float
+        )
 
     def _tempting_blocks(self, sizes: Sizes) -> Iterator[Ints]:
         listed = sorted(dict.fromkeys(chain(*self._levels.values())), key=len)
@@ -126,6 +137,9 @@ def from_rankings(rankings: Mapping[Player, Any]) -> HedonicGame:
     not list tie for worst, and have utility 0. The last place in its list has utility 1, the one
     before 2, and so on.
 
+    Another player's bare label stands for the pair with it, so the usual lists of roommates or
+    partners work as they are. Such a list ends with being alone, unless it places that itself.
+
     Examples
     --------
     >>> game = from_rankings({
@@ -134,6 +148,9 @@ def from_rankings(rankings: Mapping[Player, Any]) -> HedonicGame:
     ...     "C": ["C"]})
     >>> [game.utility("A", list(block)) for block in ("AB", "AC", "A", "ABC")]
     [2.0, 2.0, 1.0, 0.0]
+    >>> roommates = from_rankings({"A": ["B", "C"], "B": ["A"], "C": ["A"]})
+    >>> [roommates.utility("A", list(block)) for block in ("AB", "AC", "A", "ABC")]
+    [3.0, 2.0, 1.0, 0.0]
     """
     if not isinstance(rankings, Mapping):
         raise GameError(f"from_rankings takes a mapping, not {type(rankings).__name__}")

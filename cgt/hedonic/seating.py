@@ -1,27 +1,21 @@
 """One partition that a search changes, and all the partitions of a small game at once."""
 
+import math
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ..base.arrays import Array, Ints
 from ..base.deadline import Deadline
-from ..base.errors import TimeLimitError, TooLargeError
+from ..base.errors import TooLargeError
+from ..engine.partitions.blocks import CoalitionList
 from ..engine.partitions.listing import MAX_PARTITIONS, all_partitions, count_partitions
 from ..structures.partitions import Structure
 from .game import HedonicGame, Sizes, Utilities
 
 MAX_LISTED_PLAYERS = 20
-
-
-def require_time(deadline: Deadline) -> None:
-    """Stop a search whose time is up."""
-    if deadline.passed:
-        raise TimeLimitError(
-            "time_limit passed before the search found an answer or proved that there is none: "
-            "allow more time, or fewer blocks with sizes=(least, most)"
-        )
 
 
 def blocks_of(labels: Array) -> list[Ints]:
@@ -39,7 +33,7 @@ class Seating:
         self.game = game
         self.labels, self.counts = np.zeros(game.n, np.int64), np.array([game.n, 0])
         self._known = Utilities(np.zeros(game.n), np.zeros(game.n))
-        self._changed = {0}
+        self._stale = np.ones(game.n, dtype=np.bool_)  # whose utility must be found again
         self.form(blocks)
 
     def members(self, block: int) -> Ints:
@@ -49,7 +43,7 @@ class Seating:
     def move(self, i: int, block: int) -> None:
         """Put player i in a block."""
         own = self.labels[i]
-        self._changed.update((own, block))
+        self._stale |= (self.labels == own) | (self.labels == block)
         self.labels[i] = block
         self.counts[own] -= 1
         self.counts[block] += 1
@@ -58,32 +52,46 @@ class Seating:
 
     def form(self, blocks: Iterable[Iterable[int]]) -> None:
         """Let some players leave for new blocks, and number the blocks again without gaps."""
+        labels = self.labels.copy()
         for label, members in enumerate(map(list, blocks), len(self.counts)):
-            self._changed.update([label, *self.labels[members]])
-            self.labels[members] = label
-        used, self.labels = np.unique(self.labels, return_inverse=True)
-        self._changed = {new for new, old in enumerate(used) if old in self._changed}
-        self.counts = np.append(np.bincount(self.labels), 0)
+            labels[members] = label
+        self.relabel(labels)
+
+    def relabel(self, labels: Ints) -> None:
+        """Go over to other labels, and number the blocks again without gaps."""
+        moved, changed = labels != self.labels, np.zeros(len(self.counts) + labels.max(), np.bool_)
+        changed[labels[moved]] = changed[self.labels[moved]] = True
+        self._stale |= changed[labels]
+        counts = np.bincount(labels)
+        self.labels, self.counts = (
+            (np.cumsum(counts > 0) - 1)[labels],
+            np.append(counts[counts > 0], 0),
+        )
 
     def deal(self, players: Ints, blocks: int, rng: np.random.Generator) -> None:
         """Deal some players at random into so many new blocks, of nearly equal sizes."""
-        self.form(np.array_split(rng.permutation(players), blocks))
+        labels = self.labels.copy()
+        labels[rng.permutation(players)] = len(self.counts) + np.arange(len(players)) % blocks
+        self.relabel(labels)
 
     def utilities(self) -> Utilities:
         """Return what each player gets. The arrays change with the seating."""
-        while self._changed:
-            if len(members := self.members(self._changed.pop())):
-                rated = self.game._rate(members[None], members[None])
-                self._known.values[members] = rated.values[0]
-                self._known.margins[members] = rated.margins[0]
+        if self._stale.any():
+            for who, rated in self.game._rate_seats(self.labels, self._stale):
+                self._known.values[who], self._known.margins[who] = rated.values, rated.margins
+            self._stale[:] = False
         return self._known
+
+    def welfare(self) -> float:
+        """Return the total utility."""
+        return math.fsum(self.utilities().values.tolist())
 
     def structure(self) -> Structure:
         """Return the blocks as frozensets of labels, in the order of their first members."""
-        blocks: dict[int, list[object]] = {}
-        for player, label in zip(self.game.players, self.labels.tolist(), strict=True):
-            blocks.setdefault(label, []).append(player)
-        return tuple(map(frozenset, blocks.values()))
+        blocks = CoalitionList.of_labels(self.labels)
+        blocks = blocks.take(np.argsort(blocks.members[blocks.starts[:-1]]))
+        players = list(map(self.game.players.__getitem__, blocks.members.tolist()))
+        return tuple(frozenset(players[a:b]) for a, b in pairwise(blocks.starts.tolist()))
 
 
 class Listing(NamedTuple):
@@ -116,7 +124,7 @@ def list_partitions(game: HedonicGame, sizes: Sizes, deadline: Deadline) -> List
         )
     parts = []
     for members in game._blocks(sizes):
-        require_time(deadline)
+        deadline.check()
         rated = game._rate(members, members)
         blocks = np.repeat((1 << members).sum(axis=1), members.shape[1])
         parts.append((members.ravel(), blocks, rated.values.ravel(), rated.margins.ravel()))

@@ -1,27 +1,32 @@
 """Checking and finding stable and optimal partitions."""
 
 import math
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count, islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..base.checks import Seed, random_generator, require_choice
 from ..base.deadline import Deadline
-from ..base.errors import GameError, UndefinedError
+from ..base.errors import GameError, InfeasibleError, TimeLimitError, UndefinedError
 from ..engine.partitions.listing import first_members
 from ..model.allocation import Allocation
 from ..model.result import Result, Verdict
 from ..structures.partitions import Structure, positions_by_block
-from .best_blocks import blocks_of_most_welfare
 from .concept import Concept
+from .constraints import Constraints
 from .game import HedonicGame, Sizes
 from .groups import Coalitions, Rivals
 from .moves import CONSENT, Moves
+from .optimum import Egalitarian, Utilitarian
 from .seating import Seating, blocks_of, list_partitions, listing_size
 from .swaps import Swaps
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SizeRange = tuple[int, int] | None
 
@@ -33,7 +38,9 @@ CONCEPTS: dict[str, type[Concept]] = {
     "pareto": Rivals,
     "popular": Rivals,
 }
+OBJECTIVES = {"utilitarian": Utilitarian, "egalitarian": Egalitarian}
 _PARTITIONS_A_TURN = 5000  # trying so many takes about as long as one turn of deviations
+_SECONDS_TO_COUNT = 0.3  # the players who would leave a partition, once the time is up
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,6 +57,13 @@ class Partition(Result):
         Their total.
     method
         What found it.
+    bound
+        From `optimal_partition`: no partition has a larger total or, with the egalitarian
+        objective, a larger least utility.
+    is_optimal
+        From `optimal_partition`: whether it is proved that no partition is better.
+    would_leave
+        In the ``best`` of a `cgt.TimeLimitError`: how many players were found to want to deviate.
 
     Examples
     --------
@@ -58,7 +72,9 @@ class Partition(Result):
     Partition
       structure: {A, B}, {C}
       welfare: 2
-      method: optimal structure of the total utilities
+      method: dynamic programming
+      bound: 2
+      is_optimal: True
          utilities
       A          2
       C          0
@@ -69,6 +85,14 @@ class Partition(Result):
     utilities: Allocation
     welfare: float
     method: str
+    bound: float | None = None
+    is_optimal: bool | None = None
+    would_leave: int | None = None
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return each player's utility, and its team: the place of its block in `structure`."""
+        teams = {player: k for k, block in enumerate(self.structure) for player in block}
+        return super().to_pandas().assign(team=[teams[p] for p in self.utilities.players])
 
 
 def is_stable(
@@ -163,7 +187,8 @@ def stable_partition(
     UndefinedError
         If it is proved that no partition is stable.
     TimeLimitError
-        If `time_limit` seconds pass first. A stable partition may still exist.
+        If `time_limit` seconds pass first. A stable partition may still exist. The error's
+        ``best`` is the most stable `Partition` found, with the count ``would_leave``.
 
     See Also
     --------
@@ -184,21 +209,58 @@ def stable_partition(
     cgt.base.errors.UndefinedError: none of the 2 partitions is stable under 'nash'
     """
     rule, rng = _concept(game, concept, sizes, time_limit), random_generator(seed)
-    listed = listing_size(game.n, rule.sizes)
-    seating, patience = rule.start(rng), 2 * game.n + 10
+    visited: list[Seating] = []
+    try:
+        return _stabilised(rule, rng, visited)
+    except TimeLimitError:
+        counted = [
+            _with_deviators(rule, seating) for seating in visited or [Concept.start(rule, rng)]
+        ]
+    best, is_all = min(counted, key=lambda pair: (not pair[1], pair[0].would_leave))
+    if is_all and not best.would_leave:
+        return replace(best, would_leave=None)
+    raise TimeLimitError(
+        f"time_limit passed before a partition was found that is stable under {concept!r}, and "
+        f"there may be none. This error's .best is the nearest, which {'at least ' * (not is_all)}"
+        f"{best.would_leave} of the {game.n} players would leave: take it, allow more time, or "
+        "try a weaker concept",
+        best=best,
+    )
+
+
+def _stabilised(rule: Concept, rng: np.random.Generator, visited: list[Seating]) -> Partition:
+    """Deviate until nobody can. Keep the current seating, and the calmest so far, in `visited`."""
+    n, listed = rule.game.n, listing_size(rule.game.n, rule.sizes)
+    seating, patience, calmest = rule.start(rng), 2 * n + 10, math.inf
+    visited.append(seating)
     for turn in count(1) if listed is None else range(1, patience + listed // _PARTITIONS_A_TURN):
-        if not rule.deviate(seating, rng):
+        before = seating.labels.copy()
+        if not (deviations := rule.deviate(seating, rng)):
             return _result(seating, "local search")
+        if deviations <= calmest:
+            (left := Seating(rule.game)).relabel(before)
+            if deviations < calmest or left.welfare() > visited[1].welfare():
+                calmest, visited[1:] = deviations, [left]
         if turn == patience:  # so that each start gets a little longer than the last
-            patience += 2 * game.n + 10 + turn // 8
-            counts = rule.sizes.block_counts(game.n)
-            seating.deal(np.arange(game.n), int(rng.choice(counts)), rng)
-    listing = list_partitions(game, rule.sizes, rule.deadline)
+            patience += 2 * n + 10 + turn // 8
+            seating.deal(np.arange(n), int(rng.choice(rule.sizes.block_counts(n))), rng)
+    listing = list_partitions(rule.game, rule.sizes, rule.deadline)
     stable = rule.sift(listing)
     if not len(stable):
-        raise UndefinedError(f"none of the {listed:,} partitions is stable under {concept!r}")
+        raise UndefinedError(f"none of the {listed:,} partitions is stable under {rule.name!r}")
     seating.form(blocks_of(listing.masks[:, rng.choice(stable)]))
     return _result(seating, "trying all partitions")
+
+
+def _with_deviators(rule: Concept, seating: Seating) -> tuple[Partition, bool]:
+    """Count for a moment those who would deviate, and say whether that was all of them."""
+    rule.deadline, found, is_all = Deadline(_SECONDS_TO_COUNT), 0, False
+    seating.form([])
+    with suppress(TimeLimitError):
+        for _ in rule.deviators(seating):
+            found += 1
+        is_all = True
+    return replace(_result(seating, "local search"), would_leave=found), is_all
 
 
 def stable_partitions(
@@ -226,12 +288,37 @@ def stable_partitions(
 
 
 def optimal_partition(
-    game: HedonicGame, *, sizes: SizeRange = None, time_limit: float | None = None
+    game: HedonicGame,
+    *,
+    sizes: SizeRange = None,
+    together: Any = None,
+    apart: Any = None,
+    objective: str = "utilitarian",
+    time_limit: float | None = None,
 ) -> Partition:
-    """Find a partition with the largest total utility, among those with blocks within `sizes`.
+    """Find the partition with the largest total utility, or the one best for the worst-off.
 
-    It is Pareto optimal, but need not be stable in any other sense. The answer is proved. The
-    search raises `cgt.TimeLimitError` if `time_limit` seconds pass first.
+    It is Pareto optimal among the admissible partitions, but need not be stable in any other sense.
+
+    Parameters
+    ----------
+    sizes
+        The least and the most players in a block.
+    together, apart
+        Lists of groups of players. All of a group must share a block, or no two of it may.
+    objective
+        ``"utilitarian"`` maximises the total utility. ``"egalitarian"`` maximises the least
+        utility, and then the total.
+    time_limit
+        Seconds after which to return the best partition found, with its ``bound`` and
+        ``is_optimal``. With a limit the game may have any size. Without, the answer is proved.
+
+    Raises
+    ------
+    UndefinedError
+        If `sizes`, `together` and `apart` cannot all hold.
+    TimeLimitError
+        If no partition that meets them was found in time.
 
     See Also
     --------
@@ -249,8 +336,16 @@ def optimal_partition(
     >>> best.structure, best.welfare
     ((frozenset({0, 2}), frozenset({1, 3})), 8.0)
     """
-    blocks = blocks_of_most_welfare(game, _sizes(game, sizes), Deadline(time_limit))
-    return _result(Seating(game, blocks), "optimal structure of the total utilities")
+    deadline, limits = Deadline(time_limit), _sizes(game, sizes)
+    kind = OBJECTIVES[require_choice("objective", objective, OBJECTIVES)]
+    search = kind(game, limits, Constraints(game, limits, together, apart), deadline)
+    try:
+        found = search.best()
+    except InfeasibleError:
+        raise UndefinedError("no partition meets sizes, together and apart: relax one") from None
+    best = _result(Seating(game, found.blocks), found.method)
+    bound = search.bound(found, best.utilities.values)
+    return replace(best, bound=bound, is_optimal=found.is_optimal)
 
 
 def _sizes(game: HedonicGame, sizes: SizeRange) -> Sizes:
@@ -269,4 +364,4 @@ def _concept(game: HedonicGame, name: str, sizes: SizeRange, time_limit: float |
 
 def _result(seating: Seating, method: str) -> Partition:
     utilities = Allocation(seating.game.players, seating.utilities().values, method)
-    return Partition(seating.structure(), utilities, math.fsum(utilities), method)
+    return Partition(seating.structure(), utilities, seating.welfare(), method)

@@ -1,5 +1,6 @@
 """Deviations by two players, who change places."""
 
+from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
@@ -9,7 +10,7 @@ from ..base.deadline import Deadline
 from ..model.result import Verdict
 from .concept import Concept
 from .pairwise import PairwiseGame
-from .seating import Listing, Seating, blocks_of, require_time
+from .seating import Listing, Seating
 
 _MAX_SEARCHED_PLAYERS = 300
 _SHORTLIST = 12
@@ -28,22 +29,26 @@ class Swaps(Concept):
                 return Verdict(False, (player, other), reason)
         return Verdict(True)
 
-    def deviate(self, seating: Seating, rng: np.random.Generator) -> bool:
+    def deviators(self, seating: Seating) -> Iterator[int]:
+        """Yield the players who have a swap."""
+        return (i for i in range(self.game.n) if self._best_partner(i, seating) is not None)
+
+    def deviate(self, seating: Seating, rng: np.random.Generator) -> int:
         """Let each player make its best swap in turn, and search on if swaps may cycle."""
-        swapped = False
+        swapped = 0
         for i in rng.permutation(self.game.n).tolist():
             if (j := self._best_partner(i, seating)) is not None:
                 first, second = seating.labels[[i, j]]
                 seating.move(i, second)
                 seating.move(j, first)
-                swapped = True
+                swapped += 1
         game, small = self.game, self.game.n <= _MAX_SEARCHED_PLAYERS
         if swapped and small and isinstance(game, PairwiseGame) and not _is_symmetric(game):
-            seating.form(blocks_of(_fewer_swaps(game, seating.labels, rng, self.deadline)))
+            seating.relabel(_fewer_swaps(game, seating.labels, rng, self.deadline))
         return swapped
 
     def _best_partner(self, i: int, seating: Seating) -> int | None:
-        require_time(self.deadline)
+        self.deadline.check()
         rate, labels, now = self.game._rate, seating.labels, seating.utilities()
         own, others = seating.members(labels[i]), np.flatnonzero(labels != labels[i])[:, None]
         willing = others[rate(others, np.where(own == i, others, own)).exceed(now[others])]
@@ -62,7 +67,7 @@ class Swaps(Concept):
         """Drop the partitions in which two players would swap, one pair after another."""
         alive, ranks = np.arange(listing.masks.shape[1]), listing.ranks
         for i, j in combinations(range(self.game.n), 2):
-            require_time(self.deadline)
+            self.deadline.check()
             first, second, both = listing.masks[i, alive], listing.masks[j, alive], 1 << i | 1 << j
             gains = ranks[i, second ^ both] > ranks[i, first]
             alive = alive[~(gains & (ranks[j, first ^ both] > ranks[j, second]))]
@@ -84,7 +89,7 @@ def _fewer_swaps(
     n, mutual = game.n, game.values + game.values.T
     last_moved = np.full(n, -n)
     for step in range(5 * n):
-        require_time(deadline)
+        deadline.check()
         gains, free = _seat_gains(mutual, labels[None], False)[0], last_moved < step - _TABU_STEPS
         first, second = np.nonzero((labels[:, None] < labels) & (free[:, None] | free))
         if not len(first):

@@ -20,6 +20,7 @@ from .capabilities import Capabilities, Recipe
 from .coalitions import Coalition, CoalitionLike, Player, show_coalition
 from .game import Game, Kind
 from .players import Players
+from .spellings import require_one_spelling
 from .worths import Worths, require_one_worth
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ _NEEDS_EVERY_WORTH = (
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """The coalitions that can form: each once, every singleton, and no empty one.
+    """The coalitions that can form: each once, and no empty one. Every player is in some.
 
     ``worths(exact)`` gives their worths, or their costs, as floats or as fractions.
     """
@@ -72,14 +73,9 @@ class ListedGame(Game):
         self._exact = unrounded if exact is None else exact
         self._accuracy = accuracy
         self._proved: Partition | None = None
-        alone = coalitions.take(coalitions.sizes == 1).members
-        if lacking := [self.players[i] for i in np.setdiff1d(np.arange(self.n), alone)]:
-            others = f", nor for {len(lacking) - 1:,} more" * (len(lacking) > 1)
-            raise GameError(
-                f"there is no finite {'worth' if self.sign > 0 else 'cost'} for player "
-                f"{lacking[0]!r} alone{others}: every player must be able to stand alone, so "
-                "list each singleton, or mend the name"
-            )
+        if not (times := np.bincount(coalitions.members, minlength=self.n)).all():
+            who = repr(self.players[times.argmin()]) if coalitions.n == self.n else "one player"
+            raise GameError(f"{who} is in no coalition that can form: list one, or drop the player")
 
     @cached_property
     def coalitions(self) -> tuple[Coalition, ...]:
@@ -149,7 +145,15 @@ class ListedGame(Game):
 
     def _singleton_worths(self, exact: bool = False) -> Array:
         alone = np.flatnonzero(self._list.sizes == 1)
-        return self._worths(exact)[alone[np.argsort(self._list.take(alone).members)]]
+        members = self._list.take(alone).members
+        if len(lacking := np.setdiff1d(np.arange(self.n), members)):
+            others = f", nor can {len(lacking) - 1:,} more" * (len(lacking) > 1)
+            raise UndefinedError(
+                f"player {self.players[lacking[0]]!r} cannot stand alone{others}. "
+                "cgt.optimal_structure takes such a list, but this needs what each player would "
+                f"{'earn' if self.sign > 0 else 'pay'} alone: list each singleton"
+            )
+        return self._worths(exact)[alone[np.argsort(members)]]
 
     def as_table(self) -> TableGame:
         """Return the table if every coalition is listed, and otherwise refuse."""
@@ -186,6 +190,11 @@ def game_from_list(
             require_one_worth([players[i] for i in members], worths, first, k, where)
     if (empty := firsts.pop((), None)) is not None and floats[empty]:
         raise GameError(f"{where(empty)}: the empty coalition is worth {floats[empty]:g}, not 0")
+    if odd := {player for i, player in enumerate(players) if (i,) not in firsts}:
+        alone = "a worth of -inf" if kind == "profit" else "a cost of inf"
+        require_one_spelling(
+            players, odd, f"list each alone, with {alone} if need be", only_odd=True
+        )
     kept = np.fromiter(firsts.values(), np.int64)
     kept = kept[np.isfinite(floats[kept])]
     exact = None if exact is None else exact[kept]

@@ -1,24 +1,27 @@
 """The partition of the players that is worth most."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 
-import numpy as np
-
-from ..base.arrays import require_table
+from ..base.arrays import Bools, Floats, read_only, require_table
 from ..base.deadline import Deadline
-from ..base.errors import TimeLimitError, TooLargeError
-from ..engine.partitions.blocks import CoalitionList, Partition
+from ..base.errors import TimeLimitError, TooLargeError, UndefinedError
+from ..engine.partitions.blocks import Partition
 from ..engine.partitions.cover import MAX_COVER_PLAYERS
+from ..engine.partitions.local_search import search_partitions
 from ..engine.partitions.table import best_table_partition
 from ..model.capabilities import ask
 from ..model.game import Game, require_game
 from ..model.result import Result
 from ..model.table import TableGame
 from ..model.tabulation import unasked_table
+from ..model.worths import split_worths
 from .partitions import Structure
 
-_MAX_PLAYERS = MAX_COVER_PLAYERS + 1
+MAX_TABLE_STRUCTURE_PLAYERS = MAX_COVER_PLAYERS + 1
+_SECONDS_AN_ENTRY = 3e-8  # of a table, for the passes over it that no deadline interrupts
+_PATIENCE = 20  # walks of the local search for each player, that find nothing better
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,7 +65,8 @@ def optimal_structure(game: Game, *, time_limit: float | None = None) -> Optimal
 
     This is coalition structure generation. Any game of up to 26 players is solved from its table.
     Listed games, induced subgraph games, marginal contribution nets and games of few types need no
-    table, and may have hundreds of players or more.
+    table, and may have hundreds of players or more. With a `time_limit`, so may any other game: a
+    tabu search then evaluates only the coalitions that it meets, and its bound is infinite.
 
     Parameters
     ----------
@@ -90,15 +94,19 @@ def optimal_structure(game: Game, *, time_limit: float | None = None) -> Optimal
     ([['A', 'B'], ['C']], 6.0)
     """
     require_game(game)
-    deadline = Deadline(time_limit)
-    found = (
-        ask(game.capabilities.best_structure, deadline)
-        or _from_list(game, deadline)
-        or _from_table(game, deadline)
-    )
+    found = best_partition_of(game, Deadline(time_limit))
     blocks = tuple(frozenset(game.players[i] for i in block) for block in sorted(found.blocks))
     welfare, bound = (game.sign * float(worth) + 0.0 for worth in (found.welfare, found.bound))
     return OptimalStructure(blocks, welfare, found.method, bound, welfare == bound)
+
+
+def best_partition_of(game: Game, deadline: Deadline) -> Partition:
+    """Do the work of `optimal_structure`, with the first search that takes the game."""
+    return (
+        ask(game.capabilities.best_structure, deadline)
+        or _from_list(game, deadline)
+        or (_from_table if deadline.seconds_left == math.inf else _in_time)(game, deadline)
+    )
 
 
 def _from_list(game: Game, deadline: Deadline) -> Partition | None:
@@ -109,26 +117,44 @@ def _from_list(game: Game, deadline: Deadline) -> Partition | None:
     return best_listed_partition(listing.coalitions, game.sign * listing.worths(False), deadline)
 
 
+def table_until(game: Game, deadline: Deadline, most: float = math.inf) -> TableGame:
+    """Tabulate a game until the deadline, but refuse as soon as that would take `most` seconds."""
+    if deadline.seconds_left == math.inf or game.fills_table_fast:
+        return game.as_table()
+    return unasked_table(game, deadline.check, max_seconds=most)
+
+
 def _from_table(game: Game, deadline: Deadline) -> Partition:
-    if game.n > _MAX_PLAYERS:
+    if game.n > MAX_TABLE_STRUCTURE_PLAYERS:
         raise TooLargeError(
-            f"an optimal structure may take 3**n / 6 steps, so it is limited to {_MAX_PLAYERS} "
-            f"players, not {game.n}. With more, say which coalitions can form: "
+            f"a proof of the optimal structure may take 3**n / 6 steps, so it is limited to "
+            f"{MAX_TABLE_STRUCTURE_PLAYERS} players, not {game.n}. Pass time_limit= for the best "
+            "structure found, or say which coalitions can form: "
             "cgt.limit_coalitions(game, graph=..., max_size=...)"
         )
     require_table(game.n, bytes_each=64)
-    try:
-        stored = _table_in_time(game, deadline).stored()
-    except TimeLimitError:  # any worth that is still unknown could be the largest
-        alone, worths = CoalitionList.of_labels(np.arange(game.n)), game._singleton_worths()
-        return Partition.of(alone, game.sign * worths, math.inf, "none: no time for all the worths")
-    return best_table_partition(stored if game.sign > 0 else -stored, deadline)
+    table = table_until(game, deadline, deadline.seconds_left)
+    return best_table_partition(table.stored() if game.sign > 0 else -table.stored(), deadline)
 
 
-def _table_in_time(game: Game, deadline: Deadline) -> TableGame:
-    def check() -> None:
-        if deadline.passed:
-            raise TimeLimitError
+def _in_time(game: Game, deadline: Deadline) -> Partition:
+    """Try for a proof if a table can be had in time, and give the rest to the local search."""
+    tabled = None
+    if game.n < math.log2((deadline.seconds_left + 1) / _SECONDS_AN_ENTRY):
+        # The table is refused if it would be late, or if some coalitions cannot form.
+        with suppress(TimeLimitError, TooLargeError, UndefinedError):
+            tabled = _from_table(game, deadline.share(0.85))
+    if tabled and (tabled.is_optimal or deadline.passed):
+        return tabled
 
-    unhurried = deadline.seconds_left == math.inf or game.fills_table_fast
-    return game.as_table() if unhurried else unasked_table(game, check)
+    def profits(rows: Bools) -> Floats:
+        answer = game._one_each(game.evaluate(read_only(rows)), rows)
+        return game.sign * split_worths(answer, game.kind, lambda k: game._worth_name(rows[k]))[0]
+
+    found = search_partitions(profits, game.n, patience=_PATIENCE * game.n, deadline=deadline)
+    if found.welfare == -math.inf:
+        raise TimeLimitError(
+            "no structure was found whose blocks can all form: allow more time, or list those "
+            "that can with cgt.limit_coalitions(game, max_size=...)"
+        )
+    return found if tabled is None else found.joined(tabled)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..base.deadline import Deadline
 from ..base.errors import InfeasibleError
 from ..base.numbers import as_float
 from ..engine.excess.stages import Solver
@@ -12,6 +13,7 @@ from ..engine.partitions.structure_search import least_core_structures, require_
 from ..model.allocation import Allocation
 from ..model.game import Game, require_game
 from ..model.result import Result
+from .optimal import table_until
 from .partitions import Structure, structure_of
 
 
@@ -29,6 +31,10 @@ class StructureLeastCore(Result):
         Their largest excess. It is never negative, and 0 when no coalition can object.
     method
         What produced it.
+    bound
+        No structure has a smaller epsilon.
+    is_optimal
+        Whether that is proved of `epsilon` itself. It is False only if the time limit came first.
 
     Examples
     --------
@@ -40,10 +46,12 @@ class StructureLeastCore(Result):
     allocation: Allocation
     epsilon: float
     method: str
+    bound: float
+    is_optimal: bool
 
 
 def structure_least_core(
-    game: Game, *, lower_bounds: Any = None, solver: Solver = None
+    game: Game, *, lower_bounds: Any = None, time_limit: float | None = None, solver: Solver = None
 ) -> StructureLeastCore:
     """Minimise the largest excess over all partitions, each block sharing its own worth.
 
@@ -58,6 +66,8 @@ def structure_least_core(
         A profit or cost game of at most 20 players.
     lower_bounds
         The least payoff, or in a cost game the least cost share: one number, or one per player.
+    time_limit
+        Seconds after which to return the most stable structure so far, with a bound.
     solver
         A ``pulp.LpSolver``, in place of the compiled dual simplex.
 
@@ -65,6 +75,8 @@ def structure_least_core(
     ------
     InfeasibleError
         If every partition has a block that is worth less than its members' bounds.
+    TimeLimitError
+        If `time_limit` passes before the game is tabulated and a first structure is paid.
 
     See Also
     --------
@@ -87,25 +99,30 @@ def structure_least_core(
     """
     require_game(game)
     require_searchable(game.n)
+    deadline = Deadline(time_limit)
     if lower_bounds is None:
         lower = np.full(game.n, -np.inf)
     elif np.iterable(lower_bounds):
         lower = game.align(lower_bounds)
     else:
         lower = np.full(game.n, as_float(lower_bounds, "lower_bounds"))
-    worths = game.sign * game.to_vector(order="bitmask")
+    worths = game.sign * table_until(game, deadline).stored()
     bounds: dict[str, Any] = {"lower": lower} if game.sign > 0 else {"upper": -lower}
     try:
-        found = least_core_structures(worths[None], solver=solver, **bounds)
+        found = least_core_structures(worths[None], deadline=deadline, solver=solver, **bounds)
     except InfeasibleError:
         raise InfeasibleError(
             "every partition has a block that is worth less than its members' lower_bounds: "
             "lower them, or leave them out"
         ) from None
     method = f"branch and bound over partitions; {found.method}"
+    epsilon = float(found.epsilon[0])
+    bound = epsilon if found.bound is None else min(found.bound, epsilon)
     return StructureLeastCore(
         structure_of(game, found.blocks[0]),
         Allocation(game.players, np.maximum(game.sign * found.x[0], lower), method),
-        float(found.epsilon[0]),
+        epsilon,
         method,
+        bound,
+        bound == epsilon,
     )

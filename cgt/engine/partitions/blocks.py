@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any
@@ -156,6 +156,12 @@ class Partition:
         return cls(
             blocks, welfare, welfare if gap <= rounding else welfare + gap + rounding, method
         )
+
+    def joined(self, other: Partition) -> Partition:
+        """Return the better of two searches' partitions, with the lower of their bounds."""
+        best = other if other.is_optimal or other.welfare >= self.welfare else self
+        bound = max(min(self.bound, other.bound), best.welfare)
+        return best if best.is_optimal else replace(best, bound=bound)
 
     @property
     def labels(self) -> Ints:

@@ -34,11 +34,14 @@ _BRANCHING: Options = {
 }
 
 
-def best_listed_partition(listed: CoalitionList, worths: Floats, deadline: Deadline) -> Partition:
+def best_listed_partition(
+    listed: CoalitionList, worths: Floats, deadline: Deadline, start: Ints | None = None
+) -> Partition:
     """Partition the players into listed coalitions of the largest total worth.
 
     The linear relaxation gives the bound, and a first partition. Integer programs then improve it:
-    on a few blocks at a time, and at last on all coalitions whose slack is below the gap.
+    on a few blocks at a time, and at last on all coalitions whose slack is below the gap. `start`
+    has a block's number for each player, and is used if all its blocks are listed.
 
     Raises
     ------
@@ -53,9 +56,15 @@ def best_listed_partition(listed: CoalitionList, worths: Floats, deadline: Deadl
     >>> sorted(best.blocks), best.welfare, best.is_optimal
     ([(0, 1), (2, 3)], 8.0, True)
     """
-    if len(np.unique(listed.members)) < listed.n:
+    if not np.bincount(listed.members, minlength=listed.n).all():
         raise InfeasibleError("a player is in none of the coalitions")
     search, n = _Search(listed, worths, deadline), listed.n
+    if start is not None:
+        own = start[listed.members[listed.starts[:-1]]]
+        whole = np.logical_and.reduceat(
+            start[listed.members] == own[listed.owners], listed.starts[:-1]
+        )
+        search.offer(np.flatnonzero(whole & (listed.sizes == np.bincount(start)[own])))
     by_table = n <= _TABLE_UP_TO or (n <= _FULL_TABLE_UP_TO and 2**n <= 16 * len(listed))
     with suppress(TimeLimitError), kernels_until(deadline):
         search.by_table() if by_table else search.by_programs()
@@ -97,8 +106,10 @@ class _Search:
     def result(self, method: str) -> Partition:
         if not len(self.chosen):
             if self.least_loss == math.inf:
-                raise InfeasibleError("no partition is made of these coalitions")
-            raise TimeLimitError("the time limit passed before a partition was found")
+                raise InfeasibleError(
+                    "no partition of the players is made of the listed coalitions: list more"
+                )
+            raise TimeLimitError("no partition was found in time: raise time_limit")
         gap = self.loss - self.least_loss if self.is_open else 0.0
         return Partition.of(self.listed.take(self.chosen), self.worths[self.chosen], gap, method)
 

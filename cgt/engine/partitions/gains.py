@@ -18,7 +18,7 @@ from .links import Links
 from .tabu import JOINED, LEFT, Walk
 
 PROHIBITIVE = 1e3  # times the largest worth
-_SECONDS_A_BATCH = 0.05
+_SECONDS_A_BATCH, _GRACE = 0.05, 0.3  # seconds; the second, to add up the last partition
 
 
 class PairGains:
@@ -30,33 +30,48 @@ class PairGains:
 
     def terms(self, labels: Ints) -> Floats:
         """Return numbers that add up to a partition's worth."""
+        if self.links.is_dense:
+            return np.einsum("ij,ij->i", self.links.matrix, labels[:, None] == labels)
         return self.links.sums(self.links.inside(labels))
 
     def fill(self, walk: Walk, region: Ints, slots: Ints, strength: float, swaps: bool) -> None:
         """Fill the tables for the players of `region`. `slots` has everyone's row, or -1."""
-        places, size = np.full(len(slots), -1), len(region)
-        places[region] = np.arange(size)
         for links, factor in (self.links, 2), (self._ties, strength):
-            entries = links.near.entries(region)
-            who = np.repeat(np.arange(size), links.near.sizes[region])
-            whom = links.near.members[entries]
-            values = factor * links.values[entries] * (places[whom] != who)
-            for table, rows in [(walk.pull, slots), (walk.overlap, places)] if len(who) else []:
-                sums = np.bincount((rows[whom] + 1) * size + who, values, table.size + size)
-                table += sums[size:].reshape(table.shape)
+            if len(links.values):
+                pull, overlap = _sums_by_slot(links, region, slots, len(walk.sizes))
+                pull[walk.labels, np.arange(len(region))] -= overlap.diagonal()
+                walk.pull[:] += factor * pull
+                walk.overlap[:] += factor * overlap
+        np.fill_diagonal(walk.overlap, 0)
+
+
+def _sums_by_slot(links: Links, region: Ints, slots: Ints, count: int) -> tuple[Floats, Floats]:
+    """Add up the links of a region's players by blocks, and return those among them too."""
+    size = len(region)
+    if links.is_dense:
+        columns = links.matrix if size == len(slots) else links.matrix[region].T
+        return (slots == np.arange(count)[:, None]) @ columns, columns[region]
+    places, entries = np.full(len(slots), -1), links.near.entries(region)
+    places[region] = np.arange(size)
+    who, whom = np.repeat(np.arange(size), links.near.sizes[region]), links.near.members[entries]
+    pull, overlap = np.zeros((count + 1, size)), np.zeros((size + 1, size))
+    np.add.at(pull, (slots[whom], who), links.values[entries])
+    overlap[places[whom], who] = links.values[entries]
+    return pull[:-1], overlap[:-1]
 
 
 class FunctionGains:
     """A function gives the worths of boolean rows: minus infinity for those that cannot form."""
 
     def __init__(self, worths: Callable[[Bools], Floats], ties: Links, deadline: Deadline) -> None:
-        self._worths, self._ties, self._deadline = worths, ties, deadline
+        self._worths, self._ties = worths, ties
+        self._end = time.monotonic() + deadline.seconds_left
         self._height, self._pace, self.scale = 1, 0.0, 0.0
 
     def terms(self, labels: Ints) -> Floats:
         """Return the worths of a partition's blocks."""
         blocks = CoalitionList.of_labels(labels)
-        return self._evaluate(len(blocks), blocks.rows, 0)
+        return self._evaluate(len(blocks), blocks.rows, self._end + _GRACE)
 
     def fill(self, walk: Walk, region: Ints, slots: Ints, strength: float, swaps: bool) -> None:
         """Fill the tables for the players of `region`. `slots` has everyone's row, or -1."""
@@ -92,24 +107,25 @@ class FunctionGains:
             some[np.arange(len(some)), changes[:, part]] ^= True
             return some[:, :-1]
 
-        worths = self._evaluate(len(base), rows, np.count_nonzero(walk.sizes), strength)
+        end = self._end - self._pace * np.count_nonzero(walk.sizes)
+        worths = self._evaluate(len(base), rows, end, strength)
         now, near, exchanged = np.split(worths, [len(blocks), len(base) - len(of)])
         pull = (near.reshape(inside.shape) - now[:, None]) * np.where(inside, -1, 1)
         walk.pull[blocks] = pull
         walk.overlap[leaver, joiner] = pull[of, joiner] - pull[of, leaver] + now[of] - exchanged
 
     def _evaluate(
-        self, count: int, rows: Callable[[slice], Bools], spare: int, strength: float | None = None
+        self, count: int, rows: Callable[[slice], Bools], end: float, strength: float | None = None
     ) -> Floats:
-        """Evaluate in short batches, and leave the time for `spare` more coalitions.
+        """Evaluate in short batches, and stop before the clock passes `end`.
 
         With a `strength`, add the ties, and put a finite penalty on what cannot form.
         """
         worths, extra, done = np.zeros(count), np.zeros((2, count)), 0
         while done < count:
-            if self._pace and self._deadline.seconds_left <= (spare + self._height) * self._pace:
-                raise TimeLimitError("time_limit passed before one partition was evaluated")
             began, part = time.monotonic(), slice(done, done + self._height)
+            if began + self._pace * min(self._height, count - done) > end:
+                raise TimeLimitError("time_limit passed before one partition was evaluated")
             batch = rows(part)
             first, second, signs = self._ties.entries
             extra[:, part] = batch.sum(axis=1), (batch[:, first] & batch[:, second]) @ signs / 2

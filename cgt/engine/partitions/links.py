@@ -7,9 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ...base.arrays import Floats, Ints
+from ...base.arrays import Floats, Ints, read_only, require_memory
 from ...base.kernels import kernel
 from .blocks import CoalitionList
+
+_SMALL_MATRIX = 2**17  # cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,32 @@ class Links:
         """What each player gets from itself."""
         return self.sums(self.values * (self.near.owners == self.near.members))
 
+    @cached_property
+    def matrix(self) -> Floats:
+        """The dense matrix."""
+        n = self.near.n
+        require_memory(8 * n * n, f"the matrix of the values of {n:,} players")
+        matrix = np.zeros((n, n))
+        matrix[self.entries[:2]] = self.values
+        return read_only(matrix)
+
+    def at(self, rows: Ints, columns: Ints) -> Floats:
+        """Return the values in some cells, as indexing the dense matrix would."""
+        cells = rows * self.near.n + columns
+        stored, values = self._by_cell
+        places = np.searchsorted(stored, cells)
+        return np.where(stored[places] == cells, values[places], 0)
+
+    @cached_property
+    def _by_cell(self) -> tuple[Ints, Floats]:
+        n, (rows, columns, values) = self.near.n, self.entries
+        return np.append(rows * n + columns, n * n), np.append(values, 0)
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether the dense matrix takes little more memory than the links."""
+        return self.near.n**2 <= 8 * len(self.values) + _SMALL_MATRIX
+
     def sums(self, terms: Floats) -> Floats:
         """Add up a term for each entry, row by row."""
         return np.bincount(self.near.owners, terms, self.near.n).astype(np.float64)
@@ -79,6 +107,16 @@ class Links:
         """
         matrix = self.near.starts, self.near.members, self.values
         return _take_turns(*matrix, rounding, players, labels, *sizes, averaged, act)
+
+
+def components(n: int, links: Ints) -> Ints:
+    """Give each player the first player of its connected component."""
+    labels = np.arange(n)
+    while ((ends := labels[links])[:, 0] != ends[:, 1]).any():
+        np.minimum.at(labels, ends.max(axis=1), ends.min(axis=1))
+        while ((above := labels[labels]) != labels).any():
+            labels = above
+    return labels
 
 
 @kernel

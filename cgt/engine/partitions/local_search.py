@@ -20,7 +20,7 @@ from .tabu import RECORD_STEP, STEP, TIE, Walk, take_steps
 
 Groups = Iterable[Sequence[int]]
 
-_REGION, _FUNCTION_REGION, _LARGEST_REGION = 256, 64, 2048  # players who take part in one walk
+_REGION, _FUNCTION_REGION, _LARGEST_REGION = 256, 128, 2048  # players who take part in one walk
 _CELLS_A_CALL = 2**24  # per compiled call, so that Ctrl-C and the deadline work
 _WALKS_A_RUN = 8  # that find nothing better, before the search starts afresh
 _DEEPEST = 20  # steps for each player that a walk goes on after its last record
@@ -78,7 +78,7 @@ def search_partitions(
     least, most = sizes or (1, n)
     if not 1 <= least <= most or n // least < -(-n // most):
         raise InfeasibleError(f"{n} players cannot be split into blocks of {least} to {most}")
-    deadline, ties = deadline or Deadline(None), ties_among(n, together, apart)
+    deadline, ties = deadline or Deadline(None), _ties(n, together, apart)
     if isinstance(worths, np.ndarray):
         if worths.shape != (n, n) or not np.isfinite(worths).all():
             raise GameError(f"the weights must be a finite matrix of the shape {(n, n)}")
@@ -99,16 +99,16 @@ def search_partitions(
     return Partition.of(blocks, best.terms, bound - best.worth, method)
 
 
-def ties_among(n: int, together: Groups, apart: Groups) -> Links:
+def _ties(n: int, together: Groups, apart: Groups) -> Links:
     """Link the players who must be together by 1, and those who must be apart by -1."""
-    signs = {
-        pair: sign
-        for sign, groups in ((1, together), (-1, apart))
-        for group in groups
-        for pair in combinations(sorted(group), 2)
-    }
-    first, second = np.array(list(signs), np.int64).reshape(-1, 2).T
-    return Links.mutual(n, first, second, 2.0 * np.array(list(signs.values())))
+    joined, parted = (
+        {pair for group in groups for pair in combinations(sorted(group), 2)}
+        for groups in (together, apart)
+    )
+    if both := joined & parted:
+        raise InfeasibleError(f"the players {min(both)} cannot be both together and apart")
+    first, second = np.array([*joined, *parted], np.int64).reshape(-1, 2).T
+    return Links.mutual(n, first, second, np.repeat([2.0, -2], [len(joined), len(parted)]))
 
 
 class _Scored(NamedTuple):
@@ -178,7 +178,7 @@ class _Search:
             return np.arange(self.n)  # a function may punish large blocks all alike
         if links and self.is_free and len(links.values) < (self.n - _REGION) * self.n / 8:
             return self._agglomerated(links)
-        usual = self.best.labels.max() + 1 if runs else math.sqrt(self.n)
+        usual = self.best.labels.max() + 1 if runs else self.n**0.3  # a walk opens blocks easily
         blocks = round(usual * self.rng.uniform(0.7, 1.4))
         return self.dealt(min(max(blocks, counts[0]), counts[-1]))
 
@@ -200,27 +200,39 @@ class _Search:
     def _region(self, labels: Ints) -> Ints:
         """Choose the players of the next walk: all, if its steps stay quick, or else neighbours."""
         if self.links is None:  # small at first, so that even a slow function gets somewhere
-            size = min(8 + 8 * self.walks, _FUNCTION_REGION)
+            hurried = self.deadline.seconds_left < math.inf
+            size = min(8 << self.walks, _FUNCTION_REGION) if hurried else _FUNCTION_REGION
         else:
             roomy = _REGION**2 // (labels.max() + 1) if self.is_free else 0
             size = min(max(roomy, _REGION), _LARGEST_REGION)
+            # A wide walk is seldom at its best everywhere at once, so mend small regions too.
+            if self.n > _REGION and self.walks > _DEEPEST and self.walks % 16:
+                size = int(_REGION * self.rng.uniform(0.2, 0.7))
         if size >= self.n or self.links is None:
-            return self.rng.permutation(self.n)[:size]
+            return np.sort(self.rng.permutation(self.n)[:size])
         region = newest = np.zeros(0, np.int64)
         while len(region) < size:
-            near = self.links.near.take(newest).members
-            near = near if len(near) else self.rng.integers(self.n, size=1 + len(region) // 4)
+            near = self._friends(newest)
             newest = self.rng.permutation(np.setdiff1d(near, region))
             region = np.append(region, newest)
         return region[:size]
 
+    def _friends(self, players: Ints) -> Ints:
+        """Return those to whom some players are drawn or, failing that, a few others."""
+        if self.links:
+            entries = self.links.near.entries(players)
+            if len(drawn := entries[self.links.values[entries] > 0]):
+                return self.links.near.members[drawn]
+        return self.rng.integers(self.n, size=8)
+
     def _kicked(self, labels: Ints, region: Ints) -> Ints:
-        """Merge two blocks, split one, or shuffle some players. A walk will mend the sizes."""
+        """Merge two blocks, split one, or shuffle some players."""
         labels, rng, blocks = labels.copy(), self.rng, labels.max() + 1
-        first, second = labels[rng.choice(region, 2)]
+        first = labels[rng.choice(region)]
         way, inside = rng.integers(4), region[labels[region] == first]
-        if way == 0 and first != second and blocks - 1 in self.counts:
-            labels[inside] = second
+        others = labels[self._friends(inside)]
+        if way == 0 and (others != first).any() and blocks - 1 in self.counts:
+            labels[inside] = rng.choice(others[others != first])
         elif way == 1 and blocks + 1 in self.counts:
             labels[inside[::2]] = blocks
         else:
@@ -271,7 +283,8 @@ class _Search:
             gains.fill(walk, region, slot_of[labels], strength, swaps)
             pulls = np.abs(walk.pull[places, np.arange(size)])
             walk.worths[TIE] = tie = 1e-11 * (np.median(pulls) or pulls.max() or gains.scale or 1)
-            while walk.counters[STEP] - walk.counters[RECORD_STEP] < depth:
+            # Rounding, or a noisy function, could go on setting records for ever.
+            while walk.counters[STEP] < min(walk.counters[RECORD_STEP], _DEEPEST * size) + depth:
                 tenures, noise = rng.integers(tenure, size=height), rng.random(size + height)
                 take_steps(walk, *self.sizes, swaps, tenures, 100 * tie * noise, depth)
                 if isinstance(gains, FunctionGains):

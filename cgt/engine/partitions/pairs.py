@@ -18,7 +18,7 @@ from ...base.errors import TimeLimitError, TooLargeError
 from ...base.kernels import kernels_until
 from ..lp.highs import NO_HEURISTICS, Entries, LinearModel
 from .blocks import CoalitionList, Partition, solver_scale, tie_among
-from .links import Links
+from .links import Links, components
 from .local_search import search_partitions
 
 MAX_PROVED_PLAYERS = 2000
@@ -43,13 +43,12 @@ class Rules:
     values: Floats
 
     @classmethod
-    def of_matrix(cls, weights: Floats) -> "Rules":
-        """Make the rules by which a block earns every entry of a matrix that lies inside it."""
-        n, both_ways = len(weights), np.triu(weights + weights.T, 1)
-        ends = np.argwhere(both_ways)
-        members = np.append(np.arange(n), ends)
-        named = CoalitionList.of_sizes(np.repeat([1, 2], [n, len(ends)]), members, n)
-        values = np.append(weights.diagonal(), both_ways[both_ways != 0])
+    def of_links(cls, links: Links) -> "Rules":
+        """Make the rules by which a block earns every entry of a triangular matrix inside it."""
+        first, second, values = links.entries
+        members = np.column_stack([first, second]).ravel()
+        members = np.delete(members, 2 * np.flatnonzero(first == second))
+        named = CoalitionList.of_sizes(1 + (first != second), members, links.near.n)
         return cls(named, np.ones(len(members), dtype=np.bool_), values)
 
     @cached_property
@@ -72,8 +71,8 @@ def best_partition_by_rules(rules: Rules, deadline: Deadline) -> Partition:
 
     Examples
     --------
-    >>> weights = np.array([[0.0, 3, -4], [0, 0, 2], [0, 0, 0]])
-    >>> best = best_partition_by_rules(Rules.of_matrix(weights), Deadline(None))
+    >>> weights = Links.of_matrix(np.array([[0.0, 3, -4], [0, 0, 2], [0, 0, 0]]))
+    >>> best = best_partition_by_rules(Rules.of_links(weights), Deadline(None))
     >>> list(best.blocks), best.welfare, best.is_optimal
     ([(0, 1), (2,)], 3.0, True)
     """
@@ -108,7 +107,7 @@ class _Search:
         self.coarseness = 0.0  # the largest cost in the programs behind `least_loss`
         self.rng = np.random.default_rng(0)
         self.offer(np.arange(self.n))
-        self.offer(_components(self.n, self.drawn))
+        self.offer(components(self.n, self.drawn))
 
     @property
     def gap(self) -> float:
@@ -131,7 +130,9 @@ class _Search:
 
     @cached_property
     def links(self) -> Links:
-        return Links.mutual(self.n, *self.ends.T, self.stakes[self.is_pair])
+        weights = self.stakes[self.is_pair]
+        # A penalty above all the rewards is never paid, and a huge one would blur the others.
+        return Links.mutual(self.n, *self.ends.T, weights.clip(-2 * weights.clip(0).sum() or None))
 
     def improve(self, start: Ints | None, patience: int, deadline: Deadline) -> None:
         """Run the local search on the rules that are pairs."""
@@ -181,7 +182,7 @@ class _Search:
     def _cut(self, program: "_Program", deadline: Deadline) -> None:
         for least, together in program.rounds(deadline):
             if together is not None:
-                labels = _components(self.n, self.drawn[together[tuple(self.drawn.T)] > 0.6])
+                labels = components(self.n, self.drawn[together[tuple(self.drawn.T)] > 0.6])
                 if self.offer(labels) | (together % 1 > _VIOLATION).any() and self.only_pairs:
                     self.improve(labels, 0, self.deadline)
             if program.largest_cost > _OUTLIER * self.loss:
@@ -301,13 +302,3 @@ class _Program:
         shape = len(i), self._model.n_variables
         self._model.add_rows(Entries(np.tile(rows, 3), sides, signs, shape), upper=1)
         return bool(len(i))
-
-
-def _components(n: int, links: Ints) -> Ints:
-    """Give each player the first player of its connected component."""
-    labels = np.arange(n)
-    while ((ends := labels[links])[:, 0] != ends[:, 1]).any():
-        np.minimum.at(labels, ends.max(axis=1), ends.min(axis=1))
-        while ((above := labels[labels]) != labels).any():
-            labels = above
-    return labels

@@ -1,5 +1,7 @@
 """The structure least core on arrays: the tree of structures, driven by either solver."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,8 +9,9 @@ import numpy as np
 
 from ...base.arrays import Floats, Ints, read_only
 from ...base.checks import Seed, random_generator
-from ...base.errors import GameError, InfeasibleError, TooLargeError
-from ...base.kernels import kernel
+from ...base.deadline import Deadline
+from ...base.errors import GameError, InfeasibleError, TimeLimitError, TooLargeError
+from ...base.kernels import kernel, kernels_until
 from ...base.progress import progress_bar
 from ..excess.compiled import seed_pool, solve_compiled
 from ..excess.program import CoalitionTable, ExcessProgram, Rows
@@ -40,6 +43,8 @@ class StructureSolutions:
         How many linear programs the search solved.
     method
         The solver of those programs.
+    bound
+        None if the search ended. If a deadline stopped it, no structure has a smaller epsilon.
 
     Examples
     --------
@@ -52,6 +57,7 @@ class StructureSolutions:
     epsilon: Floats
     programs: Ints
     method: str
+    bound: float | None = None
 
 
 def require_searchable(n: int) -> None:
@@ -69,6 +75,7 @@ def least_core_structures(
     lower: Any = -np.inf,
     upper: Any = np.inf,
     tol: float = 3e-14,
+    deadline: Deadline | None = None,
     seed: Seed = None,
     solver: Solver = None,
 ) -> StructureSolutions:
@@ -84,6 +91,8 @@ def least_core_structures(
         Bounds on the payoffs that broadcast to ``(n,)``.
     tol
         Epsilons or welfares count as equal when they differ by this part of the largest worth.
+    deadline
+        When it passes, a single game gets the best structure so far, and a `bound`.
     seed
         Equal epsilons go to the larger welfare. Remaining ties are broken at random with a seed,
         and in a fixed way without one.
@@ -94,6 +103,8 @@ def least_core_structures(
     ------
     InfeasibleError
         If no partition can respect the bounds.
+    TimeLimitError
+        If the deadline passes before there is such an answer.
 
     Examples
     --------
@@ -119,47 +130,65 @@ def least_core_structures(
 
     tree, answers = new_tree(n), np.empty((games, 2 * n + 2))
     problem = tree, worths, floors, ceilings, tol, seeds, _UNIT_WEIGHT
-    game, fresh, failed, method = 0, True, False, COMPILED
-    bar, passes = None, None
-    may_sieve = games == 1 and seed is None and np.isinf(ceilings).all()
-    while game < games:
-        if games == 1 and not fresh:  # one search has outlasted a call, and has no known end
-            bar = progress_bar(unit=" programs", leave=False) if bar is None else bar
-            bar.update(int(tree.state["programs"][0]) - bar.n)
-            if may_sieve and not passes and tree.state["work"][0] > _WORK_BEFORE_SIEVING << n:
-                next(passes := sieved_passes(tree, worths[0], _UNIT_WEIGHT))
-        if solver is None and not failed:
-            game, fresh, failed = _search_compiled(*problem, answers, game, fresh, _WORK_A_CALL)
-            if game == games and passes and next(passes, False):
-                game, fresh = 0, False
-        else:
-            own_floors = floors[game % len(floors)]
-            start(tree, worths[game], own_floors, ceilings, tol, seeds[game])
-            method = _search_in_python(tree, worths[game], own_floors, ceilings, solver)
-            _store(tree, answers[game])
-            game, fresh, failed = game + 1, True, False
-    if bar is not None:
-        bar.close()
+    method, bound, tree.state["epsilon"] = COMPILED, None, np.inf
+    try:
+        with kernels_until(deadline or Deadline(None)):
+            for name in _search(problem, answers, solver):
+                method = name
+    except TimeLimitError:
+        if games > 1 or tree.state["epsilon"][0] == np.inf:
+            raise
+        _store(tree, answers[0])
+        bound = float(tree.state["least"][0])
     epsilon = answers[:, -2]
     if np.isinf(epsilon).any():
         raise InfeasibleError("in every partition, some block's worth cannot meet the bounds")
     blocks, programs = answers[:, :n].astype(np.int64), answers[:, -1].astype(np.int64)
-    return StructureSolutions(blocks, answers[:, n:-2], epsilon, programs, method)
+    return StructureSolutions(blocks, answers[:, n:-2], epsilon, programs, method, bound)
+
+
+def _search(problem: tuple[Any, ...], answers: Floats, solver: Solver) -> Iterator[str]:
+    """Fill in the answers, and yield the name of the solver whenever it is not the compiled one."""
+    tree, worths, floors, ceilings, tol, seeds, _ = problem
+    games, game, fresh, failed, bar, passes = len(worths), 0, True, False, None, None
+    may_sieve = games == 1 and not seeds[0] and np.isinf(ceilings).all()
+    with ExitStack() as bars:
+        while game < games:
+            if games == 1 and not fresh:  # one search has outlasted a call, and has no known end
+                if bar is None:
+                    bar = bars.enter_context(progress_bar(unit=" programs", leave=False))
+                bar.update(int(tree.state["programs"][0]) - bar.n)
+                if (
+                    may_sieve
+                    and not passes
+                    and tree.state["work"][0] > _WORK_BEFORE_SIEVING * len(worths[0])
+                ):
+                    next(passes := sieved_passes(tree, worths[0], _UNIT_WEIGHT))
+            if solver is None and not failed:
+                game, fresh, failed = _search_compiled(*problem, answers, game, fresh, _WORK_A_CALL)
+                if game == games and passes and next(passes, False):
+                    game, fresh = 0, False
+            else:
+                own_floors = floors[game % len(floors)]
+                start(tree, worths[game], own_floors, ceilings, tol, seeds[game])
+                yield from _search_in_python(tree, worths[game], own_floors, ceilings, solver)
+                _store(tree, answers[game])
+                game, fresh, failed = game + 1, True, False
 
 
 def _search_in_python(
     tree: Tree, worths: Floats, floors: Floats, ceilings: Floats, solver: Solver
-) -> str:
-    table, method, bounded = CoalitionTable(worths, grand=True), COMPILED, ceilings < np.inf
+) -> Iterator[str]:
+    table, bounded = CoalitionTable(worths, grand=True), ceilings < np.inf
     rows = Rows(-np.eye(len(ceilings))[bounded], -ceilings[bounded], 0)
     while (k := advance(tree, worths, floors, tree.state["work"][0] + _WORK_A_CALL)) != OVER:
         if k != PAUSED:
             blocks, totals = tree.equalities[:k, :-1], tree.equalities[:k, -1]
             program = ExcessProgram(blocks, totals, table, rows, lower=tree.lower, floor=0.0)
             found = solve(program, solver=solver)
-            point, method = np.append(found.x, found.epsilon), found.method
+            yield found.method
+            point = np.append(found.x, found.epsilon)
             record(tree, worths, floors, point, found.binding.matrix, found.duals)
-    return method
 
 
 @kernel

@@ -229,12 +229,13 @@ def record(
     if epsilon <= _limit(state, welfare):
         if state["programs"] == 1:  # the first structure has the most welfare
             state["top_blocks"] = state["depth"] + 1
-        state["epsilon"], state["welfare"] = epsilon, welfare
+        state["epsilon"] = np.inf  # in case a deadline interrupts the loop
         for i in range(n):
             tree.best[1, i] = point[i]
             for k in range(state["depth"] + 1):
                 if tree.equalities[k, i]:
                     tree.best[0, i] = tree.levels[k, _BLOCK]
+        state["epsilon"], state["welfare"] = epsilon, welfare
     # Cuts may take as much work as all the rest, but no more.
     if (
         state["epsilon"] > state["least"] + state["tie"]

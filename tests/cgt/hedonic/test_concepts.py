@@ -80,7 +80,7 @@ def test_the_optimal_partition_has_the_largest_total(table_players, drawn):
     limits = {"_TABLE_UP_TO": table_players, "_FULL_TABLE_UP_TO": table_players}
     with (
         patch.multiple("cgt.engine.partitions.columns", **limits),
-        patch("cgt.hedonic.best_blocks._ADDITIVE_BY_TABLE_UP_TO", table_players),
+        patch("cgt.hedonic.optimum._ADDITIVE_BY_TABLE_UP_TO", table_players),
     ):
         best = hedonic.optimal_partition(game, sizes=sizes)
     totals = {p: sum(u(i, block) for block in p for i in block) for p in admissible}

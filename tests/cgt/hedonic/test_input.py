@@ -93,7 +93,10 @@ def rate_with(utility):
         (lambda: hedonic.additive({"A": {"B": "x"}}), "what player 'A' gets from 'B'"),
         (lambda: hedonic.additive(NESTED, players="AB"), "unknown player 'C'"),
         (lambda: hedonic.from_rankings({"A": [("A", "B")]}), "'B'.*Give every player a ranking"),
-        (lambda: hedonic.from_rankings({"A": ["B"], "B": []}), "which leaves it out"),
+        (
+            lambda: hedonic.from_rankings({"A": [("B", "C")], "B": [], "C": []}),
+            "which leaves it out",
+        ),
         (lambda: hedonic.from_rankings({"A": ["A", ("A",)]}), r"ranks \{A\} twice"),
         (lambda: hedonic.from_rankings({"A": {"A"}}), "must list blocks, best first"),
         (lambda: hedonic.from_rankings([["A"]]), "takes a mapping"),
@@ -114,3 +117,75 @@ def rate_with(utility):
 def test_bad_input_is_named(call, message):
     with pytest.raises(cgt.GameError, match=message):
         call()
+
+
+CLASS = [f"S{k:02}" for k in range(1, 31)]
+SURVEY = pd.DataFrame(
+    [(i, j, value) for i, row in NESTED.items() for j, value in row.items()],
+    columns=["Student", "Classmate", "Rating"],
+)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        SURVEY,
+        pd.concat([SURVEY, SURVEY]),
+        SURVEY.astype({"Student": "category"}).convert_dtypes(),
+        SURVEY.set_axis(["Who", "Whom ", "score"], axis=1).assign(day=1).iloc[:, ::-1],
+    ],
+)
+def test_a_survey_has_a_row_for_each_pair(frame):
+    game = hedonic.additive(frame)
+    assert [[game.utility(i, {i, j}) for j in "ABC"] for i in "ABC"] == MATRIX
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        (SURVEY.replace(3, np.nan), r"\['C', 'B', nan\] has a blank cell"),
+        (pd.concat([SURVEY, SURVEY.assign(Rating=7)]), r"\['A', 'B', 7.0\] scores a pair again"),
+        (SURVEY.assign(Rating="good"), "what player 'A' gets from 'B'"),
+        (SURVEY.assign(day=1), "the columns who, whom and score"),
+        (pd.DataFrame({"name": ["A", "B"], "A": [0, 1], "B": [2, 0]}), "names in the index"),
+    ],
+)
+def test_an_unclear_survey_is_refused(frame, message):
+    with pytest.raises(cgt.GameError, match=message):
+        hedonic.additive(frame)
+
+
+@pytest.mark.parametrize(
+    ("names", "slip"),
+    [
+        *((CLASS, slip) for slip in ("s01", "S02 ", "S3", "S 04")),
+        *((["José", "Maria", "John"], slip) for slip in ("Jose", "Jonh", "Marai", "MARIA")),
+        ([1, 2, 3], "2"),
+    ],
+)
+def test_a_misspelt_name_is_not_one_more_player(names, slip):
+    rows = [(i, j, 1) for i in names for j in names if i != j] + [(names[-2], slip, 1)]
+    nested = {i: {j: value for who, j, value in rows if who == i} for i in names}
+    for values in (nested, pd.DataFrame(rows, columns=["a", "b", "c"])):
+        with pytest.raises(cgt.GameError, match=f"and {slip!r} look like two spellings"):
+            hedonic.additive(values)
+        assert hedonic.additive(values, players=[*names, slip]).n == len(names) + 1
+
+
+def test_names_that_are_alike_by_design_are_kept():
+    assert hedonic.additive({"Agent 1": {"Agent 2": 1, "Agent 12": 1, "Bo": 1}}).n == 4
+    assert hedonic.additive({"a": {"A": 1}, "b": {"B": 1}}).n == 4
+
+
+def test_a_weight_is_refused_where_there_are_no_edges():
+    with pytest.raises(cgt.GameError, match="weight= names"):
+        hedonic.fractional(SURVEY, weight="Rating")
+
+
+def test_roommates_list_their_partners():
+    lists = {"a": "bcd", "b": "acd", "c": "dba", "d": "cba"}
+    game = hedonic.from_rankings({player: list(text) for player, text in lists.items()})
+    assert hedonic.stable_partition(game, "core").structure == ({"a", "b"}, {"c", "d"})
+    choosy = hedonic.from_rankings({"a": ["b", "a", "c"], "b": ["c"], "c": ["a"]})
+    assert [choosy.utility("a", list(S)) for S in ("ab", "a", "ac")] == [3, 2, 1]
+    assert choosy.utility("b", "b") > choosy.utility("b", ["a", "b"])

@@ -65,7 +65,6 @@ def test_frames_and_json_may_hold_infinities(saved):
         (CLEAN, {"default": 0}, "leave one out"),
         (CLEAN + "A|C,-inf", {}, "row 7 is -inf.*change the sign"),
         (CLEAN + "A|C,nan", {}, "row 7"),
-        (CLEAN + "A|D,9", {}, "player 'D' alone"),
         (CLEAN + "B|A,9", {}, "row 5 and 9.0 in row 7"),
         (CLEAN + "Total,55.5", {}, r"skip=\[7\]"),
     ],

@@ -70,9 +70,9 @@ def test_a_default_fills_the_gaps_beside_an_infinity():
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda: cgt.games.listed({"A": 1, ("A", "B"): 3}), "player 'B' alone"),
-        (lambda: cgt.games.listed({"A": 1, "B": -INF}), "player 'B' alone"),
-        (lambda: cgt.games.listed({"A": 1}, players="ABC"), "'B' alone, nor for 1 more"),
+        (lambda: cgt.nucleolus(cgt.games.listed({"A": 1, ("A", "B"): 3})), "'B' cannot stand"),
+        (lambda: cgt.games.listed({"A": 1, "B": -INF}), "'B' is in no coalition"),
+        (lambda: cgt.games.listed({"A": 1}, players="ABC"), "'B' is in no coalition"),
         (lambda: cgt.games.listed({0: 1, 1: 1, (0, 1): 3, (1, 0): 4}), "listed twice"),
         (lambda: cgt.games.listed({0: 1, 1: 1, (0, 1): 0, (1, 0): -INF}), "listed twice"),
         (lambda: cgt.games.listed({0: 1, (): 2}), "empty coalition"),

@@ -1,0 +1,74 @@
+"""Players who must share a block, and players who must not."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from ..base.arrays import Bools, Ints
+from ..base.errors import GameError, UndefinedError
+from ..engine.partitions.blocks import CoalitionList
+from ..engine.partitions.links import components
+from .game import HedonicGame, Sizes
+
+
+class Constraints:
+    """Checked ``together`` and ``apart`` options. It is false if there are none.
+
+    Attributes
+    ----------
+    units
+        A number for each player, shared by those who must be together.
+    rivals
+        A row for each pair that must be apart.
+    groups
+        Both, as the options of `search_partitions`.
+    """
+
+    def __init__(self, game: HedonicGame, sizes: Sizes, together: Any, apart: Any) -> None:
+        joined, parted = _groups(game, together, "together"), _groups(game, apart, "apart")
+        self.units = np.unique(components(game.n, _pairs(joined)), return_inverse=True)[1]
+        self.rivals, self._masses = _pairs(parted), np.bincount(self.units)
+        units = CoalitionList.of_labels(self.units).take(self._masses > 1)
+        self.groups = {"together": list(map(list, units)), "apart": parted}
+        if len(both := self.rivals[np.equal(*self.units[self.rivals.T])]):
+            raise UndefinedError(
+                f"{game._show(both[0])} must be apart, but together joins them: drop one of the two"
+            )
+        if len(largest := max(units, key=len, default=())) > sizes.most:
+            raise UndefinedError(
+                f"together joins {game._show(largest)}, and a block has at most {sizes.most} "
+                "players: split the group, or widen sizes"
+            )
+        if len(widest := max(parted, key=len, default=[])) > (most := game.n // sizes.least):
+            raise UndefinedError(
+                f"{game._show(widest)} must be apart, and there are at most {most} blocks: "
+                "shorten the group, or allow smaller blocks"
+            )
+
+    def __bool__(self) -> bool:
+        return any(self.groups.values())
+
+    def allow(self, members: Ints) -> Bools:
+        """Mark the rows of members, in increasing order, that break no constraint."""
+        if not self:
+            return np.ones(len(members), dtype=np.bool_)
+        units, n = self.units[members], len(self.units)
+        whole = (units[:, :, None] == units[:, None]).sum(axis=2) == self._masses[units]
+        meetings = np.isin(members[:, :, None] * n + members[:, None], self.rivals @ [n, 1])
+        return whole.all(axis=1) & ~meetings.any(axis=(1, 2))
+
+
+def _groups(game: HedonicGame, groups: Any, option: str) -> list[list[int]]:
+    listed = list(groups) if np.iterable(groups) and not isinstance(groups, str) else [groups]
+    found = [] if groups is None else [sorted(game.players.locate(group)) for group in listed]
+    if hasattr(groups, "items") or any(len(group) < 2 for group in found):
+        raise GameError(
+            f"{option} must list groups of two players or more, as [('A', 'B'), ('C', 'D', 'E')]"
+        )
+    return found
+
+
+def _pairs(groups: list[list[int]]) -> Ints:
+    pairs = [pair for group in groups for pair in combinations(group, 2)]
+    return np.array(pairs, np.int64).reshape(-1, 2)
