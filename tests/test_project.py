@@ -24,13 +24,14 @@ ROOT = Path(__file__).parent.parent
 PUBLIC_MODULES = [cgt, rscg, socf]
 PUBLIC_MODULES += filter(inspect.ismodule, (getattr(cgt, name) for name in cgt.__all__))
 
-# The only imports that may close a circle: a base class's methods that build its own subclasses.
+# The only imports that may close a circle: factories that build a subclass or read a file.
 FACTORY_IMPORTS = {
     ("cgt.model.game", "cgt.model.combination"),
     ("cgt.model.game", "cgt.model.function"),
     ("cgt.model.game", "cgt.model.table"),
     ("cgt.model.game", "cgt.model.tabulation"),
     ("cgt.model.game", "cgt.io"),
+    ("cgt.games.observed_worths", "cgt.io"),
     ("cgt.ocf.game", "cgt.ocf.repeatable"),
 }
 

@@ -1,6 +1,7 @@
 """Games made of the worths in a log."""
 
 from collections.abc import Iterable
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ def observed(
     *,
     players: int | Iterable[Player] | None = None,
     kind: Kind | None = None,
+    **options: Any,
 ) -> Game:
     """Build a game from the worths that are known, when no more can be evaluated.
 
@@ -28,11 +30,14 @@ def observed(
     Parameters
     ----------
     worths
-        A mapping or Series from coalitions to their worths, such as `Game.evaluations` gives.
+        A mapping or Series from coalitions to their worths, such as `Game.evaluations` gives. Or
+        the path of a log, in any layout of `cgt.read_game`. Average a coalition's repeats first.
     players
         By default those of the game that gave the evaluations, or else the labels in the log.
     kind
         By default ``"cost"`` if the Series or the column is named so, and else ``"profit"``.
+    **options
+        For a file, those of `cgt.read_game`, such as ``value=`` to choose among several outputs.
 
     Examples
     --------
@@ -40,9 +45,15 @@ def observed(
     >>> game.players, game(["A", "B"]), len(game.evaluations())
     (('A', 'B', 'C'), 3.0, 3)
     """
+    if isinstance(worths, str | PathLike):
+        from ..io import read_game
+
+        return read_game(worths, players=players, kind=kind, missing="unknown", **options)
+    if options:
+        raise GameError(f"{next(iter(options))}= is no option, unless observed reads a file")
     if hasattr(worths, "columns") or not (pairs := hasattr(worths, "items") and items_of(worths)):
         raise GameError(
-            "observed takes a mapping or Series from coalitions to some worths, "
+            "observed takes a file's path, or a mapping or Series from coalitions to some worths, "
             'such as frame.set_index("coalition")["accuracy"]'
         )
     if players is None:

@@ -121,10 +121,6 @@ class TableGame(Game):
     def _evaluated(self) -> tuple[Bools, Floats]:
         return rows_of(np.arange(1, 1 << self.n), self.n), self._worths[1:]
 
-    def tabulate(self, **_: Any) -> Self:  # type: ignore[override]
-        """Return this game, which is a table already."""
-        return self
-
     def as_table(self) -> Self:
         """Return this game, which is a table already."""
         return self

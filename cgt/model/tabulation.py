@@ -44,6 +44,8 @@ def asked_table(
     """Do the work of `Game.tabulate`."""
     evaluator, work = _evaluator_of(game)
     evaluator = evaluator.configured(game, work, n_jobs, folder, trust_saved)
+    if isinstance(game, TableGame):
+        return game
 
     def fill(advance: Callable[[int], None]) -> None:
         if evaluator.workers is None:

@@ -6,7 +6,7 @@ import pytest
 
 import cgt
 from cgt import Game, GameError
-from cgt.games.observed_worths import observed
+from cgt.games import observed
 from cgt.model.observed import observations
 
 
@@ -40,6 +40,29 @@ def test_each_column_of_a_log_is_a_game():
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "coalition,accuracy,cost\nA|B,0.7,3\nB|C,0.6,4\nA|B|C,0.9,5\n",
+        "A,B,C,accuracy,cost\n1,1,0,0.7,3\n0,1,1,0.6,4\n1,1,1,0.9,5\n",
+    ],
+)
+def test_a_log_file_gives_a_game_for_each_output(text, tmp_path):
+    (log := tmp_path / "log.csv").write_text(text)
+    accuracy = observed(log, value="accuracy")
+    cost = observed(str(log), value="cost", ignore=["accuracy"])
+    assert (accuracy.kind, accuracy(["A", "B"])) == ("profit", 0.7)
+    assert (cost.kind, cost(["B", "C"]), len(cost.evaluations())) == ("cost", 4, 3)
+
+
+@pytest.mark.parametrize("players", ["ABC", 80])
+def test_evaluations_that_pandas_wrote_are_read_back(players, tmp_path):
+    game = Game.from_function(lambda members: len(members) / 8, players)
+    game.worths(np.tri(game.n, dtype=bool))
+    game.evaluations().to_csv(tmp_path / "log.csv")
+    assert observed(tmp_path / "log.csv", players=players).evaluations().equals(game.evaluations())
+
+
+@pytest.mark.parametrize(
     ("worths", "options", "message"),
     [
         ({("A", "B"): 1, ("B", "A"): 2}, {}, "listed twice"),
@@ -47,6 +70,7 @@ def test_each_column_of_a_log_is_a_game():
         ({"A": np.nan}, {}, r"\{A\} is nan"),
         ({"A": -np.inf}, {}, "finite"),
         ({"A": 1}, {"players": "BC"}, "unknown player"),
+        ({"A": 1}, {"value": "x"}, "no option"),
         ({}, {}, "some worths"),
         ([1, 2], {}, "some worths"),
     ],
