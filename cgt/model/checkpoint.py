@@ -146,19 +146,23 @@ class Checkpoint:
         game, ends = self._game, np.cumsum([len(batch[0]) for batch in batches])
         keys, floats = (np.concatenate([batch[k] for batch in batches]) for k in (0, 1))
         sizes = np.concatenate([rows_for(batch[0], game.n).sum(axis=1) for batch in batches])
-        slack = 2 * game.capabilities.accuracy
+        rounds_by_batch = False  # whether the function is known to round differently in each batch
 
         def afresh(some: Keys) -> Floats:
             return evaluator.forgetting().worths(some).astype(float)
 
         def compare(positions: list[int]) -> Iterator[str]:
+            nonlocal rounds_by_batch
             for k, new in zip(positions, afresh(keys[positions]), strict=True):
-                if new != floats[k] and math.isclose(new, floats[k], rel_tol=1e-4, abs_tol=1e-6):
-                    # Rounding can depend on the batch, most of all in single precision.
+                if not (change := difference(floats[k], new, 2 * game.capabilities.accuracy)):
+                    continue
+                is_near = math.isclose(new, floats[k], rel_tol=1e-4, abs_tol=1e-6)
+                if is_near and not (rounds_by_batch or evaluator.singly):
+                    # Single precision often does. Repeating one saved call settles it for all.
                     call = int(np.searchsorted(ends, k, side="right"))
-                    if not evaluator.singly:
-                        new = afresh(batches[call][0])[k - ends[call]]
-                if change := difference(floats[k], new, slack):
+                    again = afresh(batches[call][0])[k - ends[call]]
+                    rounds_by_batch = not difference(floats[k], again)
+                if not (is_near and rounds_by_batch):
                     yield f"{game._worth_name(rows_for(keys[[k]], game.n)[0])} {change}"
 
         return first_change(_telling(sizes, game.n), compare, evaluator.width, _FEWEST_CHECKS)

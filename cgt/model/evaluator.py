@@ -164,7 +164,8 @@ class Evaluator:
             memory.keep(keys[positions], floats, exact)
             if self.checkpoint is not None:
                 self.checkpoint.save(keys[positions], floats, exact, again)
-            errors.extend([] if error is None else [error])
+            if error is not None:
+                errors.append(error)
             after(len(floats))
 
         pieces = takewhile(lambda _: not errors, self._pieces(batches))

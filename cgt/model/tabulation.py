@@ -77,7 +77,7 @@ def _evaluator_of(game: Game) -> tuple[Evaluator, object]:
     if type(game) is FunctionGame:
         return game._evaluating(), game._function.f
     memory = memory_of(game)
-    memories = () if memory is None else (memory, memory)
+    memories = () if memory is None else (memory, Memory(game.n))
     return Evaluator(game.n, partial(_answers, game), memories=memories), game
 
 

@@ -152,6 +152,37 @@ def test_what_a_game_knew_before_goes_into_its_checkpoint(tmp_path):
     assert len(Game.from_function(len, 4, checkpoint=tmp_path).evaluations()) == 15
 
 
+def test_rounding_by_batch_costs_one_saved_call_and_hides_no_larger_change(tmp_path):
+    def worths(rows):
+        with (tmp_path / "asked").open("a") as log:
+            log.write("." * len(rows))
+        return rows.sum(1) * (float((tmp_path / "rate").read_text()) + 1e-7 * len(rows))
+
+    def game():
+        return Game.from_function(worths, 30, vectorized=True, checkpoint=tmp_path / "saved")
+
+    (tmp_path / "rate").write_text("1")
+    first = game()
+    for rows in np.random.default_rng(0).random((10, 100, 30)) < 0.5:
+        first.worths(rows)
+    assert len(game().evaluations()) == 1000
+    assert (tmp_path / "asked").stat().st_size <= 1000 + 2 + 100 + 1 + 30 + 32
+    (tmp_path / "rate").write_text("1.00001")
+    with pytest.raises(GameError, match="is now"):
+        game()
+
+
+def test_a_model_game_saves_and_recalls_through_its_own_memory(tmp_path):
+    def game():
+        return cgt.games.facility_location([5, 4], [[1, 3], [4, 2], [2, 2]])
+
+    first, second = game(), game()
+    worths = first.tabulate(checkpoint=tmp_path, n_jobs=2).stored()
+    assert first.evaluations().tolist() == worths[1:].tolist()
+    assert np.array_equal(second.tabulate(checkpoint=tmp_path).stored(), worths)
+    assert (tmp_path / "worths.jsonl").read_text().count("\n") == 7
+
+
 def test_a_line_that_was_cut_short_costs_only_its_own_worth(tmp_path):
     Game.from_function(lambda members: 1234 * len(members), 2, checkpoint=tmp_path).tabulate()
     log = tmp_path / "worths.jsonl"
