@@ -14,7 +14,8 @@ from ..engine.lp.pulp_problems import linear_expression
 from ..model.game import Game
 from .constraints import Inequalities
 from .least_core import least_core
-from .programs import listing_of, tolerance_at
+from .programs import tolerance_at
+from .sources.listed import listing_of
 
 MAX_PLAYERS = 18
 _SOLVER_TOLERANCE = 1e-7  # absolute, and the default of most solvers

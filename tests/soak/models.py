@@ -15,7 +15,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 import cgt
 from cgt.base import rows_of
-from cgt.stability import optimistic_bounds
+from cgt.stability.sources import bounds as optimistic_bounds
 
 
 @dataclass
@@ -113,8 +113,8 @@ def check(seed):
     def same(ours, theirs):
         return np.allclose(ours, theirs, rtol=0, atol=1e-6 * unit)
 
-    most = 0 if "no table" in features else optimistic_bounds.MAX_TABLE_PLAYERS
-    with mock.patch.object(optimistic_bounds, "MAX_TABLE_PLAYERS", most):
+    most = 0 if "no table" in features else optimistic_bounds.MAX_BOUNDED_PLAYERS
+    with mock.patch.object(optimistic_bounds, "MAX_BOUNDED_PLAYERS", most):
         assert same(cgt.prenucleolus(game).values, cgt.prenucleolus(table).values)
         least = cgt.least_core(game)
         assert same(least.epsilon, cgt.least_core(table).epsilon)

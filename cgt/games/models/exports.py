@@ -52,13 +52,13 @@ def _sides(senses: Any, sides: Any) -> tuple[Floats, Floats]:
 
 
 def _read_pulp(problem: Any) -> StatedModel:
-    from .pulp_builds import _read
+    from .pulp_builds import read_problem
 
     _require_objective(problem.objective is not None)
     _require_linear(
         problem.has_sos() if hasattr(problem, "has_sos") else problem.sos1 or problem.sos2
     )
-    program, names = _read(problem, [])
+    program, names = read_problem(problem, [])
     sign, shape = -problem.sense, (len(program.limits), len(names))
     return stated_model(
         names,

@@ -42,7 +42,7 @@ def program_of(build: Build, players: Players, kind: Kind) -> tuple[MembershipPr
     _run(build, problem, dict(zip(players, members, strict=True)), "")
     if problem.sense != sense:
         raise GameError(f"build turned the problem's sense against kind={kind!r}, which sets it")
-    program, names = _read(problem, members)
+    program, names = read_problem(problem, members)
 
     for coalition in _probes(len(players), len(program.values)):
         plain = _Problem("coalition", sense)
@@ -50,7 +50,7 @@ def program_of(build: Build, players: Players, kind: Kind) -> tuple[MembershipPr
         when = f" when member held the plain 0s and 1s of {shown}, as it does for a check"
         _run(build, plain, dict(zip(players, map(int, coalition), strict=True)), when)
         ours, errors = _outline(program, coalition, problem.holds)
-        theirs, _ = _outline(_read(plain, [])[0], coalition[:0], plain.holds)
+        theirs, _ = _outline(read_problem(plain, [])[0], coalition[:0], plain.holds)
         if ours.shape != theirs.shape or not np.isclose(ours, theirs, _DIGITS, errors).all():
             raise GameError(
                 f"build(problem, member) made another model{when}. A PuLP variable is neither "
@@ -95,7 +95,8 @@ def _run(build: Build, problem: _Problem, member: dict[Player, Any], when: str) 
         raise GameError(f"build(problem, member) raised {error!r}{when}{advice}") from error
 
 
-def _read(problem: Any, members: list[Any]) -> tuple[MembershipProgram, list[str]]:
+def read_problem(problem: Any, members: list[Any]) -> tuple[MembershipProgram, list[str]]:
+    """Return a PuLP problem as arrays, the `members` first, and the other variables' names."""
     if problem.objective is None:
         raise GameError(
             "the model has no objective: in build, add one to the problem that it is given, "

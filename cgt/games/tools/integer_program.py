@@ -34,7 +34,7 @@ _FEASIBILITY = 1e-8
 _RESOLUTION = 1e-13  # the part of the largest payoff or profit at which we put HiGHS's 1e-7
 _SMALLEST_ENTRY = 1e-6  # in a row; HiGHS may overlook a smaller one
 _PROHIBITIVE = 1e3  # times the largest payoff or profit; a larger penalty is cut to this
-_PATIENCE = 30  # branches on a bound that is not met, and that no integer explains
+_PATIENCE = 8  # branches for each player, on a bound that is not met though no integer leaks
 _MAX_PLAYERS_TO_FALL_BACK = 22  # on the game's table
 
 
@@ -124,7 +124,7 @@ class IntegerOracle:
 
         solver = self._solver or CHOSEN.get()
         options = _OPTIONS | {"mip_abs_gap": 1e-7 + game.capabilities.accuracy / unit}
-        search = IntegerSearch(judge, solver, options, deadline, _PATIENCE)
+        search = IntegerSearch(judge, solver, options, deadline, _PATIENCE * game.n)
         try:
             best = search.maximise(replace(program, profits=program.profits / unit))
         except SearchStopped as stopped:

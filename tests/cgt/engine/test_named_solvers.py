@@ -1,12 +1,10 @@
 """The habits of the solvers that PuLP drives. The commercial ones are skipped where missing."""
 
-import numpy as np
 import pulp
 import pytest
 
 import cgt
 from benchmarks.model_instances import lot_sizing
-from cgt.engine.lp.chosen import oracles_use
 from cgt.games import from_pulp
 
 BUILD = lot_sizing(3, 0, periods=5)
@@ -62,6 +60,6 @@ def test_the_solver_of_a_concept_gets_the_integer_programs_of_a_family():
 
     solver = Watched(msg=False)
     game = cgt.games.linear_production([[1, 2], [2, 1]], [6, 8], [[28, 0], [14, 42], [3, 3]])
-    with oracles_use(solver):
-        assert game.largest_excess(np.array([50.0, 80, 80]))[0].tolist() == [True, True, False]
+    x = cgt.nucleolus(2 * game, solver=solver, route="oracle")
+    assert x.values == pytest.approx(2 * cgt.nucleolus(game).values)
     assert solver.integer_programs

@@ -1,6 +1,7 @@
 """Models whose numbers a solver's tolerances would blur. The soak tries many random ones."""
 
 import time
+from fractions import Fraction
 from unittest import mock
 
 import numpy as np
@@ -110,6 +111,17 @@ def test_a_big_m_may_be_the_only_limit():
 
     worths = from_pulp(build, 2, kind="profit").to_vector(order="size")
     assert worths.tolist() == [0, 1e12, 3, 1e12 + 3]
+
+
+def test_exact_answers_are_those_of_the_true_fractions_or_refused(tmp_path):
+    game = one_variable(lambda y, *all_: 3 * y <= 5 * sum(all_), "profit", "Continuous", 1, n=3)
+    assert cgt.least_core(game, exact=True).epsilon == 0
+    assert list(cgt.nucleolus(game.tabulate(), exact=True)) == [Fraction(5, 3)] * 3
+    untidy = one_variable(lambda y, a, b: np.pi * y <= a + b, "profit", "Continuous", 1)
+    with pytest.raises(cgt.GameError, match="leave exact=True out"):
+        cgt.nucleolus(untidy, exact=True)
+    cgt.write_game(2 * untidy, tmp_path / "game.csv")
+    assert cgt.read_game(tmp_path / "game.csv")(0) == pytest.approx(2 / np.pi)
 
 
 @both_solvers
