@@ -18,9 +18,9 @@ from .tabular import Planner
 class TransferPlanner(Planner):
     """Plans by `cgt.ocf.form`: types move members between tasks while the believed welfare rises.
 
-    One type's transfer seldom lifts a task over its quota. So each task without a plan starts with a
-    coalition of the members who are still free. The transfers go on whenever the belief changes or
-    a planned coalition cannot be staffed. Agents propose and accept the plan.
+    One type's transfer seldom lifts a task over its quota. So each task without a plan starts
+    with a coalition of the members who are still free. The transfers go on whenever the belief
+    changes or a planned coalition cannot be staffed. Agents propose and accept the plan.
 
     Parameters
     ----------
