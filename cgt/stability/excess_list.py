@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..base.arrays import require_memory
+from ..base.bitmasks import BATCH_HEIGHT
 from ..base.checks import require_count
 from ..base.deadline import Deadline
 from ..model.allocation import AllocationLike
@@ -61,6 +62,11 @@ def excesses(
     source = choose_source(game, needs, route, deadline)
     with Problem(source, deadline=deadline).running():
         rows, excess = source.ranked(x, top, exact, deadline)
-    coalitions = map(frozenset, labels_of(rows, game.players))
-    index = pd.Index(np.fromiter(coalitions, object, len(rows)), dtype=object, name="coalition")
+    coalitions = np.empty(len(rows), dtype=object)
+    for start in range(0, len(rows), BATCH_HEIGHT):
+        if deadline is not None:
+            deadline.check()
+        some = labels_of(rows[start : start + BATCH_HEIGHT], game.players)
+        coalitions[start : start + len(some)] = np.fromiter(map(frozenset, some), object, len(some))
+    index = pd.Index(coalitions, dtype=object, name="coalition")
     return pd.Series(excess + 0, index=index, name="excess")

@@ -6,7 +6,7 @@ Here the sign of a cost game is turned. The coalitions' rows come from a `RowSou
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Literal, NamedTuple
@@ -355,7 +355,10 @@ def tolerance_at(game: Game, x: Floats, tol: float | None) -> float:
     rounding, noise = ROUNDING * float(np.abs(x).sum()), worth_noise(game)
     if tol is not None:
         return max(as_tolerance(tol), rounding) + noise
-    sizes = np.sort(np.abs(np.concatenate([x, x - game._singleton_worths()])))
+    gains = x
+    with suppress(UndefinedError):  # in a list, some players may be unable to stand alone
+        gains = x - game._singleton_worths()
+    sizes = np.sort(np.abs(np.concatenate([x, gains])))
     significant = sizes[sizes > CHECKED_DIGITS * sizes[game.n - 1] + 5 * rounding]
     smallest = float(significant[0]) if len(significant) else 0.0
     return 5 * rounding + noise + CHECKED_DIGITS * game.n * smallest

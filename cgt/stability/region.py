@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Array, Ints
+from ..base.arrays import Array
 from ..base.errors import UndefinedError
 from ..base.numbers import Number, as_float, as_fraction
 from ..base.progress import progress_bar
@@ -100,7 +101,7 @@ class CoreRegion(NamedTuple):
         game, types, exact = self.problem.game, self.problem.types(), self.problem.exact
         first = first_of_each(game.n, types)
         # A point that reaches one of these limits spares the program for it.
-        limits = self._limits(first) + game.sign * np.array([-self.epsilon, self.epsilon])
+        limits = self._limits()[first] + game.sign * np.array([-self.epsilon, self.epsilon])
         ranges, known = limits.copy(), np.zeros(limits.shape, dtype=np.bool_)
         for k, side in progress_bar(list(np.ndindex(*limits.shape)), desc="bounds", leave=False):
             if not known[k, side]:
@@ -112,8 +113,11 @@ class CoreRegion(NamedTuple):
                 ranges, known = np.where(reached & ~known, x[first, None], ranges), known | reached
         return ranges if types is None else ranges[types]
 
-    def _limits(self, first: Ints) -> Array:
+    def _limits(self) -> Array:
+        """Return each player's own worth and last contribution, or infinity if there is none."""
         game, exact = self.problem.game, self.problem.exact
-        if self.problem.source.route != "list":
-            return convex_ranges(game, exact)[first]
-        return np.column_stack([game._singleton_worths(exact), np.full(game.n, np.inf)])
+        limits = np.full((game.n, 2), np.inf, dtype=object if exact else np.float64)
+        with suppress(UndefinedError):  # a list may lack those coalitions
+            limits[:, 0] = game._singleton_worths(exact)
+            limits = convex_ranges(game, exact)
+        return limits

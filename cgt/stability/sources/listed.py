@@ -9,10 +9,11 @@ import numpy as np
 
 from ...base.arrays import Array, Bools, Floats, Ints, require_memory
 from ...base.deadline import Deadline
-from ...base.errors import TimeLimitError
+from ...base.errors import SolverError, TimeLimitError, UndefinedError
 from ...base.numbers import Number
-from ...engine.excess.program import ExcessProgram, Solution
+from ...engine.excess.program import ExcessProgram, Rows, Solution
 from ...engine.excess.span import Span
+from ...engine.excess.stages import UNBOUNDED
 from ...model.capabilities import ask
 from ...model.game import Game
 from ..span_classes import span_marks
@@ -55,7 +56,21 @@ class ListSource(RowSource):
         game, count = self.game, len(self._list)
         require_memory(28 * count * game.n, f"a program of {count:,} coalitions")
         gains = game.sign * self._listing.worths(terms.exact)[self._proper]
-        return solve(frame.joined(terms.rows(self._list.rows(self._proper), gains)))
+        try:
+            return solve(frame.joined(terms.rows(self._list.rows(self._proper), gains)))
+        except SolverError as error:
+            if str(error) != UNBOUNDED:
+                raise
+            raise UndefinedError(
+                "the listed coalitions leave some shares free to grow without limit: give each "
+                "player a worth alone, even a poor one, or bound the shares with constraints="
+            ) from None
+
+    def rows_at_hand(self, terms: Terms) -> Rows:
+        """Return the singletons' rows. Without those, a stopped search has no answer."""
+        if np.count_nonzero(self._list.sizes == 1) < self.game.n:
+            raise TimeLimitError("the time limit passed before any answer: raise time_limit")
+        return super().rows_at_hand(terms)
 
     def ceiling(self, x: Floats, terms: Terms) -> float:
         """Return the least epsilon that `x` meets."""

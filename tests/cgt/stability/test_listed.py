@@ -118,3 +118,15 @@ def test_a_subgame_keeps_the_list(factor):
     assert list(cgt.nucleolus(within, exact=True)) == [
         factor * Fraction(k, 15) for k in (14, 4, 15)
     ]
+
+
+def test_a_list_in_which_most_cannot_stand_alone():
+    game = cgt.games.listed({(1, 2): 10, (3, 4): 12, (2, 3): 7, (1, 4): 9, (1,): 8}, kind="cost")
+    core = cgt.core(game)
+    assert core.check({1: 4, 2: 3, 3: 4, 4: 5})
+    assert core.check({1: 8.5, 2: 1, 3: 6, 4: 0.5}).witness == {1}
+    for undefined in core.bounds, lambda: cgt.prenucleolus(game):
+        with pytest.raises(cgt.UndefinedError, match="without limit"):
+            undefined()
+    x = cgt.prenucleolus(game, constraints=lambda x: [x[1] >= 4])
+    assert list(x) == pytest.approx([4, 3, 4, 5])
