@@ -5,12 +5,12 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from ..base.arrays import Bools, Floats
+from ..base.arrays import Array, Bools, Floats
 from ..base.deadline import Deadline
 from ..model.game import Kind
 from .contribution_nets import ContributionNet
 from .oracle_tools import marks_outside
-from .tools.family import Amounts
+from .tools.family import Amounts, in_slices
 from .tools.graphs import edge_name, require_graph, weighted_edges
 
 
@@ -24,6 +24,17 @@ class InducedSubgraphGame(ContributionNet):
         super().__init__(
             [({u, v}, amount) for u, v, amount in edges], players=list(graph), kind=kind
         )
+
+    def _literals(self, present: Any, absent: Any) -> dict[int, bool]:
+        return dict.fromkeys(sorted(map(self.players.position, present)), True)
+
+    def _worths(self, coalitions: Bools, amounts: Array) -> Array:
+        first, second = self._named[self._starts[:-1]], self._named[self._starts[1:] - 1]
+
+        def inside(rows: Bools) -> Array:
+            return ((rows.take(first, axis=1) & rows.take(second, axis=1)) * amounts).sum(axis=1)
+
+        return in_slices(inside, coalitions, 100 * len(amounts))  # so that a slice is small
 
     def closed_form(self, concept: str, *, exact: bool = False) -> Any:
         """Split each edge between its ends, for the Shapley and Banzhaf values and the nucleolus.

@@ -142,7 +142,9 @@ class Rivals(Concept):
     def sift(self, listing: Listing) -> Ints:
         """Take the most promising partition left, and drop those that it or its rival beats."""
         held = listing.held()
+        self.deadline.check()
         order = np.argsort(-held.sum(axis=0), kind="stable")
+        self.deadline.check()
         left, ranks, stable = order, held.take(order, axis=1), []
         while len(left):
             self.deadline.check()

@@ -54,8 +54,12 @@ class Utilitarian:
 
     def best(self) -> Partition:
         """Return the best partition found, or raise `InfeasibleError` if there is none."""
-        game, is_limited = self.game, self.deadline.seconds_left < math.inf
-        if isinstance(game, PairwiseGame) and self.sizes == (1, game.n):
+        game, left = self.game, self.deadline.seconds_left
+        is_limited, has_time_for_pairs = (
+            left < math.inf,
+            game.n**2 <= _SEATS_A_SECOND * (left + 0.1),
+        )
+        if isinstance(game, PairwiseGame) and self.sizes == (1, game.n) and has_time_for_pairs:
             if not game.averaged and (is_limited or game.n > _ADDITIVE_BY_TABLE_UP_TO):
                 return self._by_pairs(game.links)
             if not self.constraints and game.n <= MAX_TABLE_STRUCTURE_PLAYERS:
@@ -121,8 +125,7 @@ class Utilitarian:
         search = partial(self._search, patience=patience, deadline=deadline)
         if not isinstance(game, PairwiseGame):
             return search(self._totals, bound=bound)
-        # The totals stay the same if each pair shares its two values equally.
-        mutual = type(game)(game.players, Links.mutual(game.n, *game.links.entries))
+        mutual = game._mutual()
         bound = min(bound, math.fsum(mutual._ceilings(self.sizes)))
         return search(self._totals if game.averaged else mutual.links, bound=bound)
 
@@ -167,6 +170,8 @@ class Egalitarian(Utilitarian):
         found = self._most_welfare(deadline.share(0.1), _BRIEFLY)
         if found.welfare == -math.inf:
             found = self._most_welfare(deadline, patience)
+        if deadline.passed:
+            return replace(found, bound=math.inf)
         search = partial(self._search, patience=patience, seed=np.random.default_rng(0))
         now, ceiling = self._utilities(found).values, self.game._ceilings(self.sizes).min()
         least, spread, tie = now.min(), now.std() or 1.0, SAME_WELFARE * np.abs(now).max()

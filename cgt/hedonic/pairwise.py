@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -73,25 +73,24 @@ class PairwiseGame(HedonicGame):
         yield np.arange(self.n), Utilities(self.links.sums(terms) / size, margins / size)
 
     def _ceilings(self, sizes: Sizes) -> Floats:
-        """Give each player its favourites: those whom it likes, and as many more as it needs."""
-        links, (who, whom, values) = self.links, self.links.entries
-        order = np.lexsort((np.where(who == whom, np.inf, -values), who))
-        values, others = values[order], (who != whom)[order]
-        rank = np.arange(len(who)) - links.near.starts[who]
-        strangers = self.n - 1 - links.sums(others)
-        size = 2 + rank + np.where(values < 0, strangers[who], 0)  # of a block with this favourite
-        taken = values * others * (size <= np.where(values < 0, sizes.least, sizes.most))
-        if not self.averaged:
-            return links.diagonal + links.sums(taken)
-        # The mean is largest where the next favourite would lower it.
-        own, liked = np.maximum(links.diagonal, 0), np.maximum(taken, 0)
-        best = own / sizes.least
-        while True:
-            kept = (liked > best[who]) | ((size <= sizes.least) & (liked > 0))
-            mean = (own + links.sums(liked * kept)) / np.maximum(1 + links.sums(kept), sizes.least)
-            if (mean <= best).all():
-                return best
-            best = np.maximum(best, mean)
+        """Give each player its favourites or, in a network, all whom it likes at their best."""
+        if self.is_sparse:
+            liked, top = np.maximum(self.links.values, 0), np.zeros(self.n)
+            np.maximum.at(top, self.links.near.owners, liked)
+            own = np.maximum(self.links.diagonal, 0)
+            sums = np.minimum(self.links.sums(liked), own + (sizes.most - 1) * top)
+            return np.minimum(sums / sizes.least, top) if self.averaged else sums
+        others = np.where(np.eye(self.n, dtype=np.bool_), np.inf, -self.values)
+        favourites = -np.sort(others)[:, : sizes.most - 1]
+        sums = np.column_stack([self.values.diagonal(), favourites]).cumsum(axis=1)
+        offers = sums / np.arange(1, sizes.most + 1) if self.averaged else sums
+        return offers[:, sizes.least - 1 :].max(axis=1)
+
+    def _mutual(self) -> Self:
+        """Return the game with the same totals in which each pair shares its two values equally."""
+        if self.is_sparse:
+            return type(self)(self.players, Links.mutual(self.n, *self.links.entries))
+        return type(self)(self.players, (self.values + self.values.T) / 2)
 
     def _better_blocks(self, i: int, labels: Ints, counts: Ints, allowed: Bools) -> Ints:
         row, own = self._between(i, np.arange(self.n) if self.is_sparse else slice(None)), labels[i]

@@ -131,8 +131,11 @@ def list_partitions(game: HedonicGame, sizes: Sizes, deadline: Deadline) -> List
     who, blocks, values, margins = map(np.concatenate, zip(*parts, strict=True))
     ranks = np.full((n, 1 << n), -1, np.int32)
     for i in range(n):
+        deadline.check()
         mine = np.flatnonzero(who == i)
         mine = mine[np.argsort(values[mine])]
         ordered = Utilities(values[mine], margins[mine])
         ranks[i, blocks[mine]] = np.cumsum(np.r_[False, ordered[1:].exceed(ordered[:-1])])
-    return Listing(all_partitions(n, least=sizes.least, most=sizes.most).T.copy(), ranks)
+    masks = all_partitions(n, least=sizes.least, most=sizes.most).T.copy()
+    deadline.check()
+    return Listing(masks, ranks)

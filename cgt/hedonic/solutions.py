@@ -63,7 +63,8 @@ class Partition(Result):
     is_optimal
         From `optimal_partition`: whether it is proved that no partition is better.
     would_leave
-        In the ``best`` of a `cgt.TimeLimitError`: how many players were found to want to deviate.
+        In the ``best`` of a `cgt.TimeLimitError`: how many players were found to want to deviate,
+        or None if there was no time to find one.
 
     Examples
     --------
@@ -216,14 +217,15 @@ def stable_partition(
         counted = [
             _with_deviators(rule, seating) for seating in visited or [Concept.start(rule, rng)]
         ]
-    best, is_all = min(counted, key=lambda pair: (not pair[1], pair[0].would_leave))
-    if is_all and not best.would_leave:
-        return replace(best, would_leave=None)
+    best, is_all = min(counted, key=lambda pair: (not pair[1], pair[0].would_leave or 0))
+    if is_all and best.would_leave is None:
+        return best
+    some = f"{'at least ' * (not is_all)}{best.would_leave} of the {game.n} players"
+    leavers = f", which {some} would leave" if best.would_leave else ""
     raise TimeLimitError(
         f"time_limit passed before a partition was found that is stable under {concept!r}, and "
-        f"there may be none. This error's .best is the nearest, which {'at least ' * (not is_all)}"
-        f"{best.would_leave} of the {game.n} players would leave: take it, allow more time, or "
-        "try a weaker concept",
+        f"there may be none. This error's .best is the nearest{leavers}: "
+        "take it, allow more time, or try a weaker concept",
         best=best,
     )
 
@@ -260,7 +262,7 @@ def _with_deviators(rule: Concept, seating: Seating) -> tuple[Partition, bool]:
         for _ in rule.deviators(seating):
             found += 1
         is_all = True
-    return replace(_result(seating, "local search"), would_leave=found), is_all
+    return replace(_result(seating, "local search"), would_leave=found or None), is_all
 
 
 def stable_partitions(
@@ -281,10 +283,14 @@ def stable_partitions(
     """
     rule = _concept(game, concept, sizes, time_limit)
     listing = list_partitions(game, rule.sizes, rule.deadline)
-    rows = listing.masks[:, rule.sift(listing)].T
-    first = first_members(rows)
-    blocks = map(cache(game.players.decode), rows[first].tolist())
-    return [tuple(islice(blocks, length)) for length in first.sum(axis=1).tolist()]
+    stable, decode, found = rule.sift(listing), cache(game.players.decode), []
+    for some in np.array_split(stable, 1 + len(stable) // _PARTITIONS_A_TURN):
+        rule.deadline.check()
+        rows = listing.masks[:, some].T
+        first = first_members(rows)
+        blocks = map(decode, rows[first].tolist())
+        found += [tuple(islice(blocks, length)) for length in first.sum(axis=1).tolist()]
+    return found
 
 
 def optimal_partition(

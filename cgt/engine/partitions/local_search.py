@@ -188,13 +188,15 @@ class _Search:
         while True:
             n, (first, second, values) = links.near.n, links.entries
             blocks, rounding = np.arange(n), np.full(n, 1e-12)
-            for _ in range(_SWEEPS):
-                if not len(links.take_turns(self.rng.permutation(n), blocks, (1, n), rounding)):
-                    break
-            used, blocks = np.unique(blocks, return_inverse=True)
+            try:
+                for _ in range(_SWEEPS):
+                    if not len(links.take_turns(self.rng.permutation(n), blocks, (1, n), rounding)):
+                        break
+            finally:  # keep what is done when time runs out, too
+                used, blocks = np.unique(blocks, return_inverse=True)
+                self.offer(labels := blocks[labels])
             if len(used) == n:
                 return labels
-            self.offer(labels := blocks[labels])
             links = Links.of(len(used), blocks[first], blocks[second], values)
 
     def _region(self, labels: Ints) -> Ints:

@@ -1,0 +1,110 @@
+"""Each search for a partition ends within its limit and a second, on a hard and large input.
+
+The time is the processor's, so that a busy machine does not fail them.
+"""
+
+import time
+from contextlib import suppress
+from functools import cache, partial
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import cgt
+from cgt import hedonic
+
+LIMIT = 0.5
+
+
+def normal(*shape):
+    return np.random.default_rng(0).normal(size=shape)
+
+
+def slowly(*arguments):
+    until = time.process_time() + 1e-3
+    while time.process_time() < until:
+        pass
+    return hash(arguments) % 1000 * len(arguments[-1])
+
+
+def network(n):
+    ends = np.random.default_rng(0).integers(n, size=(2, 5 * n))
+    return hedonic.additive(sparse.coo_array((normal(5 * n), ends), (n, n)))
+
+
+def table(n):
+    sizes = np.bitwise_count(np.arange(1 << n)).astype(float)
+    return cgt.TableGame(sizes // 3 + 0.01 * normal(1 << n) * (sizes > 0), n)
+
+
+def routes(n):
+    rng = np.random.default_rng(0)
+    groups = [frozenset(rng.integers(n, size=4).tolist()) for _ in range(40 * n)]
+    return cgt.games.listed(dict.fromkeys(range(n), 0) | {S: rng.normal(4) for S in groups})
+
+
+GAMES = {
+    "table": lambda: table(20),
+    "list": lambda: routes(500),
+    "slow function": lambda: cgt.Game.from_function(slowly, 20),
+    "wide function": lambda: cgt.Game.from_function(slowly, 5000),
+    "12": lambda: hedonic.additive(normal(12, 12)),
+    "20": lambda: hedonic.fractional(normal(20, 20)),
+    "100": lambda: hedonic.additive(normal(100, 100)),
+    "1000": lambda: hedonic.additive(normal(1000, 1000)),
+    "network": lambda: network(50_000),
+    "slow utility": lambda: hedonic.from_function(slowly, 60),
+}
+FOURS = {"sizes": (4, 4)}
+EGALITARIAN = partial(hedonic.optimal_partition, objective="egalitarian")
+
+
+def stable(concept, **options):
+    return partial(hedonic.stable_partition, concept=concept, **options)
+
+
+def check(concept):
+    teams = np.arange(100).reshape(-1, 4)
+    return partial(hedonic.is_stable, partition=teams, concept=concept, **FOURS)
+
+
+ANSWERS = [
+    *((name, cgt.optimal_structure) for name in list(GAMES)[:4]),
+    *((name, hedonic.optimal_partition) for name in ("20", "1000", "network")),
+    *((name, partial(hedonic.optimal_partition, **FOURS)) for name in list(GAMES)[6:]),
+    *((name, partial(EGALITARIAN, **FOURS)) for name in list(GAMES)[6:]),
+]
+MAY_GIVE_UP = [
+    *((name, cgt.structure_least_core) for name in ("table", "slow function")),
+    *((name, stable("nash")) for name in list(GAMES)[7:]),
+    *((name, stable("swap", **FOURS)) for name in list(GAMES)[6:]),
+    *((name, stable("core", **FOURS)) for name in ("1000", "slow utility")),
+    *((name, stable("popular", **FOURS)) for name in ("100", "slow utility")),
+    ("network", stable("individual")),
+    ("20", stable("pareto")),
+    ("100", check("pareto")),
+    ("12", partial(hedonic.stable_partitions, concept="pareto")),
+    ("12", partial(hedonic.stable_partitions, concept="individually_rational")),
+]
+
+
+@cache
+def game_named(name):
+    return GAMES[name]()
+
+
+@pytest.mark.parametrize(("name", "search"), ANSWERS)
+def test_a_search_returns_its_best_in_time(name, search):
+    game, began = game_named(name), time.process_time()
+    found = search(game, time_limit=LIMIT)
+    assert time.process_time() - began < LIMIT + 1
+    assert sum(map(len, found.structure)) == game.n
+
+
+@pytest.mark.parametrize(("name", "search"), MAY_GIVE_UP)
+def test_a_search_answers_or_gives_up_in_time(name, search):
+    game, began = game_named(name), time.process_time()
+    with suppress(cgt.TimeLimitError):
+        search(game, time_limit=LIMIT)
+    assert time.process_time() - began < LIMIT + 1
