@@ -1,14 +1,18 @@
 """The best partition of players of a few types, where a block is just a count for each type."""
 
 import math
+from contextlib import suppress
 from functools import reduce
+from itertools import islice
 
 import numpy as np
 
 from ...base.arrays import Floats, Ints
 from ...base.deadline import Deadline
+from ...base.errors import TimeLimitError
 from ...base.tolerances import SUM_ROUNDING
 from ..lp.highs import LinearModel
+from ..lp.master import Master
 from .blocks import CoalitionList, Partition, tie_among
 
 _PRICING_ROUNDS = 50
@@ -86,18 +90,20 @@ def _prices(worths: Floats, sizes: Floats, deadline: Deadline) -> Floats:
     scale = abs(level) or float(np.median(np.abs(worths))) or 1.0
     model = LinearModel(maximize=True)
     model.add_rows(np.zeros((len(counts), 0)), counts, counts)
-    profiles = np.eye(len(counts), dtype=np.int64)
-    for _ in range(_PRICING_ROUNDS):
-        if deadline.passed:
-            break
+    master = Master(model)
+
+    def enter(profiles: Ints) -> None:
         costs = np.maximum(worths[tuple(profiles.T)], -_RANGE * scale) / scale
-        model.add_variables(costs, columns=profiles)
-        prices = scale * model.solve().duals
-        underpaid = (worths - _paid(prices, worths.shape)).ravel()[1:] / heads
-        worst = int(underpaid.argmax())
-        raised = prices + underpaid[worst] + SUM_ROUNDING * np.abs(prices).sum()
-        best = min(best, raised, key=counts.__matmul__)
-        if underpaid[worst] <= 1e-9 * np.abs(prices).max():
-            break
-        profiles = np.array([np.unravel_index(worst + 1, worths.shape)])
+        master.enter(map(tuple, profiles), costs, profiles)
+
+    enter(np.eye(len(counts), dtype=np.int64))
+    with suppress(TimeLimitError):
+        for outcome in islice(master.solutions(deadline), _PRICING_ROUNDS):
+            prices = scale * outcome.duals
+            underpaid = (worths - _paid(prices, worths.shape)).ravel()[1:] / heads
+            worst = int(underpaid.argmax())
+            raised = prices + underpaid[worst] + SUM_ROUNDING * np.abs(prices).sum()
+            best = min(best, raised, key=counts.__matmul__)
+            if underpaid[worst] > 1e-9 * np.abs(prices).max():
+                enter(np.array([np.unravel_index(worst + 1, worths.shape)]))
     return best

@@ -9,6 +9,7 @@ from scipy import sparse
 from ...base.arrays import Bools, Floats, Ints
 from ...base.deadline import Deadline
 from ..lp.highs import NO_HEURISTICS, LinearModel, Options
+from ..lp.master import Master
 from .blocks import CoalitionList
 from .cuts import incidence, violated_cuts
 
@@ -64,14 +65,15 @@ class Relaxation:
         self._costs = np.append(np.minimum(slacks, _RANGE * scale) / scale, [10 * _RANGE] * n)
         self.cuts, self.limits = sparse.csc_array((0, len(sizes))), np.zeros(0)
         self._model, self._entered = covering_model(n), np.zeros(0, dtype=np.int64)
+        self._master = Master(self._model)
         self._rng = np.random.default_rng(0)
         self._enter(np.union1d(least(self._costs, _COLUMNS_A_PLAYER * n), np.where(sizes == 1)))
 
     def price_changes(self, allowed: Bools | bool = True) -> Iterator[Floats]:
         """Solve, yield the change in the players' prices, and let the underpaid coalitions in."""
         listed = self._listed
-        while True:
-            self._outcome = self._model.solve(deadline=self._deadline)
+        for outcome in self._master.solutions(self._deadline):
+            self._outcome = outcome
             yield -self._scale * self._outcome.duals[: listed.n]
             reduced = np.where(allowed, self._reduced_costs(), 0)
             reduced[self._entered] = 0
@@ -141,6 +143,6 @@ class Relaxation:
         return self._costs - self._matrix @ duals[:n] - duals[n:] @ self.cuts
 
     def _enter(self, wanted: Ints) -> None:
-        self._entered = np.append(self._entered, wanted)
-        columns = sparse.hstack([self._matrix[wanted], self.cuts[:, wanted].T])
-        self._model.add_variables(self._costs[wanted], columns=columns)
+        columns = sparse.hstack([self._matrix[wanted], self.cuts[:, wanted].T], format="csr")
+        new = self._master.enter(wanted.tolist(), self._costs[wanted], columns)
+        self._entered = np.append(self._entered, wanted[new])
