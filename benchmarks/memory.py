@@ -51,6 +51,7 @@ def on_workers(make):
 
 
 def rows():
+    five_concepts()  # compiles
     for job, case, run in [
         ("shapley_value", "vectorised, 20 players", partial(shapley, partial(cheap, 20))),
         ("estimate_shapley", "vectorised, 50 players, 20,000 evaluations", estimate),
