@@ -168,16 +168,16 @@ class Evaluator:
                 errors.append(error)
             after(len(floats))
 
-        pieces = takewhile(lambda _: not errors, self._pieces(batches))
+        pieces = takewhile(lambda _: not errors, self._pieces(batches, self.width))
         with self.saving():
             self.run(partial(_attempt, self.ask, self.n, os.getpid()), pieces, keep)
         if errors:
             raise errors[0]
 
-    def _pieces(self, batches: Iterable[Keys]) -> Iterator[Keys]:
+    def _pieces(self, batches: Iterable[Keys], width: int) -> Iterator[Keys]:
         """Cut batches, so that every worker has a share and a crash loses next to nothing."""
         for keys in batches:
-            start, share = 0, math.ceil(len(keys) / self.width)
+            start, share = 0, math.ceil(len(keys) / width)
             while start < len(keys):
                 height = share
                 if self.singly and self.workers is not None:

@@ -26,7 +26,7 @@ _EQUAL_BATCHES = 256
 _SECONDS_A_BATCH = 0.2
 _GROWTH = 16
 _BATCHES_TO_PROJECT = 3  # the first may load a model, and any one may compile
-_TURNS_A_BATCH = 8  # of each worker, so that they seldom wait for the slowest
+_TURNS_A_BATCH = 32  # of each worker, so that they seldom wait for the slowest
 _QUICK_HEIGHT = 2**12  # coalitions that come so fast are not worth listing one by one
 
 # By the number of players, where the last refusal stopped. A function with a cache of its own is
@@ -151,6 +151,12 @@ def _fill_paced(
     """
     memory, size, width = evaluator.memory, 1 << game.n, evaluator.width
     left = size - 1 - len(memory)
+
+    def after(count: int) -> None:
+        advance(count)
+        if width > 1:  # their batches are long
+            check()
+
     for start, stop in pairwise([1, _refused_at.get(game.n, 1), size]):
         height, spent, done = width, 0.0, 0
         paces = [math.inf]  # the seconds that each batch took for one coalition
@@ -159,7 +165,7 @@ def _fill_paced(
             if count >= _QUICK_HEIGHT:
                 memory.table()
             began = time.perf_counter()
-            evaluator.learn([masks], advance)
+            evaluator.learn([masks], after)
             seconds = max(time.perf_counter() - began, 1e-9)
             start, spent, done, left = masks[-1] + 1, spent + seconds, done + count, left - count
             paces.append(seconds / count)

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import time
 import tracemalloc
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,7 @@ from hypothesis import strategies as st
 import cgt
 from cgt import Game, GameError
 from cgt.model.memory import ask_again
+from cgt.model.tabulation import unasked_table
 
 
 def counted(n, worth=lambda members: len(members) ** 2 + sum(members), **options):
@@ -169,6 +171,18 @@ def test_workers_evaluate_a_derived_game_with_the_same_answer(remember, vectoriz
     game = Game.from_function(f, 5, n_jobs=2, remember=remember, vectorized=vectorized)
     expected = [Fraction(20 * i, 3) for i in range(5)]
     assert list(cgt.shapley_value(2 * game, exact=True)) == expected
+
+
+def test_a_time_limit_stops_the_workers_within_a_batch():
+    game, asked = counted(10, lambda members: time.sleep(0.15) or 1, n_jobs=2, empty=0)
+
+    def check():
+        if len(game.evaluations()) > 24:
+            raise cgt.TimeLimitError
+
+    with joblib.parallel_config("threading"), pytest.raises(cgt.TimeLimitError):
+        unasked_table(game, check)
+    assert len(game.evaluations()) == 25 and len(asked) < 40
 
 
 def test_a_workers_error_names_the_coalition_and_the_line():
