@@ -10,7 +10,7 @@ import numpy as np
 import cgt
 from benchmarks.harness import compare
 
-SLOW = "a function of 0.1 s, 6 players"
+SLOW = "a function of 0.1 s, 7 players"
 
 
 def slow(members):
@@ -46,7 +46,7 @@ def saved(make):
 
 
 def on_workers(make):
-    make(n_jobs=2).worths(np.eye(6, dtype=bool))  # starts the workers
+    make(n_jobs=2).worths(np.eye(7, dtype=bool))  # starts the workers
     return partial(shapley, make, n_jobs=2)
 
 
@@ -66,7 +66,7 @@ def rows():
         "games.observed", "65,535 worths", partial(cgt.games.observed, game.evaluations())
     )
 
-    make = partial(cgt.Game.from_function, slow, 6, empty=0)
+    make = partial(cgt.Game.from_function, slow, 7, empty=0)
     alone = partial(shapley, make)
     yield compare("checkpoint=", SLOW, partial(saved, make), "no checkpoint", alone)
     target = {"agree": np.array_equal, "times_faster": 1.8}
