@@ -66,11 +66,13 @@ from .properties.players import null_players as null_players
 from .properties.simple import is_simple as is_simple
 from .sampling.core import LeastCoreEstimate as LeastCoreEstimate
 from .sampling.core import estimate_least_core as estimate_least_core
+from .sampling.core import estimate_nucleolus as estimate_nucleolus
 from .sampling.estimate import Estimate as Estimate
 from .sampling.objections import ObjectionEstimate as ObjectionEstimate
 from .sampling.objections import estimate_objections as estimate_objections
 from .sampling.owen import estimate_owen as estimate_owen
 from .sampling.semivalues import estimate_banzhaf as estimate_banzhaf
+from .sampling.semivalues import estimate_semivalue as estimate_semivalue
 from .sampling.semivalues import estimate_shapley as estimate_shapley
 from .sampling.uncertainty import Sensitivity as Sensitivity
 from .sampling.uncertainty import Spread as Spread

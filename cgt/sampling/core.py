@@ -1,84 +1,97 @@
-"""The least core of a sample of coalitions, tested on a second, independent sample."""
+"""The least core and the nucleolus from a budget of evaluations, by cutting planes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import get_args
 
 import numpy as np
 
 import cgt
 
-from ..base.arrays import Floats, require_memory
+from ..base.arrays import Floats
 from ..base.checks import Seed, random_generator, require_choice
-from ..base.errors import TooLargeError, UndefinedError
+from ..base.errors import TooLargeError
 from ..base.tolerances import ESTIMATE_TIE
-from ..engine import ExcessProgram, Rows, solve
-from ..engine.excess.stages import Solver
+from ..engine import Solver
 from ..model.allocation import Allocation
 from ..model.game import Game, require_game
 from ..model.result import Result
+from ..model.text import show_number
 from ..stability.programs import Over
-from .design import require_budget
-from .objections import SEARCH_ROUNDS, Sample, random_coalitions
+from .relaxation import Relaxation
+from .sample import Sample, checked_budget
+from .search import Search
 
-MAX_PLAYERS = 200
+MAX_LEAST_CORE_PLAYERS, MAX_NUCLEOLUS_PLAYERS = 1000, 100
+_TRIAL_SHARE, _PRESSING_SHARE = 0.08, 0.06  # of the budget
+_LAST_POINTS = 8
 
 
 @dataclass(frozen=True, repr=False)
 class LeastCoreEstimate(Result):
-    """The least core of a sample of coalitions, and how often other coalitions object to it.
+    """An allocation chosen from some of the worths, with what they prove about it.
 
     Attributes
     ----------
     epsilon
-        The largest excess in the sample. The true least-core epsilon is at least this, so a
-        positive one proves that the core is empty.
+        The least-core epsilon of the coalitions that were used. The true one is at least this, so
+        a positive one proves that the core is empty.
     allocation
-        An efficient allocation that attains it.
+        An efficient allocation. It is not proved to be stable.
     objection_rate
-        The share of the trials whose excess is above `epsilon`. A trial is a new random coalition:
-        its size is uniform from 1 to n - 1, and its members are uniform given the size.
+        The share of the trials whose excess is above `epsilon`. A trial is a random coalition that
+        played no part in the choice: its size is uniform from 1 to n - 1, and its members are
+        uniform given the size. None if there were no trials, as for an observed game.
     objection_bound
         A one-sided 95% upper confidence bound on that rate (Clopper-Pearson).
     largest_excess
-        The largest excess in the sample and the trials together.
+        The allocation's largest excess that a search found. The true one is at least this.
     trials, evaluations
         The number of trials, and of coalitions evaluated in all.
     method
         What produced it.
+    proved, not_refuted
+        The same in words. Nothing is merely not refuted if every coalition was evaluated.
     """
 
     epsilon: float
     allocation: Allocation
-    objection_rate: float
-    objection_bound: float
+    objection_rate: float | None
+    objection_bound: float | None
     largest_excess: float
     trials: int
     evaluations: int
     method: str
+    proved: str
+    not_refuted: str | None
 
 
 def estimate_least_core(
     game: Game,
     *,
-    budget: int = 5000,
+    budget: int | None = None,
+    time_limit: float | None = None,
     seed: Seed = 0,
     over: Over = "preimputations",
     solver: Solver = None,
 ) -> LeastCoreEstimate:
-    """Solve the least core on a sample of coalitions, and test the answer on new ones.
+    """Estimate a point of the least core, and bound its epsilon from below.
 
-    The sample holds the single players, random coalitions, and neighbours of those with the largest
-    excess. A fifth of the budget is kept for the trials: new random coalitions, which show how
-    often the answer meets an objection. A budget that covers every coalition gives the exact least
-    core.
+    This is a cutting-plane method, whose separation oracle is a surrogate of the game. Each round
+    solves the least core of the worths known and predicted so far, and asks about the unknown
+    coalitions whose predicted excess is largest. The last rounds keep the answer fixed, and search
+    for its largest excess. Random coalitions that are set aside show how often it meets an
+    objection. A budget that covers every coalition gives the exact least core.
 
     Parameters
     ----------
+    game
+        Any game of up to 1,000 players. An observed game is asked nothing.
     budget
-        The most coalitions to evaluate: at least four per player.
-    seed
-        An integer or a NumPy Generator.
+        The most evaluations: by default 5,000, and at least four per player.
+    time_limit, seed
+        As in `estimate_shapley`.
     over, solver
         As in `least_core`.
 
@@ -94,75 +107,138 @@ def estimate_least_core(
 
     Examples
     --------
-    >>> game = cgt.Game.from_function(lambda members: len(members) > 15, 30)
-    >>> estimate = cgt.estimate_least_core(game, budget=3000, seed=0)
-    >>> round(estimate.epsilon, 4), estimate.objection_rate
-    (0.4667, 0.0)
+    >>> game = cgt.Game.from_function(lambda members: len(members) > 6, 12)
+    >>> estimate = cgt.estimate_least_core(game, budget=200)
+    >>> round(estimate.epsilon, 4), round(estimate.largest_excess, 4)  # truly 5/12
+    (0.4167, 0.4167)
     """
-    require_game(game)
     require_choice("over", over, get_args(Over))
-    n, rng = game.n, random_generator(seed)
-    if n > MAX_PLAYERS:
+    _require_players(game, MAX_LEAST_CORE_PLAYERS, "least core", "cgt.estimate_shapley")
+    relaxation = partial(Relaxation, over=over, solver=solver, lexicographic=False)
+
+    def exact(table: Game) -> tuple[Allocation, float]:
+        found = cgt.least_core(table, over=over, solver=solver)
+        return found.allocation, float(found.epsilon)
+
+    return _estimate(game, "least core", exact, relaxation, budget, time_limit, seed)
+
+
+def estimate_nucleolus(
+    game: Game,
+    *,
+    budget: int | None = None,
+    time_limit: float | None = None,
+    seed: Seed = 0,
+    solver: Solver = None,
+) -> LeastCoreEstimate:
+    """Estimate the nucleolus of a game of up to 100 players from at most `budget` evaluations.
+
+    The nucleolus depends on about two coalitions a player, so the task is to find those. The method
+    and the parameters are those of `estimate_least_core`, but each round minimises the excesses
+    lexicographically. The answer is an imputation, and `epsilon` bounds the largest excess of any
+    imputation from below. It has no standard error: `largest_excess` less `epsilon` is the most
+    that is known to be amiss.
+
+    See Also
+    --------
+    nucleolus : The definition, and the exact answer.
+
+    Examples
+    --------
+    >>> game = Game.from_function(lambda members: sum(members) ** 0.5, range(1, 11), kind="cost")
+    >>> estimate = cgt.estimate_nucleolus(game, budget=100)
+    >>> round(estimate.allocation[10], 3), round(cgt.nucleolus(game)[10], 3)
+    (1.066, 1.066)
+    """
+    _require_players(game, MAX_NUCLEOLUS_PLAYERS, "nucleolus", "cgt.estimate_least_core")
+    relaxation = partial(Relaxation, over="imputations", solver=solver, lexicographic=True)
+
+    def exact(table: Game) -> tuple[Allocation, float]:
+        least = cgt.least_core(table, over="imputations", solver=solver)
+        return cgt.nucleolus(table, solver=solver), float(least.epsilon)
+
+    return _estimate(game, "nucleolus", exact, relaxation, budget, time_limit, seed)
+
+
+def _require_players(game: Game, most: int, concept: str, other: str) -> None:
+    require_game(game)
+    if game.n > most:
         raise TooLargeError(
-            f"a sampled least core takes at most {MAX_PLAYERS} players, and this game has {n}: "
-            "group them, or use cgt.estimate_shapley"
+            f"an estimated {concept} takes at most {most:,} players, and this game has "
+            f"{game.n:,}: group them, or use {other}"
         )
-    require_budget(budget, 4 * n, n)
-    if budget >= 2**n - 1:
-        exact = cgt.least_core(game.tabulate(), over=over, solver=solver)
-        epsilon = float(exact.epsilon)
-        return LeastCoreEstimate(
-            epsilon, exact.allocation, 0.0, 0.0, epsilon, 0, 2**n - 1, "every coalition"
-        )
-    require_memory(int(budget) * (10 * n + 100), f"a sample of {budget:,}", "Lower the budget.")
 
-    sample, trials = Sample(game), budget // 5
-    solve_sample = _least_core_solver(game, sample, over, solver)
-    spare = budget - trials - sample.evaluations
-    sample.add(random_coalitions(spare // 2, n, rng), spare)
-    x, epsilon = solve_sample()
-    for rounds_left in range(SEARCH_ROUNDS, 0, -1):
-        sample.add_neighbours(x, (budget - trials - sample.evaluations) // rounds_left, rng)
-        x, epsilon = solve_sample()
 
-    level = epsilon + ESTIMATE_TIE * (abs(x).sum() + abs(epsilon))
-    rate, bound = sample.try_fresh(x, level, trials, rng)
-    largest, method = float(sample.excesses(x).max()), "least core of a sample"
+def _estimate(
+    game: Game,
+    concept: str,
+    exact: Callable[[Game], tuple[Allocation, float]],
+    relaxation_of: Callable[[Search], Relaxation],
+    budget: int | None,
+    time_limit: float | None,
+    seed: Seed,
+) -> LeastCoreEstimate:
+    n, rng = game.n, random_generator(seed)
+    budget = checked_budget(game, budget, 4 * n, 10 * n + 250)
+    if budget >= 2**n - 1 and time_limit is None:
+        return _exactly(*exact(game.tabulate()), concept)
+    with Sample(game, budget, time_limit) as sample:
+        search = Search(sample, rng, _TRIAL_SHARE)
+        if not sample.is_complete:
+            relaxation = relaxation_of(search)
+            x = _cutting_planes(sample, search, relaxation)
+            epsilon = relaxation.bound()
+            search.press(x)
+    if sample.is_complete:
+        return _exactly(*exact(sample.table()), concept)
+
+    tie = float(ESTIMATE_TIE * (abs(x).sum() + abs(search.worths).mean()))
+    level = epsilon + tie
+    _, largest, rate, bound, trials = search.findings(x, level)
+    largest, method = (largest if largest > level else epsilon), f"estimated {concept}"
+    empty = epsilon > tie and relaxation.proves_empty_core
     return LeastCoreEstimate(
         epsilon=epsilon,
         allocation=Allocation(game.players, game.sign * x, method),
         objection_rate=rate,
         objection_bound=bound,
-        largest_excess=largest if largest > level else epsilon,
+        largest_excess=largest,
         trials=trials,
         evaluations=sample.evaluations,
-        method=method,
+        method="cutting planes, with a surrogate as the separation oracle",
+        proved=f"epsilon is at least {show_number(epsilon)}{', so the core is empty' * empty}; "
+        f"this allocation's largest excess is at least {show_number(largest)}",
+        not_refuted="that no coalition outside those evaluated has a larger excess",
     )
 
 
-def _least_core_solver(
-    game: Game, sample: Sample, over: str, solver: Solver
-) -> Callable[[], tuple[Floats, float]]:
-    """Return a function that solves the least core of the sample as it then stands."""
-    n, total = game.n, game.sign * np.array([game._grand_worth()])
-    rows = Rows(sample.coalitions, sample.worths)
-    if over != "preimputations":
-        signs = np.full(n, game.sign if over == "nonnegative" else 1)
-        bounds = np.zeros(n) if over == "nonnegative" else sample.worths[:n]
-        shortfall = bounds.sum() - signs[0] * total[0]
-        if shortfall > 1e-14 * abs(bounds).sum():
-            raise UndefinedError(
-                f"no efficient allocation lies within over={over!r}: leave that option out"
-            )
-        rows += Rows(np.diag(signs), bounds - max(shortfall, 0) / n, 0)
+def _cutting_planes(sample: Sample, search: Search, relaxation: Relaxation) -> Floats:
+    """Alternate between a point and the coalitions that may object to it.
 
-    def worst(x: Floats, epsilon: float, span: object) -> Rows:
-        chosen = np.argsort(-sample.excesses(x))[: 8 * n]
-        return Rows(sample.coalitions[chosen], sample.worths[chosen])
+    The last point is untested, and any one may be an outlier. So the answer is the mean of the
+    better among the last few, whose largest excess is no more than the mean of theirs.
+    """
+    points, deadline = [relaxation.start], sample.deadline.share(0.5)
+    if not sample.is_observed:  # whose known rows may leave the program unbounded
+        points = [relaxation.point()]
+    keep = int(_PRESSING_SHARE * sample.budget)
+    while not deadline.passed and (
+        search.can_ask(keep) or (sample.is_observed and len(points) <= _LAST_POINTS)
+    ):
+        search.refit(points[-1])
+        search.guess(points[-1])
+        if not sample.is_observed:
+            search.probe(points[-1], keep)
+        points.append(relaxation.point())
+    last = np.array(points[-_LAST_POINTS:])
+    largest = (search.worths - last @ search.coalitions.T).max(axis=1)
+    better = last[largest <= np.median(largest) + ESTIMATE_TIE * abs(last[-1]).sum()]
+    return better.mean(axis=0)
 
-    def solve_sample() -> tuple[Floats, float]:
-        program = ExcessProgram(np.ones((1, n)), total, rows=rows, generator=worst)
-        solution = solve(program, solver=solver)
-        return solution.x, solution.epsilon
 
-    return solve_sample
+def _exactly(x: Allocation, epsilon: float, concept: str) -> LeastCoreEstimate:
+    proved = f"this is the exact {concept}, and its largest excess is {show_number(epsilon)}"
+    evaluations = 2 ** len(x.players) - 1
+    return LeastCoreEstimate(
+        epsilon, x, 0.0, 0.0, epsilon, 0, evaluations, "every coalition", proved, None
+    )

@@ -6,15 +6,18 @@ unanimity games and decision trees), and a kernel regression for many weak inter
 markets). A poor fit costs precision, never correctness.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import comb
 
 import numpy as np
 
 from ..base.arrays import Array, Floats, Ints
+from ..base.deadline import Deadline
 from .design import EXACT_DEGREE, Semivalue
 from .regression import Ridge, kernel_regression, select_stepwise
-from .terms import Bumps, Curve, bump_features, ramp_features, rule_features, rule_values
+from .terms import Bumps, Curve, SizeCurve, bump_features, ramp_features, rule_features, rule_values
+
+Term = Curve | SizeCurve | Bumps
 
 _ROUNDS = 8
 _MAX_TERMS = 160
@@ -32,7 +35,7 @@ class Surrogate:
     """A sum of terms, as a function of coalitions given as signs."""
 
     slopes: Floats
-    curves: list[Curve | Bumps]
+    curves: list[Term]
     rules: Array
     heights: Floats
 
@@ -47,11 +50,29 @@ class Surrogate:
         return 2 * self.slopes + rules + sum(curve.values(semivalue) for curve in self.curves)
 
 
-def fit_surrogate(signs: Floats, worths: Floats, emphasis: Floats) -> Surrogate:
-    """Fit the players' terms, then add the curves and rules that explain most of the rest.
+def fit_linear(signs: Floats, worths: Floats, emphasis: Floats) -> Surrogate:
+    """Fit the players' terms alone. Each row's error is multiplied by its `emphasis`."""
+    ridge = Ridge(signs * emphasis[:, None])
+    ridge.tune(worths * emphasis)
+    no_rules = np.zeros((0, signs.shape[1]), dtype=np.int8)
+    return Surrogate(ridge.coefficients(worths * emphasis), [], no_rules, np.zeros(0))
 
-    Each row's error is multiplied by its `emphasis`.
-    """
+
+def fit_plain(signs: Floats, worths: Floats, emphasis: Floats) -> Surrogate:
+    """Fit the players' terms and a curve of the size, to worths that need not be odd."""
+    (m, n), sizes = signs.shape, (signs > 0).sum(axis=1)
+    knots = np.unique(np.quantile(sizes, _even_levels(m)))
+    hats = np.array([np.interp(np.arange(n + 1), knots, unit) for unit in np.eye(len(knots))]).T
+    curved = hats[sizes] * emphasis[:, None]
+    data = np.column_stack([signs, worths]) * emphasis[:, None]
+    parts = np.linalg.lstsq(curved, data)[0]
+    rest = data - curved @ parts
+    linear = fit_linear(rest[:, :-1], rest[:, -1], np.ones(m))
+    return replace(linear, curves=[SizeCurve(hats @ (parts @ np.append(-linear.slopes, 1)))])
+
+
+def fit_surrogate(signs: Floats, worths: Floats, emphasis: Floats, deadline: Deadline) -> Surrogate:
+    """Fit the players' terms, then add the curves and rules that explain most of the rest."""
     m, n = signs.shape
     linear, target = signs * emphasis[:, None], worths * emphasis
     ridge = Ridge(linear)
@@ -60,7 +81,7 @@ def fit_surrogate(signs: Floats, worths: Floats, emphasis: Floats) -> Surrogate:
     rules = np.zeros((0, n), dtype=np.int8)
     residual = target - linear @ slopes
     rounding = 1e-26 * (target @ target)
-    if residual @ residual <= rounding:
+    if residual @ residual <= rounding or deadline.passed:
         return Surrogate(slopes, [], rules, np.zeros(0))
 
     weightings, ramps = [np.ones(n, dtype=np.int64)], [_ramps(signs.sum(axis=1), _even_levels(m))]
@@ -92,16 +113,16 @@ def fit_surrogate(signs: Floats, worths: Floats, emphasis: Floats) -> Surrogate:
         *curve_heights, rule_heights = np.split(heights, starts)
         rules, rule_heights = rules[rule_heights != 0], rule_heights[rule_heights != 0]
         previous, error = error, residual @ residual
-        if error <= rounding or error > 0.9 * previous:
+        if error <= rounding or error > 0.9 * previous or deadline.passed:
             break
-    curves: list[Curve | Bumps] = [
+    curves: list[Term] = [
         Curve(weights, ramp[height != 0], height[height != 0])
         for weights, ramp, height in zip(weightings, ramps, curve_heights, strict=True)
         if height.any()
     ]
     surrogate = Surrogate(slopes, curves, rules, rule_heights)
     learnable = 2 * n <= m <= _MAX_BUMPS and comb(n, 3) <= _TRIPLES_A_ROW * m
-    if not learnable or error <= rounding:
+    if not learnable or error <= rounding or deadline.passed:
         return surrogate
     return _with_bumps(surrogate, signs, residual, emphasis)
 

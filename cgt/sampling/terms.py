@@ -1,4 +1,4 @@
-"""Odd functions of a coalition whose semivalues are known exactly.
+"""Functions of a coalition whose semivalues are known exactly. All but `SizeCurve` are odd.
 
 A coalition is a row of signs here: 1 for a member and -1 for anyone else.
 """
@@ -69,6 +69,21 @@ class Curve:
             factors = 1 + p * steps
             values += weight * ((steps / factors) @ (factors.prod(axis=0) * profile)).real
         return values
+
+
+@dataclass(frozen=True)
+class SizeCurve:
+    """Any function of a coalition's size, odd or not."""
+
+    heights: Floats
+
+    def __call__(self, signs: Floats) -> Floats:
+        """Evaluate the function on coalitions."""
+        return self.heights[(signs > 0).sum(axis=1)]
+
+    def values(self, semivalue: Semivalue) -> Floats:
+        """Return the semivalue."""
+        return np.full(len(semivalue.sizes), np.diff(self.heights) @ semivalue.sizes)
 
 
 @dataclass(frozen=True)

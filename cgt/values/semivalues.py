@@ -52,17 +52,24 @@ def semivalue(
     [0.25, 0.25, 0.25]
     """
     require_game(game)
+    n, of_sizes = game.n, size_probabilities(game.n, weights, per, exact)
+    given = as_fractions(weights) if exact else as_floats(weights, "the weights")
+    offered = offered_allocation(game, "semivalue", exact=exact, weights=given, per=per)
+    if offered is not None:
+        return offered
+    require_table(n)
+    worths = game.to_vector(order="bitmask", exact=exact)
+    payoffs = weighted_difference(worths, joining((of_sizes / _counts(n)).tolist(), exact))
+    return Allocation(game.players, payoffs, _METHOD)
+
+
+def size_probabilities(n: int, weights: Any, per: str, exact: bool = False) -> Array:
+    """Check the `weights` of a `semivalue`, and return the probability of each size."""
     require_choice("per", per, ("coalition", "size"))
-    n, floats = game.n, as_floats(weights, "the weights")
+    floats = as_floats(weights, "the weights")
     if floats.shape != (n,) or floats.min() < 0:
         raise GameError(f"expected {n} weights, for the sizes 0 to {n - 1}, all non-negative")
-    given = as_fractions(weights) if exact else floats
-    offered = offered_allocation(game, "semivalue", exact=exact, weights=given, per=per)
-    if offered is None:
-        require_table(n)
-    # In fractions, because the numbers of coalitions of a large game overflow floats.
-    counts = np.array([comb(n - 1, size) for size in range(n)], dtype=object)
-    of_sizes = as_fractions(weights) * (1 if per == "size" else counts)
+    of_sizes = as_fractions(weights) * (1 if per == "size" else _counts(n))
     if abs(of_sizes.sum() - 1) > (0 if exact else 1e-9):
         hint = 'If they are the probabilities of the sizes, pass per="size". ' * (per != "size")
         hint += "With exact=True, write a weight such as 1/3 as a Fraction." * exact
@@ -70,11 +77,12 @@ def semivalue(
             "over all the coalitions that a player can join, the weights must add up to 1, "
             f"not {show_number(of_sizes.sum() if exact else float(of_sizes.sum()))}. {hint}".strip()
         )
-    if offered is not None:
-        return offered
-    worths = game.to_vector(order="bitmask", exact=exact)
-    payoffs = weighted_difference(worths, joining((of_sizes / counts).tolist(), exact))
-    return Allocation(game.players, payoffs, _METHOD)
+    return of_sizes
+
+
+def _counts(n: int) -> Array:
+    """Count the coalitions that a player can join, by size, in integers that cannot overflow."""
+    return np.array([comb(n - 1, size) for size in range(n)], dtype=object)
 
 
 @closed_form_first

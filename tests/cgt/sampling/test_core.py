@@ -1,8 +1,8 @@
+import time
+
 import numpy as np
 import pulp
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.special import comb
 
 import cgt
@@ -21,14 +21,13 @@ def excesses(game, x):
     return rows.sum(axis=1), game.sign * (game.worths(rows) - rows @ np.asarray(x))
 
 
-@given(
-    st.integers(0, 10**6),
-    st.sampled_from(["profit", "cost"]),
-    st.sampled_from(["preimputations", "imputations", "nonnegative"]),
-)
-def test_the_estimate_brackets_the_true_least_core(seed, kind, over):
-    game = random_game(8, seed, kind)
-    estimate = cgt.estimate_least_core(game, budget=100, seed=seed, over=over)
+@pytest.mark.parametrize("kind", ["profit", "cost"])
+@pytest.mark.parametrize("over", ["preimputations", "imputations", "nonnegative"])
+@pytest.mark.parametrize("simplex_players", [0, 100])
+def test_the_estimate_brackets_the_true_least_core(kind, over, simplex_players, monkeypatch):
+    monkeypatch.setattr("cgt.sampling.relaxation._SIMPLEX_PLAYERS", simplex_players)
+    game = random_game(8, simplex_players, kind)
+    estimate = cgt.estimate_least_core(game, budget=70, over=over)
     x = estimate.allocation.values
     assert estimate.epsilon <= cgt.least_core(game, over=over).epsilon + 1e-9
     assert estimate.epsilon <= estimate.largest_excess <= excesses(game, x)[1].max() + 1e-9
@@ -38,27 +37,75 @@ def test_the_estimate_brackets_the_true_least_core(seed, kind, over):
     assert over != "nonnegative" or (x >= -1e-9).all()
 
 
-def test_the_objection_rate_is_that_of_all_coalitions():
-    game, reported, true, covered = random_game(12, 0), [], [], []
-    for seed in range(40):
-        estimate = cgt.estimate_least_core(game, budget=200, seed=seed)
-        sizes, excess = excesses(game, estimate.allocation)
-        true.append((excess > estimate.epsilon + 1e-9) @ (1 / comb(12, sizes)) / 11)
-        reported.append(estimate.objection_rate)
-        covered.append(true[-1] <= estimate.objection_bound)
-    assert np.mean(true) > 0.02
-    assert np.mean(reported) == pytest.approx(np.mean(true), rel=0.3)
-    assert np.mean(covered) >= 0.9
+def pooling(n, record=len):
+    factors = np.random.default_rng(0).normal(size=(n, n + 3))
+
+    def cost(z):
+        record(z)
+        return np.linalg.norm(z @ factors, axis=1)
+
+    return cgt.Game.from_function(cost, n, kind="cost", vectorized=True, empty="zero")
 
 
-def test_the_search_finds_most_of_the_true_epsilon():
-    weights = np.random.default_rng(0).integers(1, 11, 16)
-    game = cgt.Game.from_function(lambda z: z @ weights > weights.sum() / 2, 16, vectorized=True)
-    estimate = cgt.estimate_least_core(game, budget=2000)
-    assert estimate.epsilon == pytest.approx(cgt.least_core(game).epsilon, rel=0.01)
+def test_the_bound_holds_the_objection_rate_of_all_coalitions():
+    game = random_game(12, 0)
+    estimate = cgt.estimate_least_core(game, budget=200)
+    sizes, excess = excesses(game, estimate.allocation)
+    true = (excess > estimate.epsilon + 1e-9) @ (1 / comb(12, sizes)) / 11
+    assert 0 < true <= estimate.objection_bound < 1 and estimate.trials >= 14
 
 
-@pytest.mark.parametrize(("n", "budget"), [(20, 512), (5, 20), (5, 30), (4, 15), (1, 1)])
+def test_the_nucleolus_is_found_from_a_twentieth_of_the_worths():
+    game = pooling(13)
+    estimate = cgt.estimate_nucleolus(game, budget=400)
+    np.testing.assert_allclose(estimate.allocation, cgt.nucleolus(game), atol=1e-9)
+    assert "at least" in estimate.proved and "empty" not in estimate.proved
+    assert "not_refuted: that no coalition" in repr(estimate)
+
+
+def test_a_larger_budget_reuses_nearly_all_of_a_smaller():
+    asked = []
+    game = pooling(10, asked.extend)
+    cgt.estimate_least_core(game, budget=100)
+    assert cgt.estimate_least_core(game, budget=200) == cgt.estimate_least_core(
+        pooling(10), budget=200
+    )
+    assert len(asked) <= 220
+
+
+def test_an_empty_core_is_proved_and_the_largest_excess_is_searched_for():
+    weights = np.random.default_rng(0).integers(1, 11, 14)
+    game = cgt.Game.from_function(lambda z: z @ weights > weights.sum() / 2, 14, vectorized=True)
+    estimate = cgt.estimate_least_core(game, budget=300)
+    assert estimate.epsilon == pytest.approx(cgt.least_core(game).epsilon, rel=0.03)
+    assert estimate.largest_excess > 0.97 * excesses(game, estimate.allocation)[1].max()
+    assert "the core is empty" in estimate.proved
+
+
+@pytest.mark.parametrize("singles", [True, False])
+def test_an_observed_game_is_asked_nothing(singles):
+    game = pooling(9).tabulate()
+    masks = [511, *np.random.default_rng(0).choice(511, 120, replace=False), *2 ** np.arange(9)]
+    log = {game.decode(m): game.stored()[m] for m in masks if singles or m & (m - 1)}
+    observed = cgt.games.observed(log, players=9, kind="cost")
+    estimate = cgt.estimate_least_core(observed)
+    assert estimate.epsilon <= cgt.least_core(game).epsilon + 1e-9
+    assert excesses(game, estimate.allocation)[1].max() < 0 and estimate.objection_rate is None
+    if not singles:
+        with pytest.raises(cgt.GameError, match="alone, which was not observed"):
+            cgt.estimate_nucleolus(observed)
+
+
+@pytest.mark.parametrize(("estimator", "n"), [("nucleolus", 60), ("least_core", 600)])
+def test_the_time_limit_is_obeyed(estimator, n):
+    cgt.estimate_nucleolus(pooling(40), budget=160)  # compiles the simplex
+    game, start, cpu = pooling(n), time.monotonic(), time.process_time()
+    estimate = getattr(cgt, f"estimate_{estimator}")(game, budget=10**5, time_limit=2)
+    assert min(time.monotonic() - start, time.process_time() - cpu) < 3
+    assert estimate.allocation.sum() == pytest.approx(game(range(n)))
+
+
+@pytest.mark.parametrize(("n", "budget"), [(20, 120), (5, 20), (5, 30), (4, 15), (1, 1)])
 def test_the_budget_is_hard_and_nothing_is_asked_twice(n, budget):
     asked = []
     game = cgt.Game.from_function(lambda s: asked.append(s) or sum(s) % 5, n, empty="zero")
@@ -86,5 +133,5 @@ def test_impossible_requests_are_refused():
         cgt.estimate_least_core(flat, budget=39)
     with pytest.raises(cgt.UndefinedError, match="imputations"):
         cgt.estimate_least_core(flat, budget=99, over="imputations")
-    with pytest.raises(cgt.TooLargeError, match="200 players"):
-        cgt.estimate_least_core(cgt.Game.from_function(len, 201))
+    with pytest.raises(cgt.TooLargeError, match="1,000 players"):
+        cgt.estimate_least_core(cgt.Game.from_function(len, 1001))

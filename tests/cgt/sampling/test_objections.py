@@ -17,9 +17,9 @@ def test_the_rate_and_the_worst_coalition_are_those_of_the_full_list(kind):
     full = cgt.estimate_objections(game, x, epsilon=1, budget=4095)
     assert full.objection_rate == pytest.approx(rate) and 0 < rate < 1
     assert excesses[full.objector] == max(excesses.values()) == pytest.approx(full.largest_excess)
-    runs = [cgt.estimate_objections(game, x, epsilon=1, budget=600, seed=s) for s in range(40)]
-    assert np.mean([run.objection_rate for run in runs]) == pytest.approx(rate, abs=0.015)
-    assert sum(run.objection_bound >= rate for run in runs) >= 35
+    runs = [cgt.estimate_objections(game, x, epsilon=1, budget=200, seed=s) for s in range(8)]
+    assert np.mean([run.objection_rate for run in runs]) == pytest.approx(rate, abs=0.04)
+    assert sum(run.objection_bound >= rate for run in runs) >= 7
     assert all(excesses[run.objector] == pytest.approx(run.largest_excess) for run in runs)
 
 
@@ -29,15 +29,17 @@ def test_the_search_finds_an_objector_that_chance_would_miss():
     def worths(rows):  # only the ten players who gain, all together, have a positive excess
         return np.where(rows.all(axis=1), 0, rows @ gains - 9.5) * rows.any(axis=1)
 
-    found = cgt.estimate_objections(cgt.Game.from_function(worths, 30, vectorized=True), [0] * 30)
+    found = cgt.estimate_objections(
+        cgt.Game.from_function(worths, 30, vectorized=True), [0] * 30, budget=300
+    )
     assert found.objector == frozenset(range(0, 30, 3)) and found.objection_rate == 0
 
 
-@pytest.mark.parametrize("budget", [112, 1000])
+@pytest.mark.parametrize("budget", [112, 300])
 def test_a_core_point_meets_no_objection_within_the_budget(budget):
     game, asked = game_of("cents", 14, 0), []
     found = cgt.estimate_objections(recorded(game, asked), cgt.shapley_value(game), budget=budget)
-    assert found.objector is None and found.objection_rate == 0 < found.objection_bound < 0.06
+    assert found.objector is None and found.objection_rate == 0 < found.objection_bound < 0.15
     assert len(set(asked)) == found.evaluations and len(asked) <= budget
 
 

@@ -1,0 +1,118 @@
+"""A semivalue under the Gaussian process, and the coalitions that would teach most about it."""
+
+from itertools import count
+
+import numpy as np
+from scipy import linalg, special
+
+from ..base.arrays import Bools, Floats
+from ..base.deadline import Deadline
+from ..model.memory import keys_of
+from .design import Design, Semivalue
+from .process import Data, Kernel, Process
+from .sample import Sample
+
+_CANDIDATES, _SUMMED = 700, 10_000
+_STEPS = 120
+# Standard errors grow by this part while the rows are few: no game is a draw from the prior.
+_CAUTION = 0.6
+
+
+def pool(semivalue: Semivalue, many: int, rng: np.random.Generator) -> tuple[Bools, Floats]:
+    """Draw coalitions, and coefficients that turn their worths into an estimate of the semivalue.
+
+    The coefficients are calibrated: the estimate is exact for a game that is additive, or depends
+    on the size alone.
+    """
+    n, design = len(semivalue.sizes), Design(semivalue, rng)
+    design.grow_to(many // (1 + design.paired))
+    rows, freedom = design.coalitions, design.influence**2
+    coefficients = np.where(rows, *(side[:, None] for side in design.coefficients()))
+    if design.paired:
+        rows, freedom = np.vstack([rows, ~rows]), np.tile(freedom, 2)
+        coefficients = np.vstack([coefficients, -coefficients]) / 2
+    games = np.hstack([rows, np.eye(n + 1)[rows.sum(axis=1)]])
+    of_sizes = -np.diff(semivalue.sizes, prepend=0, append=0)
+    missed = np.vstack([np.eye(n), np.tile(of_sizes[:, None], n)]) - games.T @ coefficients
+    moves = games * freedom[:, None]
+    shifts = linalg.lstsq(games.T @ moves, missed, 1e-10, lapack_driver="gelsy")[0]
+    return rows, coefficients + moves @ shifts
+
+
+def most_informative(
+    sample: Sample, kernel: Kernel, semivalue: Semivalue, many: int, rng: np.random.Generator
+) -> Bools:
+    """Choose unknown coalitions in turn, each to reduce the semivalue's total variance most."""
+    n = sample.game.n
+    rows, coefficients = pool(semivalue, max(_CANDIDATES, 20 * n), rng)
+    data, signs = Data(sample.coalitions, sample.worths, sample.noise), 2.0 * rows - 1
+    covariance, free = Process(kernel, data).covariance(signs), sample.find(rows) < 0
+    covariance.flat[:: len(rows) + 1] += free * kernel.variances(signs)[1]
+    with_value, variance = covariance @ coefficients, covariance.diagonal() + data.noise
+    chosen, learnt = list[int](), np.zeros((many, len(rows)))
+    for k in range(min(many, free.sum())):
+        variance = variance.clip(min=1e-12)
+        best = int(np.where(free, (with_value**2).sum(axis=1) / variance, -1).argmax())
+        learnt[k] = (covariance[best] - learnt[:k, best] @ learnt[:k]) / np.sqrt(variance[best])
+        with_value -= np.outer(learnt[k], learnt[k] @ coefficients)
+        variance -= learnt[k] ** 2
+        free[best] = False
+        chosen.append(best)
+    return rows[chosen]
+
+
+def posterior_value(
+    data: Data, kernel: Kernel, semivalue: Semivalue, rng: np.random.Generator, deadline: Deadline
+) -> tuple[Floats, Process]:
+    """Return the semivalue's posterior mean and standard deviation, as two rows, and a process.
+
+    Known worths count as they are, or by the share of their misfit that is not noise. The others
+    are predicted.
+    """
+    draws = kernel.explore(data, _STEPS, rng, deadline.share(0.3))
+    typical, m = Process(Kernel(draws.mean(axis=0)), data), len(data.signs)
+    own = typical.kernel.variances(data.signs)[1]
+    trusted = semivalue.coefficients(data.coalitions) * (own / (own + data.noise))[:, None]
+    hurried = deadline.seconds_left < 2
+    many = _CANDIDATES if hurried else int(np.clip(3 * m, 1000, 2400))
+    variance, values = _variance(typical, trusted, semivalue, *pool(semivalue, many, rng)), []
+    for draw in draws[np.linspace(len(draws) - 1, 0, 6 if m <= 300 else 3, dtype=int)]:
+        process = Process(Kernel(draw), data)
+        rows, coefficients = pool(semivalue, _SUMMED // (4 if hurried else 1), rng)
+        misfit = data.worths - process.mean(data.signs)
+        values.append((process.mean(2.0 * rows - 1) @ coefficients + misfit @ trusted) / data.scale)
+        if deadline.passed:
+            break
+    caution = 1 + _CAUTION * min(1, 10 * len(variance) / m)
+    error = caution * np.sqrt(typical.surprise * variance + np.var(values, axis=0))
+    return data.scale * np.array([np.mean(values, axis=0), error]), typical
+
+
+def _variance(
+    process: Process, trusted: Floats, semivalue: Semivalue, rows: Bools, coefficients: Floats
+) -> Floats:
+    """Return the posterior variance of each player's value, given the kernel, from a pool."""
+    data, signs, exact = process.data, 2.0 * rows - 1, semivalue.coefficients(rows)
+    known = dict(zip(keys_of(data.coalitions).tolist(), count()))
+    found = np.array([known.get(key, -1) for key in keys_of(rows).tolist()])
+    coefficients = coefficients - (found >= 0)[:, None] * trusted[found]
+    covariance = process.covariance(signs)
+    total = (coefficients * (covariance @ coefficients)).sum(axis=0)
+    scatter = covariance.diagonal() @ (coefficients * (coefficients - exact))  # of the pool itself
+    unknown = (found < 0) * process.kernel.variances(signs)[1] @ abs(coefficients * exact)
+    noise = data.noise * (trusted * semivalue.coefficients(data.coalitions)).sum(axis=0)
+    return np.maximum(total - scatter, total / 4).clip(min=0) + unknown + noise
+
+
+def corrected_value(
+    estimate: Floats, rows: Bools, misfit: Floats, fitted: Bools, semivalue: Semivalue
+) -> Floats:
+    """Correct a process's estimate by its misfits on other `rows`, taken as random in each size."""
+    n, sizes, unit = rows.shape[1], rows.sum(axis=1), abs(misfit).max() or 1.0
+    held_out, inside = (np.bincount(z.sum(axis=1), minlength=n + 1) for z in (rows, fitted))
+    each = (special.comb(n, np.arange(n + 1)).clip(max=1e300) - inside)[sizes] / held_out[sizes]
+    terms = semivalue.coefficients(rows) * (each * misfit / unit)[:, None]
+    variance = 2 * (1 - 1 / each) @ terms**2  # twice, as a log may hold complements, which agree
+    unchecked = semivalue.unseen(np.where(held_out > 0, np.inf, inside))
+    error = np.hypot(unit * np.sqrt(variance), unchecked * estimate[1])
+    return np.array([estimate[0] + unit * terms.sum(axis=0), error])
