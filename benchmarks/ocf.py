@@ -1,6 +1,5 @@
 """Overlapping coalitions. No peer has them, so the baselines are plain programs in SciPy."""
 
-import math
 from functools import partial
 
 import numpy as np
@@ -56,18 +55,6 @@ def one_program_over_every_coalition(game, integrality):
         integrality=integrality,
         options={"mip_rel_gap": 0},
     ).fun
-
-
-def fleet(agents, tasks, seed=0, units=3):
-    """Each task pays for the chance that one of the units sent to it succeeds."""
-    rng = np.random.default_rng(seed)
-    skills = rng.uniform(0, 1.5 * tasks / (units * agents), (tasks, agents))
-    prizes = rng.uniform(5, 10, tasks)
-    worths = [
-        lambda c, skill=skill, prize=prize: prize * (1 - math.exp(-(c @ skill))) ** 2
-        for skill, prize in zip(skills, prizes, strict=True)
-    ]
-    return ocf.one_off_task_game([units] * agents, worths)
 
 
 def cover_and_verdict(seed):
@@ -127,9 +114,6 @@ def rows():
             lambda k=integrality: one_program_over_every_coalition(one_off_game(6, 12), k),
             agree=np.isclose,
         )
-    for order in ("altruistic", "pareto", "selfish"):
-        job = partial(ocf.form, fleet(100, 15), order=order)
-        yield compare(f"ocf.form, {order}", "100 agents of 3 units, 15 tasks", job, within=1.0)
     for case, (builder, build) in CASES.items():
         yield from every_concept(case, builder, build)
     played = socf.setup_a().ocf_game()

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..base.bitmasks import BATCH_HEIGHT
 from ..base.deadline import Deadline
-from ..base.errors import GameError, TimeLimitError
+from ..base.errors import GameError
 from ..base.numbers import LARGEST, as_array, as_floats
 
 
@@ -24,12 +24,6 @@ def amounts(values: Any, name: str, *, ndim: int) -> np.ndarray:
     return array
 
 
-def require_time(deadline: Deadline | None) -> None:
-    """Stop the work in hand if its time is up."""
-    if deadline is not None and deadline.passed:
-        raise TimeLimitError("the time limit passed before there was an answer. Give more time.")
-
-
 def checked_worths(
     worth: Callable[[np.ndarray], Any],
     contributions: np.ndarray,
@@ -42,7 +36,8 @@ def checked_worths(
     asked = contributions.any(axis=1).nonzero()[0]
     step = BATCH_HEIGHT if vectorized else 1
     for start in range(0, len(asked), step):
-        require_time(deadline)
+        if deadline is not None:
+            deadline.check()
         rows = asked[start : start + step]
         try:
             answer = worth(contributions[rows] if vectorized else contributions[rows[0]].copy())

@@ -1,23 +1,28 @@
 """The outcome from which the largest gain by deviating is smallest."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import cgt
 
 from ..base.bitmasks import masks_of
-from ..base.checks import require_choice
-from ..base.errors import GameError, TooLargeError
+from ..base.checks import require_choice, require_count
+from ..base.deadline import Deadline
+from ..base.errors import GameError, TimeLimitError, TooLargeError
 from ..base.tolerances import SAME_WELFARE
 from ..engine import ExcessProgram, Rows, solve
+from ..engine.excess.program import Progress
 from ..engine.excess.stages import Solver
 from ..model.result import Result
+from ..model.table import TableGame
 from .deviations import ARBITRATIONS, Arbitration, DeviationSearch, Move
 from .game import OCFGame
 from .outcome import Outcome
+from .packing import Means
 from .repeatable import RepeatableGame
 from .stability import deviation_search, require_splittable
 from .ties import optimal_structures
@@ -25,7 +30,6 @@ from .welfare import (
     read_structure,
     require_ocf_game,
     require_structure_for,
-    superadditive_cover,
     task_labels,
 )
 
@@ -67,6 +71,24 @@ class LeastCore(Result):
     resolution: int | None
     method: str
 
+    @property
+    def bound(self) -> float:
+        """`lower_bound`, by the name that every search with a time limit gives it."""
+        return self.lower_bound
+
+    @property
+    def is_optimal(self) -> bool:
+        """Whether the payoffs reach `lower_bound` and the structure is optimal: `proved_best`."""
+        return self.proved_best
+
+
+class _Split(NamedTuple):
+    """Payoffs for one structure, their epsilon, and what found them."""
+
+    epsilon: float
+    payoffs: np.ndarray
+    method: str
+
 
 def least_core(
     game: OCFGame,
@@ -74,7 +96,8 @@ def least_core(
     arbitration: Arbitration = "refined",
     structure: Any = None,
     tasks: Iterable[int] | None = None,
-    max_structures: int = 100,
+    max_structures: int | None = None,
+    time_limit: float | None = None,
     solver: Solver = None,
 ) -> LeastCore:
     """Minimise, over the outcomes of optimal structures, the largest gain of a proper set.
@@ -92,9 +115,12 @@ def least_core(
     tasks
         With a matrix in a one-off task game, each coalition's task.
     max_structures
-        How many other optimal structures to try when the first is not proved best.
+        How many other optimal structures to try when the first is not proved best: 100 by default.
+    time_limit
+        Seconds after which the best outcome so far is returned. If no outcome's epsilon is known
+        by then, a `cgt.TimeLimitError` is raised.
     solver
-        A PuLP solver that reports duals, for the payoffs. Structures are found with HiGHS.
+        A PuLP solver that reports duals, for every linear and integer program.
 
     References
     ----------
@@ -110,28 +136,32 @@ def least_core(
     """
     require_ocf_game(game)
     require_choice("arbitration", arbitration, ARBITRATIONS)
-    if not isinstance(max_structures, int | np.integer) or max_structures < 0:
-        raise GameError(f"max_structures is {max_structures!r}. Give a count of structures.")
+    if structure is not None and max_structures is not None:
+        raise GameError("with structure=, no other is tried: leave max_structures= out.")
+    most = require_count("max_structures", 100 if max_structures is None else max_structures, 0)
+    means = Means(Deadline(time_limit), solver)
     require_structure_for(tasks, structure)
     game._refuse_many_agents()
-    optimal = game._best_structure(game._steps)
+    optimal = game._best_structure(game._steps, means)
     welfare = float(optimal.worths.sum())
     chosen = optimal if structure is None else read_structure(game, structure, tasks)
     require_splittable(chosen)
-    search = deviation_search(game, chosen, arbitration)
-    floor, certificate = _lower_bound(game, welfare, arbitration, solver)
+    search = deviation_search(game, chosen, arbitration, means)
+    floor, certificate = _lower_bound(game, welfare, arbitration, means)
     rounding = SAME_WELFARE * welfare
-    epsilon, payoffs, method = _best_split(search, floor, solver)
+    epsilon, payoffs, method = _best_split(search, floor)
 
     if structure is None and epsilon > floor + rounding:
-        others, complete = optimal_structures(game, welfare, max_structures)
-        for other in others:
-            split = _best_split(deviation_search(game, other, arbitration), floor, solver)
-            if split[0] < epsilon - rounding:
-                chosen, (epsilon, payoffs, method) = other, split
-            if epsilon <= floor + rounding:
-                break
-        floor = epsilon if complete else floor
+        with suppress(TimeLimitError):
+            means.deadline.check()
+            others, complete = optimal_structures(game, welfare, most, means)
+            for other in others:
+                split = _best_split(deviation_search(game, other, arbitration, means), floor)
+                if split.epsilon < epsilon - rounding:
+                    chosen, (epsilon, payoffs, method) = other, split
+                if epsilon <= floor + rounding:
+                    break
+            floor = epsilon if complete and not means.deadline.passed else floor
     epsilon, floor, loss = (
         float(x) if abs(x) > rounding else 0.0
         for x in (epsilon, floor, welfare - chosen.worths.sum())
@@ -151,7 +181,7 @@ def least_core(
 
 
 def _lower_bound(
-    game: OCFGame, welfare: float, arbitration: Arbitration, solver: Solver
+    game: OCFGame, welfare: float, arbitration: Arbitration, means: Means
 ) -> tuple[float, Any]:
     """Bound every structure's epsilon from below, with the cover's certificate if it has one."""
     if game.n == 1:
@@ -160,33 +190,45 @@ def _lower_bound(
     floor = -welfare / game.n if arbitration == "conservative" else 0.0
     if not isinstance(game, RepeatableGame):
         return floor, None
-    cover = superadditive_cover(game)
-    floor = max(floor, float(cgt.least_core(cover, over="nonnegative", solver=solver).epsilon))
+    cover = TableGame(game._cover_values(means), game.players)
+
+    def least(**options: Any) -> Any:
+        seconds = means.deadline.seconds_left
+        limit = None if seconds == np.inf else seconds
+        result = cgt.least_core(cover, time_limit=limit, solver=means.solver, **options)
+        means.deadline.check()
+        return result
+
+    floor = max(floor, float(least(over="nonnegative").epsilon))
     if floor <= SAME_WELFARE * welfare:
         return floor, None
-    return floor, cgt.core(cover, solver=solver).certificate
+    unbounded = least()
+    return floor, unbounded.certificate if unbounded.epsilon > 0 else None
 
 
-def _best_split(
-    search: DeviationSearch, floor: float, solver: Solver
-) -> tuple[float, np.ndarray, str]:
-    """Return the least epsilon of one structure, its payoffs, and the method."""
-    program = _Splits(search)
+def _best_split(search: DeviationSearch, floor: float) -> _Split:
+    """Return the payoffs of least epsilon for one structure, or the best that were met in time."""
+    program, (deadline, solver) = _Splits(search), search.means
     if not program.size:
         payoffs = program.payoffs(np.zeros(0))
         gains = [move.gain(payoffs) for move in program.objections(payoffs, floor)]
-        return max(gains, default=floor), payoffs, "the only outcome"
-    solution = solve(
-        ExcessProgram(
-            program.equalities,
-            program.totals,
-            generator=program.cuts,
-            lower=np.zeros(program.size),
-            floor=floor,
-        ),
-        solver=solver,
+        return _Split(max(gains, default=floor), payoffs, "the only outcome")
+    excess = ExcessProgram(
+        program.equalities,
+        program.totals,
+        generator=program.cuts,
+        lower=np.zeros(program.size),
+        floor=floor,
+        progress=None if deadline.seconds_left == np.inf else Progress(deadline),
     )
-    return solution.epsilon, program.payoffs(solution.x), f"row generation, {solution.method}"
+    try:
+        solution = solve(excess, solver=solver)
+    except TimeLimitError:
+        if program.best is None:
+            raise
+        return program.best
+    method = f"row generation, {solution.method}"
+    return _Split(solution.epsilon, program.payoffs(solution.x), method)
 
 
 class _Splits:
@@ -198,6 +240,7 @@ class _Splits:
     def __init__(self, search: DeviationSearch) -> None:
         self._search = search
         self._objectors: list[int] = []
+        self.best: _Split | None = None  # of the payoffs to which every set has been heard
         self._kinds, self._kind_of, self._copies = search.structure.distinct()
         members = (self._kinds.usage > 0) & (self._kinds.worths > 0)[:, None]
         self._kind, self._agent = np.nonzero(members)
@@ -240,6 +283,9 @@ class _Splits:
         moves = [self._search.best_move(mask, payoffs) for mask in self._objectors]
         if not any(move.gain(payoffs) > clear for move in moves):
             moves = self.objections(payoffs, epsilon)
+            gain = max([epsilon, *(move.gain(payoffs) for move in moves)])
+            if self.best is None or gain < self.best.epsilon:
+                self.best = _Split(gain, payoffs, "row generation, stopped by the time limit")
         objecting = [move.members for move in moves if move.gain(payoffs) > clear]
         self._objectors = [int(masks_of(members)) for members in objecting]
         given_up = np.zeros((len(moves), self.size))

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..base.bitmasks import masks_of, rows_of, subset_sums
 from .game import OCFGame
-from .packing import Columns
+from .packing import Columns, Means
 
 Arbitration = Literal["conservative", "sensitive", "refined", "optimistic"]
 ARBITRATIONS = ("conservative", "sensitive", "refined", "optimistic")
@@ -45,7 +45,10 @@ class Move:
 class DeviationSearch(ABC):
     """Finds the best deviations from one structure under one rule, whatever the payoffs."""
 
-    def __init__(self, game: OCFGame, structure: Columns, arbitration: Arbitration) -> None:
+    def __init__(
+        self, game: OCFGame, structure: Columns, arbitration: Arbitration, means: Means
+    ) -> None:
+        self.means = means
         self.n, self.structure, self.arbitration = game.n, structure, arbitration
         self.supports = masks_of(structure.usage > 0)
 

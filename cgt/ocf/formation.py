@@ -132,7 +132,7 @@ def form(
     require_choice("order", order, ("selfish", "pareto", "altruistic"))
     pay, rng = _pay_rule(game, split, last_moment), random_generator(seed)
     agents = rng.permutation(game.n)
-    first = random_structure(game, rng) if start is None else _read_start(game, start)
+    first = random_structure(game, rng, last_moment) if start is None else _read_start(game, start)
     own_pay = None if order == "altruistic" else pay
     search = Transfers(game, first, deadline, own_pay, harmless=order == "pareto")
     ending, history = _settle(search, agents)
@@ -185,8 +185,7 @@ def _paid_out(game: OneOffTaskGame, structure: Columns, pay: Pay) -> Outcome:
 
 
 def _read_start(game: OneOffTaskGame, start: Any) -> Columns:
-    start = start.outcome if isinstance(start, Formation) else start
-    if isinstance(start, Outcome | OptimalStructure):
+    if isinstance(start, Outcome | OptimalStructure | Formation):
         return read_structure(game, start)
     if not hasattr(start, "__len__") or isinstance(start, str) or len(start) != len(game.tasks):
         raise GameError(

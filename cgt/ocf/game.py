@@ -17,7 +17,7 @@ from ..model.players import Players, labelled
 from ..model.result import Verdict
 from .arrays import amounts
 from .outcome import Outcome
-from .packing import Columns, Relaxation
+from .packing import Columns, Means, Relaxation
 
 
 class OCFGame(ABC):
@@ -179,7 +179,7 @@ class OCFGame(ABC):
         """Return the worth of each partial coalition."""
 
     @abstractmethod
-    def _best_structure(self, held: np.ndarray) -> Columns:
+    def _best_structure(self, held: np.ndarray, means: Means) -> Columns:
         """Return a structure of the highest total worth within `held`."""
 
     @abstractmethod
@@ -187,9 +187,9 @@ class OCFGame(ABC):
         """Refuse work on every set of agents if they are too many."""
 
     @abstractmethod
-    def _cover_values(self) -> np.ndarray:
+    def _cover_values(self, means: Means) -> np.ndarray:
         """Return the best total worth of every set of agents, in bitmask order."""
 
     @abstractmethod
-    def _relaxation(self) -> Relaxation:
+    def _relaxation(self, means: Means) -> Relaxation:
         """Solve the linear relaxation of the optimal structure."""

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,11 @@ from ..base.deadline import Deadline
 from ..base.errors import GameError, TooLargeError
 from .arrays import checked_worths
 from .game import OCFGame
-from .packing import Columns, Packing, Relaxation, relax
+from .packing import Columns, Means, Packing, Relaxation, relax
 
 MAX_LISTED = 1_000_000
 MAX_AGENTS_FOR_ALL_SETS = 8
+_ENTRIES_A_SECOND = 10**7  # of a list that must be made within a time limit
 
 
 class Task(ABC):
@@ -122,17 +122,20 @@ class OneOffTaskGame(OCFGame):
             worths = checked_worths(given.worth, allowed, deadline)
         return Columns(steps, worths, np.full(len(steps), task))
 
-    def _every_coalition(self, task: int) -> Columns:
-        limit = MAX_LISTED // len(self.tasks)
-        return self._at(task, vectors_within(self._steps, self.tasks[task].max_size, limit))
+    def _every_coalition(self, task: int, deadline: Deadline) -> Columns:
+        affordable = _ENTRIES_A_SECOND * max(deadline.seconds_left, 1) / self.n
+        limit = int(min(MAX_LISTED, affordable)) // len(self.tasks)
+        vectors = vectors_within(self._steps, self.tasks[task].max_size, limit, deadline)
+        return self._at(task, vectors, deadline)
 
-    def _lean_coalitions(self, task: int) -> Columns:
+    def _lean_coalitions(self, task: int, deadline: Deadline) -> Columns:
         """List a task's profitable coalitions, less those with a unit to spare."""
         if task not in self._listings:
-            every = self._every_coalition(task)
+            every = self._every_coalition(task, deadline)
             keys = _sort_keys(every.usage)
             lean = every.worths > 0
             for agent, unit in enumerate(np.eye(self.n, dtype=np.int64)):
+                deadline.check()
                 rows = np.flatnonzero(lean & (every.usage[:, agent] > 0))
                 smaller = np.searchsorted(keys, _sort_keys(every.usage[rows] - unit))
                 lean[rows] = every.worths[rows] > every.worths[smaller]
@@ -143,12 +146,12 @@ class OneOffTaskGame(OCFGame):
         none = Columns(np.zeros((0, self.n), np.int64), np.zeros(0), np.zeros(0, np.int64))
         return Columns.join([none, *parts])
 
-    @cached_property
-    def _columns(self) -> Columns:
-        return self._joined(map(self._lean_coalitions, range(len(self.tasks))))
+    def _columns(self, deadline: Deadline) -> Columns:
+        return self._joined(self._lean_coalitions(t, deadline) for t in range(len(self.tasks)))
 
-    def _best_structure(self, held: np.ndarray) -> Columns:
-        return self._columns[Packing(self._columns, held, len(self.tasks)).best]
+    def _best_structure(self, held: np.ndarray, means: Means) -> Columns:
+        columns = self._columns(means.deadline)
+        return columns[Packing(columns, held, len(self.tasks), means).best]
 
     def _refuse_many_agents(self) -> None:
         if self.n > MAX_AGENTS_FOR_ALL_SETS:
@@ -158,21 +161,23 @@ class OneOffTaskGame(OCFGame):
                 "ocf.welfare_bound has no such limit."
             )
 
-    def _cover_values(self) -> np.ndarray:
+    def _cover_values(self, means: Means) -> np.ndarray:
         self._refuse_many_agents()
-        sets = rows_of(np.arange(2**self.n), self.n)
-        return np.array([self._best_structure(held).worths.sum() for held in sets * self._steps])
+        sets = rows_of(np.arange(2**self.n), self.n) * self._steps
+        return np.array([self._best_structure(held, means).worths.sum() for held in sets])
 
-    def _relaxation(self) -> Relaxation:
+    def _relaxation(self, means: Means) -> Relaxation:
         def offers(prices: np.ndarray) -> Columns:
-            return self._joined(self._offer(task, prices) for task in range(len(self.tasks)))
+            tasks = range(len(self.tasks))
+            return self._joined(self._offer(task, prices, means.deadline) for task in tasks)
 
-        return relax(offers, self._steps, len(self.tasks))
+        return relax(offers, self._steps, len(self.tasks), means)
 
-    def _offer(self, task: int, prices: np.ndarray) -> Columns:
+    def _offer(self, task: int, prices: np.ndarray, deadline: Deadline) -> Columns:
+        deadline.check()
         offered = self.tasks[task].best_coalitions(prices.copy(), self._steps.copy())
         if offered is None:
-            return self._lean_coalitions(task)
+            return self._lean_coalitions(task, deadline)
         rows = np.asarray(offered) if len(offered) else np.zeros((0, self.n))
         steps = rows.astype(np.int64)
         if rows.shape[1:] != (self.n,) or (rows != steps.clip(0, self._steps)).any():
@@ -180,7 +185,7 @@ class OneOffTaskGame(OCFGame):
                 f"best_coalitions of task {task} must return rows of {self.n} whole contributions "
                 f"within the endowments, but returned {rows.tolist()!r:.100}."
             )
-        return self._at(task, steps)
+        return self._at(task, steps, deadline)
 
 
 def one_off_task_game(
@@ -211,16 +216,20 @@ def one_off_task_game(
     return OneOffTaskGame(endowments, tasks, players=players)
 
 
-def vectors_within(held: np.ndarray, max_size: int | None, limit: int) -> np.ndarray:
+def vectors_within(
+    held: np.ndarray, max_size: int | None, limit: int, deadline: Deadline
+) -> np.ndarray:
     """List, in dictionary order, the vectors up to `held` whose sum is at most `max_size`."""
     vectors = np.zeros((1, 0), dtype=np.int64)
     for most in held:
+        deadline.check()
         room = np.full(len(vectors), most) if max_size is None else max_size - vectors.sum(axis=1)
         counts = np.minimum(room, most) + 1
         if counts.sum(dtype=float) > limit:
             raise TooLargeError(
                 f"a task has over {limit:,} possible coalitions, too many to list. Set its "
-                "max_size, or give it best_coalitions and use ocf.welfare_bound."
+                "max_size. ocf.form and ocf.optimal_structure(game, time_limit=) need no list, and "
+                "nor does ocf.welfare_bound if the task has best_coalitions."
             )
         last = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
         vectors = np.column_stack([np.repeat(vectors, counts, axis=0), last])

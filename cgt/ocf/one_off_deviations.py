@@ -8,7 +8,7 @@ import numpy as np
 from ..base.bitmasks import rows_of
 from .deviations import Arbitration, DeviationSearch, Move
 from .one_off import MAX_LISTED, OneOffTaskGame, vectors_within
-from .packing import Columns, Packing
+from .packing import Columns, Means, Packing
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +29,12 @@ class _Plan:
 class OneOffSearch(DeviationSearch):
     """The search whose bounds are linear relaxations."""
 
-    def __init__(self, game: OneOffTaskGame, structure: Columns, arbitration: Arbitration) -> None:
+    def __init__(
+        self, game: OneOffTaskGame, structure: Columns, arbitration: Arbitration, means: Means
+    ) -> None:
         game._refuse_many_agents()
-        super().__init__(game, structure, arbitration)
-        self._game, self._columns = game, game._columns
+        super().__init__(game, structure, arbitration, means)
+        self._game, self._columns = game, game._columns(means.deadline)
         self._row_of_task = np.zeros(len(game.tasks), dtype=np.int64)
         self._row_of_task[structure.tasks] = np.arange(len(structure))
         self._plans: dict[int, tuple[bytes, list[_Plan]]] = {}
@@ -77,10 +79,11 @@ class OneOffSearch(DeviationSearch):
             stays = game._joined(self._stays(row, members, pays[row]) for row in mixed)
             choices = [(mixed[:0], mixed[:0])]
         for kept, paying in choices:
+            self.means.deadline.check()
             closed = np.concatenate([structure.tasks[taken], structure.tasks[kept]])
             fresh = columns[~np.isin(columns.tasks, closed)]
             held = (game._steps - structure.usage[kept].sum(axis=0)) * members
-            packing = Packing(Columns.join([stays, fresh]), held, len(game.tasks))
+            packing = Packing(Columns.join([stays, fresh]), held, len(game.tasks), self.means)
             yield _Plan(kept, paying, stays, fresh, packing)
 
     def _stays(self, row: int, members: np.ndarray, pay: float) -> Columns:
@@ -88,8 +91,8 @@ class OneOffSearch(DeviationSearch):
         usage, task = self.structure.usage[row], self.structure.tasks[row]
         if self.arbitration == "refined":
             return Columns((usage * members)[None], np.array([pay]), np.array([task]))
-        left = vectors_within(usage * members, None, MAX_LISTED)
-        rests = self._game._at(task, left + usage * ~members)
+        left = vectors_within(usage * members, None, MAX_LISTED, self.means.deadline)
+        rests = self._game._at(task, left + usage * ~members, self.means.deadline)
         return Columns(left, pay + (rests.worths - self.structure.worths[row]), rests.tasks)
 
     def _carry_out(self, plan: _Plan, members: np.ndarray, payoffs: np.ndarray) -> Move:

@@ -1,17 +1,33 @@
 """Choosing partial coalitions within the agents' resources, each task at most once."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..base.deadline import Deadline
+from ..base.errors import SolverError, TimeLimitError
+from ..engine.excess.stages import Solver
 from ..engine.lp.highs import NO_HEURISTICS, LinearModel
 
 NO_TASK = -1
 _TOLERANCE = 1e-9  # what HiGHS can tell apart, as a part of the worths
 _COLUMNS_A_ROUND = 64
+_FEW_COLUMNS = 2000  # for an integer program
+
+
+class Means(NamedTuple):
+    """What a search may use: the time until a deadline, and a PuLP solver in place of HiGHS."""
+
+    deadline: Deadline
+    solver: Solver = None
+
+    def share(self, part: float) -> "Means":
+        """Return the means of a step that may take this part of the time that remains."""
+        return Means(self.deadline.share(part), self.solver)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,13 +71,18 @@ class Columns:
 
 @dataclass(frozen=True, eq=False)
 class Relaxation:
-    """An optimum in which coalitions may form fractionally, and the prices that prove it."""
+    """An optimum in which coalitions may form fractionally, and the prices that prove it.
+
+    If time ran out, the prices still prove that `value` is an upper bound. `columns` are all that
+    were generated, so most have no weight.
+    """
 
     value: float
     prices: np.ndarray
     task_prices: np.ndarray
     columns: Columns
     weights: np.ndarray
+    is_optimal: bool = True
 
     def losses(self, columns: Columns) -> np.ndarray:
         """Return how far below `value` the use of each column puts a structure, at least."""
@@ -72,10 +93,10 @@ class Relaxation:
 class _Program:
     """A linear model with a row for each resource and task, in units of the largest worth."""
 
-    def __init__(self, held: np.ndarray, n_tasks: int, scale: float) -> None:
+    def __init__(self, held: np.ndarray, n_tasks: int, scale: float, solver: Solver) -> None:
         self.n_tasks, self.scale = n_tasks, scale
         options = {**NO_HEURISTICS, "dual_feasibility_tolerance": _TOLERANCE / 10}
-        self.model = LinearModel(options={**options, "mip_abs_gap": 1e-6})
+        self.model = LinearModel(options={**options, "mip_abs_gap": 1e-6}, solver=solver)
         limits = np.concatenate([held, np.ones(n_tasks)])
         self.model.add_rows(np.zeros((len(limits), 0)), upper=limits)
 
@@ -84,38 +105,55 @@ class _Program:
         return self.model.add_variables(-columns.worths / self.scale, columns=matrix)
 
 
-def relax(offers: Callable[[np.ndarray], Columns], held: np.ndarray, n_tasks: int) -> Relaxation:
-    """Solve the linear relaxation by column generation.
+def relax(
+    offers: Callable[[np.ndarray], Columns], held: np.ndarray, n_tasks: int, means: Means
+) -> Relaxation:
+    """Solve the linear relaxation by column generation, or return the best bound in the time.
 
     `offers(prices)` holds, for each task, a column of the highest worth less cost.
     """
     prices, task_prices = np.zeros(len(held)), np.zeros(n_tasks + 1)
     offered = offers(prices)
-    program = _Program(held, n_tasks, offered.worths.max(initial=0.0))
-    added, weights, seen = [offered[:0]], np.zeros(0), set()
-    while True:
-        profits = offered.worths - offered.usage @ prices
-        fresh = []
-        for row in _promising(profits - task_prices[offered.tasks], offered):
-            key = (offered.tasks[row], offered.usage[row].tobytes())
-            if key not in seen:
-                seen.add(key)
-                fresh.append(row)
-        if not fresh:
-            break
-        added.append(offered[fresh])
-        program.add(added[-1])
-        solution = program.model.solve()
-        weights = solution.x
-        duals = np.maximum(0.0, -program.scale * solution.duals)
-        prices, task_prices = duals[: len(held)], np.append(duals[len(held) :], 0.0)
-        offered = offers(prices)
-    # Each task's best profit makes the duals feasible, whatever the solver's tolerances were.
-    rents = np.zeros(n_tasks + 1)
-    np.maximum.at(rents, offered.tasks, profits)
-    used = weights > _TOLERANCE
-    value = float(prices @ held + rents[:-1].sum())
-    return Relaxation(value, prices, rents[:-1], Columns.join(added)[used], weights[used])
+    program = _Program(held, n_tasks, offered.worths.max(initial=0.0), means.solver)
+    added, weights, seen, bounds = offered[:0], np.zeros(0), set(), []
+    with suppress(TimeLimitError):
+        while True:
+            profits = offered.worths - offered.usage @ prices
+            bounds.append(_proved_bound(offered, profits, prices, held, n_tasks))
+            fresh = []
+            for row in _promising(profits - task_prices[offered.tasks], offered):
+                key = (offered.tasks[row], offered.usage[row].tobytes())
+                if key not in seen:
+                    seen.add(key)
+                    fresh.append(row)
+            if not fresh:
+                return Relaxation(*bounds[-1], added, weights)
+            program.add(offered[fresh])
+            means.deadline.check()
+            solution = program.model.solve(deadline=means.deadline)
+            duals = np.maximum(0.0, -program.scale * solution.duals)
+            if np.isnan(duals).any():
+                raise SolverError("the solver reports no duals: choose another, such as CBC")
+            added = Columns.join([added, offered[fresh]])
+            weights = solution.x * (solution.x > _TOLERANCE)
+            prices, task_prices = duals[: len(held)], np.append(duals[len(held) :], 0.0)
+            offered = offers(prices)
+    return Relaxation(*min(bounds, key=lambda bound: bound[0]), added, weights, is_optimal=False)
+
+
+def _proved_bound(
+    offered: Columns, profits: np.ndarray, prices: np.ndarray, held: np.ndarray, n_tasks: int
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """Raise the prices of tasks, or else of resources, until no column makes a profit.
+
+    That gives a bound and its prices, whatever the solver's tolerances and however early it is.
+    """
+    rents = np.zeros(n_tasks)
+    if n_tasks:
+        np.maximum.at(rents, offered.tasks, profits)
+    else:
+        prices = prices + (profits / offered.usage.sum(axis=1)).max(initial=0.0)
+    return float(prices @ held + rents.sum()), prices, rents
 
 
 def _promising(gains: np.ndarray, offered: Columns) -> np.ndarray:
@@ -127,35 +165,72 @@ def _promising(gains: np.ndarray, offered: Columns) -> np.ndarray:
     return rows[rank < max(4, _COLUMNS_A_ROUND // (offered.tasks.max(initial=0) + 1))]
 
 
+class Choice(NamedTuple):
+    """The positions of some columns, with repeats, and the most that any choice is worth."""
+
+    rows: np.ndarray
+    bound: float
+    is_optimal: bool
+
+
 class Packing:
     """The best choice among listed columns, bounded at once and solved on demand."""
 
-    def __init__(self, columns: Columns, held: np.ndarray, n_tasks: int) -> None:
+    def __init__(self, columns: Columns, held: np.ndarray, n_tasks: int, means: Means) -> None:
         self._rows = columns.usable(held)
         self._columns, self._held, self._n_tasks = columns[self._rows], held, n_tasks
-        self.relaxation = relax(lambda prices: self._columns, held, n_tasks)
+        self._means = means
+        self.relaxation = relax(lambda prices: self._columns, held, n_tasks, means.share(0.7))
+
+    @property
+    def best(self) -> np.ndarray:
+        """The positions of a choice that is proved best."""
+        if not self.choice.is_optimal:
+            raise TimeLimitError("the time limit passed in an integer program: raise time_limit")
+        return self.choice.rows
 
     @cached_property
-    def best(self) -> np.ndarray:
-        """The positions of a best choice. Only columns that lose little can be part of it."""
-        bound = self.relaxation.value
-        losses = self.relaxation.losses(self._columns)
-        slack = _TOLERANCE * bound
-        best = self._best_among(losses <= slack)
-        gap = bound - self._columns.worths[best].sum()
-        if gap > slack:
-            best = self._best_among(losses <= gap + slack)
-        return self._rows[best]
+    def choice(self) -> Choice:
+        """The best choice found in the time.
 
-    def _best_among(self, allowed: np.ndarray) -> np.ndarray:
-        rows = np.flatnonzero(allowed)
+        A column that loses more than the gap to the relaxation's value is in no better choice. So
+        the integer program takes those that lose least, and more only while the gap needs them.
+        """
+        value, deadline = self.relaxation.value, self._means.deadline
+        losses = self.relaxation.losses(self._columns)
+        order = np.argsort(losses, kind="stable")
+        losses, slack = np.append(losses[order], np.inf), _TOLERANCE * value
+        best, welfare, bound = order[:0], 0.0, value
+        count = min(int(np.searchsorted(losses, slack, "right")), _FEW_COLUMNS)
+        while True:
+            found, most, is_proved = self._best_among(np.sort(order[:count]))
+            if (worth := float(self._columns.worths[found].sum())) >= welfare:
+                best, welfare = found, worth
+            bound = min(bound, max(most, value - losses[count]))
+            needed = int(np.searchsorted(losses, value - welfare + slack, "right"))
+            if welfare >= bound - slack or (is_proved and needed <= count):
+                return Choice(self._rows[best], welfare, True)
+            affordable = _FEW_COLUMNS * (1 + 4 * deadline.seconds_left)  # HiGHS is slow to stop
+            more = int(min(needed, max(8 * count, _FEW_COLUMNS), affordable))
+            if not is_proved or more <= count:
+                return Choice(self._rows[best], bound, False)
+            count = more
+
+    def _best_among(self, rows: np.ndarray) -> Choice:
         if not len(rows):
-            return rows
+            return Choice(rows, 0.0, True)
         # At this scale HiGHS's absolute gap of 1e-6 is 1e-9 of the largest worth.
-        program = _Program(self._held, self._n_tasks, self._columns.worths[rows].max() / 1e3)
+        scale, deadline = self._columns.worths[rows].max() / 1e3, self._means.deadline
+        program = _Program(self._held, self._n_tasks, scale, self._means.solver)
         variables = program.add(self._columns[rows])
-        weights = program.model.solve().x
-        if (abs(weights - weights.round()) > _TOLERANCE).any():
+        solved = program.model.solve(deadline=deadline)
+        weights = solved.x if solved.has_point else np.zeros(len(rows))
+        copies = np.floor(weights + _TOLERANCE)
+        if (weights - copies > _TOLERANCE).any():
             program.model.set_integer(variables)
-            weights = program.model.solve().x
-        return rows[weights > 0.5]
+            solved = program.model.solve(deadline=deadline)
+            copies = solved.x.round() if solved.has_point else copies
+        chosen = np.repeat(rows, copies.astype(np.int64))
+        if (self._columns.usage[chosen].sum(axis=0) > self._held).any():
+            raise SolverError("the solver's structure uses more than the agents hold")
+        return Choice(chosen, -scale * solved.bound, solved.status == "optimal")

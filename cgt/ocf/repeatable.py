@@ -14,12 +14,13 @@ from ..base.kernels import kernel
 from ..base.tolerances import SAME_WELFARE
 from .arrays import amounts, checked_worths
 from .game import OCFGame
-from .packing import NO_TASK, Columns, Relaxation, relax
+from .packing import NO_TASK, Columns, Means, Relaxation, relax
 
 MAX_GRID = 2**20
 MAX_TOTAL_ENDOWMENT = 10**7
 MAX_COVER_AGENTS = 24
 _MAX_COVER_WORK = 10**10
+_CELLS_BETWEEN_CHECKS = 2**24
 _MAX_STRUCTURE_ENTRIES = 2 * 10**7
 
 
@@ -32,36 +33,37 @@ class RepeatableGame(OCFGame):
 
     _axes: np.ndarray
     _table: np.ndarray
+    _solved: tuple[np.ndarray, Columns] | None = None
 
     @property
     def _strides(self) -> np.ndarray:
         """What one unit of each agent adds to a flat position in the table."""
         return self._axes @ strides_of(np.array(self._table.shape))
 
+    def _at_cells(self, cells: np.ndarray) -> Columns:
+        usage = np.column_stack(np.unravel_index(cells, self._table.shape))
+        return Columns(usage, self._table.ravel()[cells], np.full(len(cells), NO_TASK))
+
     @cached_property
-    def _cover_and_atoms(self) -> tuple[np.ndarray, np.ndarray]:
-        """The best total worth within each cell, and the cells that no splitting improves."""
+    def _rising_cells(self) -> np.ndarray:
+        """The cells that are worth more than any with a unit less. No structure needs another."""
         rising = self._table > 0
         for axis in range(self._table.ndim):
             rising &= np.diff(self._table, axis=axis, prepend=0) > 0
-        candidates = np.flatnonzero(rising)
-        shape = np.array(self._table.shape)
-        cover = np.zeros(self._table.size)
-        atoms = [
-            cells[_absorb(cover, self._table.ravel(), shape, strides_of(shape), cells)]
-            for cells in np.array_split(candidates, 1 + len(candidates) // 64)
-        ]
-        return cover.reshape(self._table.shape), np.concatenate(atoms)
+        return np.flatnonzero(rising)
 
-    @property
-    def _cover(self) -> np.ndarray:
-        return self._cover_and_atoms[0]
-
-    @cached_property
-    def _atoms(self) -> Columns:
-        cells = self._cover_and_atoms[1]
-        usage = np.column_stack(np.unravel_index(cells, self._table.shape))
-        return Columns(usage, self._table.ravel()[cells], np.full(len(cells), NO_TASK))
+    def _knapsack(self, deadline: Deadline) -> tuple[np.ndarray, Columns]:
+        """Return the best total worth within each cell, and the cells best left unsplit."""
+        if self._solved is None:
+            shape, cover = np.array(self._table.shape), np.zeros(self._table.size)
+            table, strides, atoms = self._table.ravel(), strides_of(shape), [np.zeros(0, np.int64)]
+            step = min(64, 1 + _CELLS_BETWEEN_CHECKS // len(table))
+            for start in range(0, len(self._rising_cells), step):
+                deadline.check()
+                cells = self._rising_cells[start : start + step]
+                atoms.append(cells[_absorb(cover, table, shape, strides, cells)])
+            self._solved = cover.reshape(shape), self._at_cells(np.concatenate(atoms))
+        return self._solved
 
     def _task_numbers(self, tasks: Any, count: int) -> np.ndarray:
         if tasks is not None:
@@ -73,20 +75,21 @@ class RepeatableGame(OCFGame):
     ) -> np.ndarray:
         return self._table.ravel()[steps @ self._strides]
 
-    def _best_structure(self, held: np.ndarray) -> Columns:
+    def _best_structure(self, held: np.ndarray, means: Means) -> Columns:
+        cover, atoms = self._knapsack(means.deadline)
         left = held @ self._axes
         chosen = [np.zeros(0, dtype=np.int64)]
-        while len(fitting := self._atoms.usable(left)):
-            usage, worths = self._atoms.usage[fitting], self._atoms.worths[fitting]
-            best = np.argmax(worths + self._cover[tuple((left - usage).T)])
+        while len(fitting := atoms.usable(left)):
+            usage, worths = atoms.usage[fitting], atoms.worths[fitting]
+            best = np.argmax(worths + cover[tuple((left - usage).T)])
             used = usage[best] > 0
             copies = np.arange(1, (left[used] // usage[best, used]).min() + 1)
-            rests = self._cover[tuple((left - np.outer(copies, usage[best])).T)]
+            rests = cover[tuple((left - np.outer(copies, usage[best])).T)]
             totals = copies * worths[best] + rests
             count = copies[totals >= totals[0] * (1 - SAME_WELFARE)].max()
             chosen.append(np.full(count, fitting[best]))
             left = left - count * usage[best]
-        structure = self._atoms[np.concatenate(chosen)]
+        structure = atoms[np.concatenate(chosen)]
         return Columns(self._dealt(structure.usage, held), structure.worths, structure.tasks)
 
     def _dealt(self, cells: np.ndarray, held: np.ndarray) -> np.ndarray:
@@ -100,12 +103,13 @@ class RepeatableGame(OCFGame):
                 f"{MAX_COVER_AGENTS}. ocf.optimal_structure and ocf.welfare_bound need none."
             )
 
-    def _cover_values(self) -> np.ndarray:
+    def _cover_values(self, means: Means) -> np.ndarray:
         self._refuse_many_agents()
-        return self._cover.ravel()[subset_sums(self._steps * self._strides)]
+        return self._knapsack(means.deadline)[0].ravel()[subset_sums(self._steps * self._strides)]
 
-    def _relaxation(self) -> Relaxation:
-        return relax(lambda prices: self._atoms, self._steps, 0)
+    def _relaxation(self, means: Means) -> Relaxation:
+        columns = self._at_cells(self._rising_cells)
+        return relax(lambda prices: columns, self._steps, 0, means)
 
 
 class FunctionGame(RepeatableGame):
@@ -178,8 +182,10 @@ class ThresholdTaskGame(RepeatableGame):
         steps[rest] = overlap.clip(min=0)
         return steps
 
-    def _relaxation(self) -> Relaxation:
+    def _relaxation(self, means: Means) -> Relaxation:
         """Put everything in the task that pays most for a unit."""
+        if means.solver is not None:
+            raise GameError("a threshold task game's bound is a formula: leave solver= out")
         total = len(self._table) - 1
         rates = self._table / np.arange(total + 1).clip(min=1)
         size = int(rates.argmax())

@@ -6,7 +6,7 @@ from ..base.bitmasks import mask_batches, rows_of
 from ..base.errors import TooLargeError
 from ..base.kernels import kernel
 from .deviations import Arbitration, DeviationSearch, Move
-from .packing import Columns
+from .packing import Columns, Means
 from .repeatable import RepeatableGame, advance, strides_of
 
 MAX_AGENTS = 14
@@ -17,9 +17,12 @@ _MAX_CELLS = 3 * 10**7
 class RepeatableSearch(DeviationSearch):
     """The search whose bounds are exact."""
 
-    def __init__(self, game: RepeatableGame, structure: Columns, arbitration: Arbitration) -> None:
-        self._cover_values = game._cover_values()
-        super().__init__(game, structure, arbitration)
+    def __init__(
+        self, game: RepeatableGame, structure: Columns, arbitration: Arbitration, means: Means
+    ) -> None:
+        self._cover_values = game._cover_values(means)
+        self._cover = game._knapsack(means.deadline)[0].ravel()
+        super().__init__(game, structure, arbitration, means)
         self._game = game
         self._axis = game._axes.argmax(axis=1)
         self._shared = np.flatnonzero(np.bitwise_count(self.supports) > 1)
@@ -58,6 +61,7 @@ class RepeatableSearch(DeviationSearch):
         arrays = self._kernel_arguments(payoffs)
         for masks in mask_batches(self.n, 1 << 10):
             for mask, members in zip(masks.tolist(), rows_of(masks, self.n), strict=True):
+                self.means.deadline.check()
                 if self.arbitration == "sensitive":
                     earnings[mask] = self._best_choice(mask, members, payoffs)[0]
                 else:
@@ -66,6 +70,7 @@ class RepeatableSearch(DeviationSearch):
 
     def best_move(self, mask: int, payoffs: np.ndarray) -> Move:
         """Return a most profitable deviation of one set."""
+        self.means.deadline.check()
         game, usage = self._game, self.structure.usage
         members, mixed = rows_of(mask, self.n), self.mixed(mask)
         withdrawn, paying = usage * members, np.zeros(len(usage), dtype=np.bool_)
@@ -83,7 +88,7 @@ class RepeatableSearch(DeviationSearch):
             else:
                 paying[mixed] = payoffs[mixed] @ members + change[mixed] > 0
         held = (game._steps - (usage - withdrawn).sum(axis=0)) * members
-        earned = game._cover.ravel()[held @ game._strides]
+        earned = self._cover[held @ game._strides]
         return Move(members, withdrawn, paying, float(earned + change[paying].sum()))
 
     def _best_choice(
@@ -92,7 +97,7 @@ class RepeatableSearch(DeviationSearch):
         mixed, strides = self.mixed(mask), self._game._strides * members
         leaves, paying = self.all_or_nothing_choices(mask)
         cells = self._game._steps @ strides - ~leaves @ (self.structure.usage[mixed] @ strides)
-        earnings = self._game._cover.ravel()[cells] + paying @ (payoffs[mixed] @ members)
+        earnings = self._cover[cells] + paying @ (payoffs[mixed] @ members)
         best = earnings.argmax()
         return earnings[best], leaves[best], paying[best]
 
@@ -105,7 +110,7 @@ class RepeatableSearch(DeviationSearch):
             self._axis,
             self._strides,
             game._table.ravel(),
-            game._cover.ravel(),
+            self._cover,
             self.arbitration == "optimistic",
         )
 

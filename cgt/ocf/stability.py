@@ -7,9 +7,10 @@ import numpy as np
 
 from ..base.arrays import read_only
 from ..base.checks import require_choice
-from ..base.errors import GameError
+from ..base.errors import GameError, TimeLimitError
 from ..base.numbers import as_float
 from ..base.tolerances import SOLVER_ACCURACY
+from ..engine.excess.stages import Solver
 from ..model.coalitions import Coalition, show_coalition
 from ..model.result import Result, Verdict
 from .deviations import ARBITRATIONS, Arbitration, DeviationSearch, Move
@@ -17,10 +18,10 @@ from .game import OCFGame
 from .one_off import OneOffTaskGame
 from .one_off_deviations import OneOffSearch
 from .outcome import Outcome
-from .packing import Columns
+from .packing import Columns, Means
 from .repeatable import RepeatableGame
 from .repeatable_deviations import RepeatableSearch
-from .welfare import read_structure, require_ocf_game, task_labels
+from .welfare import means_of, read_structure, require_ocf_game, task_labels
 
 _SPLIT_TOLERANCE = 1e-6  # of a worth, since users type rounded payoffs
 
@@ -56,7 +57,13 @@ class Deviation(Result):
 
 
 def is_stable(
-    game: OCFGame, outcome: Outcome, *, arbitration: Arbitration = "refined", tol: float = 1e-9
+    game: OCFGame,
+    outcome: Outcome,
+    *,
+    arbitration: Arbitration = "refined",
+    tol: float = 1e-9,
+    time_limit: float | None = None,
+    solver: Solver = None,
 ) -> Verdict:
     """Check that no set of agents can earn more than its total payoff by deviating.
 
@@ -79,6 +86,11 @@ def is_stable(
     ----------
     tol
         A gain counts when it exceeds this fraction of the deviators' earnings.
+    time_limit
+        Seconds after which the best deviation found so far is the witness. If there is none yet,
+        a `cgt.TimeLimitError` is raised.
+    solver
+        A PuLP solver that reports duals, for the integer programs of a one-off task game.
 
     Returns
     -------
@@ -109,21 +121,28 @@ def is_stable(
     if not 0 <= (tol := as_float(tol, "tol")) < 1:
         raise GameError(f"tol is {tol!r}. Give a fraction from 0 up to 1.")
     structure, payoffs = _read_outcome(game, outcome)
-    if (verdict := game.stability_within_players(outcome, arbitration, tol)) is not None:
+    options = {"time_limit": time_limit, "solver": solver}
+    if (verdict := game.stability_within_players(outcome, arbitration, tol, **options)) is not None:
         return verdict
-    search = deviation_search(game, structure, arbitration)
+    means = means_of(game, time_limit, solver)
+    search = deviation_search(game, structure, arbitration, means)
     bounds = search.gain_bounds(payoffs)
     best, floor = None, SOLVER_ACCURACY * payoffs.sum()
     suspects = np.flatnonzero(bounds > floor)
     for mask in suspects[np.argsort(-bounds[suspects], kind="stable")].tolist():
         if bounds[mask] <= floor:
             break
-        move = search.best_move(mask, payoffs)
+        try:
+            move = search.best_move(mask, payoffs)
+        except TimeLimitError:
+            if best is None:
+                raise
+            break
         if move.gain(payoffs) > max(floor, tol * move.earnings(payoffs)):
             best, floor = move, move.gain(payoffs) * (1 + 1e-12)
     if best is None:
         return Verdict(True)
-    witness = _describe(game, structure, payoffs, best)
+    witness = _describe(game, structure, payoffs, best, means)
     return Verdict(
         False,
         witness,
@@ -133,13 +152,13 @@ def is_stable(
 
 
 def deviation_search(
-    game: OCFGame, structure: Columns, arbitration: Arbitration
+    game: OCFGame, structure: Columns, arbitration: Arbitration, means: Means
 ) -> DeviationSearch:
     """Return the search that suits the game."""
     if isinstance(game, OneOffTaskGame):
-        return OneOffSearch(game, structure, arbitration)
+        return OneOffSearch(game, structure, arbitration, means)
     assert isinstance(game, RepeatableGame)
-    return RepeatableSearch(game, structure, arbitration)
+    return RepeatableSearch(game, structure, arbitration, means)
 
 
 def require_splittable(structure: Columns) -> None:
@@ -170,11 +189,13 @@ def _read_outcome(game: OCFGame, outcome: Outcome) -> tuple[Columns, np.ndarray]
     return structure, payoffs
 
 
-def _describe(game: OCFGame, structure: Columns, payoffs: np.ndarray, move: Move) -> Deviation:
+def _describe(
+    game: OCFGame, structure: Columns, payoffs: np.ndarray, move: Move, means: Means
+) -> Deviation:
     formed = move.formed
     if formed is None:
         left = (structure.usage - move.withdrawn).sum(axis=0)
-        formed = game._best_structure((game._steps - left) * move.members)
+        formed = game._best_structure((game._steps - left) * move.members, means)
     return Deviation(
         coalition=frozenset(compress(game.players, move.members)),
         gain=move.gain(payoffs),

@@ -8,7 +8,7 @@ import numpy as np
 from ..base.tolerances import SAME_WELFARE
 from .game import OCFGame
 from .one_off import OneOffTaskGame, vectors_within
-from .packing import NO_TASK, Columns
+from .packing import NO_TASK, Columns, Means
 from .repeatable import RepeatableGame
 
 MAX_GRID = 20_000
@@ -19,7 +19,9 @@ _TOLERANCE = 1e-9  # of the bounds, which only prune
 Bound = Callable[[np.ndarray, Columns], np.ndarray]
 
 
-def optimal_structures(game: OCFGame, welfare: float, most: int) -> tuple[list[Columns], bool]:
+def optimal_structures(
+    game: OCFGame, welfare: float, most: int, means: Means
+) -> tuple[list[Columns], bool]:
     """Return up to `most` optimal lists of coalitions of positive worth, and whether that is all.
 
     Coalitions with resources to spare are included, because a spare member can share the pay.
@@ -27,12 +29,13 @@ def optimal_structures(game: OCFGame, welfare: float, most: int) -> tuple[list[C
     if math.prod((game._steps + 1).tolist()) > MAX_GRID:
         return [], False
     target = welfare * (1 - _TOLERANCE)
-    columns, bound = _candidates(game, target)
+    columns, bound = _candidates(game, target, means)
     found: list[Columns] = []
     stack: list[list[int]] = [[]]
     for _ in range(_MAX_NODES):
         if not stack or len(found) == most:
             break
+        means.deadline.check()
         rows = stack.pop()
         taken = columns[rows]
         if taken.worths.sum() >= welfare * (1 - SAME_WELFARE):
@@ -47,17 +50,18 @@ def optimal_structures(game: OCFGame, welfare: float, most: int) -> tuple[list[C
     return found, not stack
 
 
-def _candidates(game: OCFGame, target: float) -> tuple[Columns, Bound]:
+def _candidates(game: OCFGame, target: float, means: Means) -> tuple[Columns, Bound]:
     """Return the coalitions that a structure worth `target` may hold, in the order of search."""
     if isinstance(game, RepeatableGame):
-        grid = vectors_within(game._steps, None, MAX_GRID)[::-1]
-        tasks, strides, cover = np.full(len(grid), NO_TASK), game._strides, game._cover.ravel()
+        grid = vectors_within(game._steps, None, MAX_GRID, means.deadline)[::-1]
+        tasks, strides = np.full(len(grid), NO_TASK), game._strides
+        cover = game._knapsack(means.deadline)[0].ravel()
         every = Columns(grid, game._worths(grid, tasks), tasks)
         possible = every.worths + cover[(game._steps - grid) @ strides] >= target
         return every[possible & (every.worths > 0)], lambda left, _: cover[left @ strides]
     assert isinstance(game, OneOffTaskGame)
-    relaxation = game._relaxation()
-    every = game._joined(map(game._every_coalition, range(len(game.tasks))))
+    relaxation = game._relaxation(means)
+    every = game._joined(game._every_coalition(t, means.deadline) for t in range(len(game.tasks)))
     possible = relaxation.value - relaxation.losses(every) >= target
     later_tasks = relaxation.task_prices.sum() - relaxation.task_prices.cumsum()
     return (

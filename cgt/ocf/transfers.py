@@ -7,7 +7,6 @@ import numpy as np
 from ..base.deadline import Deadline
 from ..base.errors import TooLargeError
 from ..base.tolerances import SAME_WELFARE
-from .arrays import require_time
 from .one_off import OneOffTaskGame
 from .packing import Columns
 
@@ -34,7 +33,8 @@ class Transfers:
     ) -> None:
         self._game, self._deadline, self._pay, self._harmless = game, deadline, pay, harmless
         count = len(game.tasks)
-        if (count + 1) * (int(game._steps.max()) + 1) * game.n > _MAX_ENTRIES:
+        width = max(count, game.n) if pay is None else count * game.n
+        if width * int(game._steps.max()) > _MAX_ENTRIES:
             raise TooLargeError(
                 f"an agent with {game._steps.max():,} units has too many ways to move them among "
                 f"{count:,} tasks of {game.n:,} agents. Choose a larger unit of resources."
@@ -44,12 +44,16 @@ class Transfers:
         self.worths = np.zeros(count + 1)
         # For each task and agent, the worth at each amount that the agent might put in.
         self._curves: list[dict[int, np.ndarray]] = [{} for _ in range(count)]
+        self.idle_pay = 0.0  # what a unit counts for while it is idle
         self.place(start)
 
     @property
     def structure(self) -> Columns:
         """The coalitions that earn something."""
-        tasks = np.flatnonzero(self.worths > 0)
+        return self.at(np.flatnonzero(self.worths > 0))
+
+    def at(self, tasks: np.ndarray) -> Columns:
+        """Return the coalitions of some tasks."""
         return Columns(self.units[tasks], self.worths[tasks], tasks)
 
     def place(self, coalitions: Columns) -> None:
@@ -73,8 +77,9 @@ class Transfers:
 
     def _turn(self, agent: int) -> bool:
         """Let an agent make its best transfer until it has none left."""
-        require_time(self._deadline)
+        self._deadline.check()
         worths = np.zeros((len(self.worths), self._game._steps[agent] + 1))
+        worths[-1] = self.idle_pay * np.arange(worths.shape[1])
         for task, curves in enumerate(self._curves):
             if agent not in curves:
                 curves[agent] = self._curve(task, agent)
@@ -150,15 +155,21 @@ def _change(
     return (after[0] - before[0]) + (after[1] - before[1]) + lean * rounding
 
 
-def random_structure(game: OneOffTaskGame, rng: np.random.Generator) -> Columns:
+def random_structure(game: OneOffTaskGame, rng: np.random.Generator, deadline: Deadline) -> Columns:
     """Deal every unit to a random task. What exceeds a task's `max_size` stays idle."""
     count = len(game.tasks)
-    if not count:
-        return game._joined([])
-    rows = rng.multinomial(game._steps, np.full(count, 1 / count)).T
-    for row, task in zip(rows, game.tasks, strict=True):
-        if task.max_size is not None:
-            order = rng.permutation(game.n)
-            row[order] = np.diff(np.minimum(row[order].cumsum(), task.max_size), prepend=0)
-    tasks = np.arange(count)
-    return Columns(rows, game._worths(rows, tasks), tasks)
+    rows = rng.multinomial(game._steps, np.full(count, 1 / count)).T if count else []
+    return game._joined(
+        game._at(task, within_size(game, task, row[None], rng), deadline)
+        for task, row in enumerate(rows)
+    )
+
+
+def within_size(
+    game: OneOffTaskGame, task: int, rows: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Cut coalitions down to a task's `max_size`, by taking agents in a random order."""
+    if (max_size := game.tasks[task].max_size) is None:
+        return rows
+    order = rng.permutation(game.n)
+    return np.diff(rows[:, order].cumsum(axis=1).clip(max=max_size), prepend=0)[:, order.argsort()]

@@ -8,6 +8,8 @@ from hypothesis import given, settings
 from scipy.optimize import linprog
 
 from cgt import ocf
+from cgt.base import Deadline
+from cgt.ocf.packing import Means
 from cgt.ocf.ties import optimal_structures
 from tests.cgt.ocf.brute_force import RULES, small_games
 
@@ -108,6 +110,6 @@ def test_a_lone_agent_keeps_everything():
 
 def test_a_small_task_beside_a_huge_one_is_part_of_every_tie():
     game = ocf.threshold_task_game([4, 1], [(4, 1e10), (1, 1)])
-    structures, complete = optimal_structures(game, 1e10 + 1, 100)
+    structures, complete = optimal_structures(game, 1e10 + 1, 100, Means(Deadline(None)))
     assert complete
     assert {structure.worths.sum() for structure in structures} == {1e10 + 1}
