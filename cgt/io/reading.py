@@ -112,9 +112,9 @@ def read_games(
             raise GameError(f"{table.where(groups[''][0])} has nothing under {by!r}")
         # Nothing would miss a voter whose entry has a slip, such as n/a among years.
         odd = [key for key in groups if not INTEGER.fullmatch(key)]
-        for key in odd if voters and 2 * len(odd) < len(groups) else ():
-            problem = f"has {quoted(key)} under {by!r}, where the others have numbers"
-            table.require_kept(groups[key][0], layout, problem)
+        for entry in odd if voters and 2 * len(odd) < len(groups) else ():
+            problem = f"has {quoted(entry)} under {by!r}, where the others have numbers"
+            table.require_kept(groups[entry][0], layout, problem)
         games = {}
         for key, part in zip(labels_for(groups), map(table.take, groups.values()), strict=True):
             try:

@@ -33,7 +33,7 @@ def checked_worths(
 ) -> np.ndarray:
     """Call a user's worth function on each row, and name the row if it fails."""
     worths = np.zeros(len(contributions))
-    asked = contributions.any(axis=1).nonzero()[0]
+    asked = np.flatnonzero(contributions.any(axis=1))
     step = BATCH_HEIGHT if vectorized else 1
     for start in range(0, len(asked), step):
         if deadline is not None:

@@ -106,9 +106,8 @@ def form(
 
     References
     ----------
-    :cite:t:`Qi2023` and :cite:t:`Lu2024` compare the selfish and Pareto orders with one that
-    counts both coalitions. They call theirs the bilateral mutual benefit transfer order and the
-    marginal utility order.
+    :cite:t:`Qi2023` and :cite:t:`Lu2024` compare the selfish and Pareto orders with cooperative
+    ones. The altruistic order is the marginal utility order of the latter.
 
     Examples
     --------

@@ -44,11 +44,16 @@ class Explored(OneOffTaskGame):
 
 
 def iterated_search(
-    game: Explored, start: Columns, target: float, rng: np.random.Generator, deadline: Deadline
+    game: Explored,
+    start: Columns,
+    target: float,
+    rng: np.random.Generator,
+    last_kick: Deadline,
+    deadline: Deadline,
 ) -> Columns:
     """Return the best structure met, in steps, when time is up or the `target` is reached.
 
-    Without a `start`, the first descent is that of `form` with the same seed.
+    Only `deadline` cuts a descent short. Without a `start`, the first descent is that of `form`.
     """
     best = kept = game._joined([])
     search, tasks = Transfers(game, best, deadline), np.arange(len(game.tasks))
@@ -67,7 +72,7 @@ def iterated_search(
                 pass
             if (welfare := search.worths.sum()) > best.worths.sum():
                 best, mean_rate = search.structure, welfare / game._steps.sum()
-            if welfare >= target:
+            if welfare >= target or last_kick.passed:
                 break
             setback = rng.exponential(_SETBACK * welfare / len(tasks))
             if not len(kept) or score(search.at(tasks)) + setback >= score(kept):

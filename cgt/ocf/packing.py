@@ -206,7 +206,7 @@ class Packing:
             found, most, is_proved = self._best_among(np.sort(order[:count]))
             if (worth := float(self._columns.worths[found].sum())) >= welfare:
                 best, welfare = found, worth
-            bound = min(bound, max(most, value - losses[count]))
+            bound = min(bound, float(max(most, value - losses[count])))
             needed = int(np.searchsorted(losses, value - welfare + slack, "right"))
             if welfare >= bound - slack or (is_proved and needed <= count):
                 return Choice(self._rows[best], welfare, True)

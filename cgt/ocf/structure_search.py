@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..base.deadline import Deadline
 from ..base.errors import TimeLimitError, TooLargeError
 from ..base.tolerances import CHECKED_DIGITS
 from .game import OCFGame
@@ -66,8 +67,8 @@ def _best_of_one_off(game: OneOffTaskGame, means: Means) -> Found:
     best, target = found.structure, found.bound * (1 - CHECKED_DIGITS)
     explored, rng = Explored(game), np.random.default_rng(0)
     for part in _ROUNDS:
-        if best.worths.sum() < target:
-            best = _improved(explored, best, target, rng, means.share(part))
+        if best.worths.sum() < target and not means.deadline.passed:
+            best = _improved(explored, best, target, rng, means.share(part), means.deadline)
     method = found.method if best is found.structure else "iterated local search"
     if best.worths.sum() >= target:
         return _proved(best, method)
@@ -75,10 +76,15 @@ def _best_of_one_off(game: OneOffTaskGame, means: Means) -> Found:
 
 
 def _improved(
-    game: Explored, start: Columns, target: float, rng: np.random.Generator, means: Means
+    game: Explored,
+    start: Columns,
+    target: float,
+    rng: np.random.Generator,
+    means: Means,
+    end: Deadline,
 ) -> Columns:
     """Search locally, then pack the best structure from the coalitions that were met on the way."""
-    found = iterated_search(game, start, target, rng, means.deadline.share(0.7))
+    found = iterated_search(game, start, target, rng, means.deadline.share(0.7), end)
     structures = [start, replace(found, usage=game.refined(found.usage))]
     if found.worths.sum() < target and not means.deadline.passed:
         met = game._joined([*structures, *game.valued])

@@ -93,7 +93,7 @@ class Transfers:
             source, target, amount = transfer
             held[source] -= amount
             held[target] += amount
-        changed = np.flatnonzero(held[:-1] != self.units[:-1, agent])
+        changed = np.flatnonzero(held[:-1] != self.units[:-1, agent]).tolist()
         for task in changed:
             self._curves[task] = {agent: self._curves[task][agent]}
             self.worths[task] = worths[task, held[task]]
@@ -135,8 +135,8 @@ def _best_transfer(
         to, move = np.nonzero(gains > 0)
         changes = _change(protected, held, source[move], to, amount[move], 1)
         gains[to, move] *= (changes >= 0).all(axis=1)
-    to, move = divmod(int(gains.argmax()), len(source))
-    return (source[move], to, amount[move]) if gains[to, move] > 0 else None
+    place, best = divmod(int(gains.argmax()), len(source))
+    return (int(source[best]), place, int(amount[best])) if gains[place, best] > 0 else None
 
 
 def _change(
@@ -158,7 +158,9 @@ def _change(
 def random_structure(game: OneOffTaskGame, rng: np.random.Generator, deadline: Deadline) -> Columns:
     """Deal every unit to a random task. What exceeds a task's `max_size` stays idle."""
     count = len(game.tasks)
-    rows = rng.multinomial(game._steps, np.full(count, 1 / count)).T if count else []
+    if not count:
+        return game._joined([])
+    rows = rng.multinomial(game._steps, np.full(count, 1 / count)).T
     return game._joined(
         game._at(task, within_size(game, task, row[None], rng), deadline)
         for task, row in enumerate(rows)

@@ -142,3 +142,9 @@ def test_coalitions_that_are_not_listed_may_be_unknown(saved):
         game(["A"])
     with pytest.raises(cgt.GameError, match="may be a total"):
         cgt.read_game(saved(CLEAN + "Total,55.5\n"), missing="unknown")
+
+
+def test_most_players_need_not_be_able_to_go_alone(saved):
+    routes = saved("route,cost\n1+2,10\n3+4,12\n2+3,7\n1+4,9\n1,8\n")
+    best = cgt.optimal_structure(cgt.read_game(routes, missing="infeasible"))
+    assert ({*best.structure}, best.welfare) == ({frozenset({2, 3}), frozenset({1, 4})}, 16)

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 import cgt
 from cgt import ocf
+from cgt.base import Deadline
+from cgt.ocf.packing import Means
 from cgt.ocf.stability import deviation_search
 from cgt.ocf.welfare import read_structure
 from tests.cgt.ocf.brute_force import RULES, below, small_games
@@ -65,7 +67,7 @@ def test_every_sets_best_deviation_equals_brute_force_and_the_rules_nest(literal
     structure, outcome = random_outcome(literal, np.random.default_rng(seed))
     payoffs, previous = outcome.payoffs, -np.inf
     for rule in RULES:
-        search = deviation_search(game, read_structure(game, outcome), rule)
+        search = deviation_search(game, read_structure(game, outcome), rule, Means(Deadline(None)))
         bounds, gains = search.gain_bounds(payoffs), []
         for members in literal.sets():
             mask = int(members @ 2 ** np.arange(game.n))
