@@ -29,13 +29,16 @@ def pooled(numbers, member):
     return pulp.lpSum(float(number) * member[p] for p, number in enumerate(numbers))
 
 
-def lot_sizing_of(demand, setups, big, holding=1):
+def lot_sizing_of(demand, setups, big, holding=1, with_slack=False):
     def build(problem, member):
         stock, costs = 0, []
         for t, setup in enumerate(setups):
             made, kept = problem.add_variable(f"x{t}", 0), problem.add_variable(f"s{t}", 0)
             runs = problem.add_variable(f"y{t}", cat="Binary")
-            problem += made <= big * runs
+            if with_slack:
+                problem += made + problem.add_variable(f"w{t}", 0) == big * runs
+            else:
+                problem += made <= big * runs
             problem += stock + made - kept == pooled(np.asarray(demand)[:, t], member)
             stock = kept
             costs += [float(setup) * runs, holding * kept]
@@ -160,7 +163,7 @@ def trucks(rng, n):
 FAMILIES = [lot_sizing, plants, markets, queue, lot_sizing, trucks]
 
 
-def check(seed, oracle_too=True):
+def check(seed):
     rng = np.random.default_rng([seed, 5])
     family, n = FAMILIES[seed % len(FAMILIES)], int(rng.integers(3, 5))
     build, kind, worth = family(rng, n)
@@ -173,11 +176,11 @@ def check(seed, oracle_too=True):
     noise = 2 * game.capabilities.accuracy + 1e-9 * np.abs(truth).max()
     constants, slopes = game.optimistic_bounds(rows)
     assert (game.sign * (constants[:, None] + slopes @ rows.T - truth) >= -noise).all()
-    if oracle_too:
-        x = truth[2 ** np.arange(n) - 1] * rng.uniform(0.5, 1.1, n)
-        excesses = game.sign * (truth - rows @ x)
-        # With no table to fall back on, the integer program must prove its answer.
-        with mock.patch.object(integer_program, "_MAX_PLAYERS_TO_FALL_BACK", 0):
-            found = game.largest_excess(x) @ 2 ** np.arange(n)
-        assert excesses[found - 1].max() >= excesses[:-1].max() - 10 * noise, family.__name__
+
+    x = truth[2 ** np.arange(n) - 1] * rng.uniform(0.5, 1.1, n)
+    excesses = game.sign * (truth - rows @ x)
+    # With no table to fall back on, the integer program must prove its answer.
+    with mock.patch.object(integer_program, "_MAX_PLAYERS_TO_FALL_BACK", 0):
+        found = game.largest_excess(x) @ 2 ** np.arange(n)
+    assert excesses[found - 1].max() >= excesses[:-1].max() - 10 * noise, family.__name__
     return Counter({family.__name__: 1, "worths of integer models": len(rows)})

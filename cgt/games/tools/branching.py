@@ -18,7 +18,7 @@ from ...engine.excess.stages import Solver
 from ...engine.lp.highs import NO_HEURISTICS, Options
 from ...engine.lp.outcome import Outcome
 from ...model.capabilities import SearchStopped
-from .membership_program import LINEAR, MembershipProgram
+from .membership_program import HUGE, LINEAR, MembershipProgram
 
 _INTEGER = {**LINEAR, **NO_HEURISTICS, "presolve": "off", "mip_feasibility_tolerance": 1e-8}
 _BIG_M = 2**12  # a coefficient of an integer that is worth tightening, in a balanced program
@@ -94,7 +94,7 @@ class IntegerSearch:
         return self.best
 
     def _branch(self, program: MembershipProgram) -> None:
-        nodes = [(math.inf, program)]
+        nodes, options = [(math.inf, program)], {**_INTEGER, **self.options}
         while nodes and self.best < math.inf:
             bound, node = nodes.pop()
             if bound <= self.best + self._margin:
@@ -103,7 +103,7 @@ class IntegerSearch:
             if not free.any():
                 self._offer(node.lower[None])
                 continue
-            model = node.relaxation(1.0, self.solver, {**_INTEGER, **self.options})
+            model = _without_huge_amounts(node).relaxation(1.0, self.solver, options)
             model.set_integer(np.flatnonzero(free))
             outcome = model.solve(deadline=self.deadline)
             bound = min(bound, outcome.bound)
@@ -137,6 +137,16 @@ class IntegerSearch:
         blame = np.bincount(node.columns, shares * broken[node.rows], len(x))
         j = np.lexsort((np.abs(x - whole), blame, free))[-1]
         return _split(node, j, whole[j])
+
+
+def _without_huge_amounts(node: MembershipProgram) -> MembershipProgram:
+    """Open the sides that demand so much that a solver would take its rounding for a violation."""
+    node = node.substituted()
+    return replace(
+        node,
+        floors=np.where(node.floors > HUGE, -np.inf, node.floors),
+        limits=np.where(node.limits < -HUGE, np.inf, node.limits),
+    )
 
 
 def _split(node: MembershipProgram, j: int, value: float) -> list[MembershipProgram]:

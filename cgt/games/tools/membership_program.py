@@ -13,9 +13,9 @@ LINEAR = {
     "dual_feasibility_tolerance": 1e-8,
     "small_matrix_value": 1e-12,
 }
+HUGE = 2**22  # in a balanced program; a solver's rounding of a larger number nears its tolerance
 
 _PASSES = 3
-_HUGE = 2**22  # a coefficient of an integer at which a solver's tolerances swamp the amounts
 _SPREAD = 24  # the smallest amount is at most 2 to this power below the typical one
 _NOISE = 1e-13  # a smaller coefficient is taken for rounding in the data, and sets no scale
 
@@ -62,7 +62,7 @@ class MembershipProgram:
     def huge(self) -> Bools:
         """Which entries are a "big M" beyond any solver, of an integer that may be 0 or not."""
         switches = self.integer & (self.lower <= 0) & (self.upper >= 0) & (self.lower < self.upper)
-        return switches[self.columns] & (np.abs(self.values) > _HUGE)
+        return switches[self.columns] & (np.abs(self.values) > HUGE)
 
     def fixed(self, which: Bools, x: Floats) -> "MembershipProgram":
         """Return the program in which some variables keep their values in `x`."""
@@ -93,7 +93,7 @@ class MembershipProgram:
     def rounding(self, x: Floats) -> Floats:
         """Return each row's error at `x` that rounding explains, in the data or in a solver."""
         sizes, amounts = np.abs(x), self.continuous
-        noise = 0.01 * min(sizes[amounts].max(initial=0), _HUGE)
+        noise = 0.01 * min(sizes[amounts].max(initial=0), HUGE)
         errors = np.where(amounts, 1e-13 * (sizes + noise), 1e-15 * sizes)
         return self.by_row(np.abs(self.values) * errors[self.columns])
 

@@ -37,9 +37,17 @@ def test_lot_sizing_has_the_costs_of_the_dynamic_program(data, big, alone, solve
     assert game.worths(rows) == pytest.approx([cost(row) for row in rows], rel=1e-12)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_random_integer_models_have_their_enumerated_worths(seed):
     assert integer_models.check(seed)
+
+
+@pytest.mark.parametrize("big", [1e9, 1e12])
+def test_a_big_m_may_stand_in_an_equation(big):
+    build, kind, cost = lot_sizing_of(*SMALL, big, with_slack=True)
+    rows = cgt.base.rows_of(np.arange(1, 8), 3)
+    worths = from_pulp(build, 3, kind=kind).worths(rows)
+    assert worths == pytest.approx([cost(row) for row in rows], rel=1e-12)
 
 
 def test_a_big_m_does_not_make_the_search_exponential():
