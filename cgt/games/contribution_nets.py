@@ -54,6 +54,7 @@ class ContributionNet(Family):
         self._named = np.array([i for rule in literals for i in rule], dtype=np.int64)
         self._present = np.array([p for rule in literals for p in rule.values()], dtype=np.bool_)
         self._rule = np.repeat(np.arange(len(literals)), np.diff(self._starts))
+        self._is_ordered = False  # for elimination, which is tried when the oracle is first asked
 
     def _literals(self, present: Any, absent: Any) -> dict[int, bool]:
         inside, outside = set(self.players.locate(present)), set(self.players.locate(absent))
@@ -127,21 +128,20 @@ class ContributionNet(Family):
         self, x: Floats, settled: Any = None, deadline: Deadline | None = None
     ) -> Bools:
         """Eliminate the players one by one, or solve an integer program if the rules are dense."""
-        profits = self.sign * self._amounts.floats
+        profits, deadline = self.sign * self._amounts.floats, deadline or Deadline(None)
+        if not self._is_ordered:
+            scopes = (named.tolist() for named in self._by_rule(self._named))
+            self._order, self._is_ordered = elimination_order(scopes, self.n, deadline), True
         # Rewards far above the payoffs cancel against penalties, and their rounding would decide.
         if self._order is None or ROUNDING * profits.clip(0).sum() > tolerance_at(self, x, None):
             return self._program.largest_excess(self, x, settled, deadline)
         marks = marks_outside(settled, self.n)
         rules = zip(self._by_rule(self._named), self._by_rule(self._present), profits, strict=True)
-        best = best_wanted(rules, -self.sign * x, marks, self._order)
+        best = best_wanted(rules, -self.sign * x, marks, self._order, deadline)
         return with_neighbours(self, x, best, marks)
 
     def _by_rule(self, literals: Array) -> list[Array]:
         return [literals[start:stop] for start, stop in pairwise(self._starts)]
-
-    @cached_property
-    def _order(self) -> list[int] | None:
-        return elimination_order((named.tolist() for named in self._by_rule(self._named)), self.n)
 
     @cached_property
     def _program(self) -> "WorthProgram":

@@ -16,6 +16,7 @@ from functools import reduce
 import numpy as np
 
 from ...base.arrays import Array, Bools, Floats, Ints
+from ...base.deadline import Deadline
 
 MAX_ENTRIES = 2**20  # in all tables together
 
@@ -35,7 +36,9 @@ class _Table:
     choices: Array | None = None  # how each entry came from the parts
 
 
-def elimination_order(scopes: Iterable[Sequence[int]], n: int) -> list[int] | None:
+def elimination_order(
+    scopes: Iterable[Sequence[int]], n: int, deadline: Deadline
+) -> list[int] | None:
     """Order the players so that the tables stay small, or return None if they would not.
 
     Each step takes the player whose neighbours lack the fewest links among themselves.
@@ -54,6 +57,7 @@ def elimination_order(scopes: Iterable[Sequence[int]], n: int) -> list[int] | No
 
     order, entries, scores = [], 0, {i: missing_links(i) for i in neighbours}
     while scores:
+        deadline.check()
         order.append(player := min(scores, key=scores.__getitem__))
         around = neighbours.pop(player)
         del scores[player]
@@ -65,7 +69,9 @@ def elimination_order(scopes: Iterable[Sequence[int]], n: int) -> list[int] | No
     return order
 
 
-def best_wanted(rules: Iterable[Rule], gains: Floats, marks: Ints, order: list[int]) -> Bools:
+def best_wanted(
+    rules: Iterable[Rule], gains: Floats, marks: Ints, order: list[int], deadline: Deadline
+) -> Bools:
     """Return two coalitions, among them the wanted one with the most in profits and `gains`."""
     turn, n = np.argsort(order), len(order)
     rules_at: list[list[Rule]] = [[] for _ in range(n)]
@@ -73,6 +79,7 @@ def best_wanted(rules: Iterable[Rule], gains: Floats, marks: Ints, order: list[i
         rules_at[turn[rule[0]].min()].append(rule)
     tables_at: list[list[_Table]] = [[] for _ in range(n + 1)]
     for k, player in enumerate(order):
+        deadline.check()
         own = _own_table(player, gains[player], marks[player], rules_at[k])
         table = _eliminate(reduce(_add, tables_at[k], own), player)
         tables_at[turn[list(table.scope)].min(initial=n)].append(table)
