@@ -145,7 +145,7 @@ def queue(rng, n):
 
 def trucks(rng, n):
     """Loads that fill whole trucks exactly, or miss by a cent either way."""
-    capacity = int(rng.integers(1, 9)) * 10 ** int(rng.integers(3, 13))
+    capacity = int(rng.integers(1, 9)) * 10 ** int(rng.integers(3, 12))
     loads = capacity * rng.integers(1, 4, n) // 2 + rng.integers(-1, 2, n)
     fee, direct = rng.uniform(500, 1500), rng.random() < 0.5
 

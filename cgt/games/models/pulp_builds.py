@@ -37,7 +37,7 @@ def program_of(build: Build, players: Players, kind: Kind) -> tuple[MembershipPr
             f"from_pulp takes a function build(problem, member), not {type(build).__name__}"
         )
     sense = pulp.LpMaximize if kind == "profit" else pulp.LpMinimize
-    problem = _Problem("coalition", sense)
+    problem = pulp.LpProblem("coalition", sense)
     members = [problem.add_variable(f"_member_{i}", cat="Binary") for i in range(len(players))]
     _run(build, problem, dict(zip(players, members, strict=True)), "")
     if problem.sense != sense:
@@ -45,12 +45,12 @@ def program_of(build: Build, players: Players, kind: Kind) -> tuple[MembershipPr
     program, names = read_problem(problem, members)
 
     for coalition in _probes(len(players), len(program.values)):
-        plain = _Problem("coalition", sense)
+        plain = _PlainProblem("coalition", sense)
         shown = show_coalition([players[i] for i in np.flatnonzero(coalition)])
         when = f" when member held the plain 0s and 1s of {shown}, as it does for a check"
         _run(build, plain, dict(zip(players, map(int, coalition), strict=True)), when)
-        ours, errors = _outline(program, coalition, problem.holds)
-        theirs, _ = _outline(read_problem(plain, [])[0], coalition[:0], plain.holds)
+        ours, errors = _outline(program, coalition, holds=True)
+        theirs, _ = _outline(read_problem(plain, [])[0], coalition[:0], holds=plain.holds)
         if ours.shape != theirs.shape or not np.isclose(ours, theirs, _DIGITS, errors).all():
             raise GameError(
                 f"build(problem, member) made another model{when}. A PuLP variable is neither "
@@ -67,7 +67,7 @@ def program_of(build: Build, players: Players, kind: Kind) -> tuple[MembershipPr
     return program, names
 
 
-class _Problem(pulp.LpProblem):
+class _PlainProblem(pulp.LpProblem):
     """A problem that also takes what plain numbers make of a constraint: True or False."""
 
     holds = True
@@ -86,7 +86,7 @@ class _Problem(pulp.LpProblem):
         return None
 
 
-def _run(build: Build, problem: _Problem, member: dict[Player, Any], when: str) -> None:
+def _run(build: Build, problem: pulp.LpProblem, member: dict[Player, Any], when: str) -> None:
     try:
         with guarded_pulp():
             build(problem, member)
@@ -164,26 +164,29 @@ def _probes(n: int, entries: int) -> Bools:
     return np.array([rng.permutation(n) < size for size in sizes])
 
 
-def _outline(program: MembershipProgram, coalition: Bools, holds: bool) -> tuple[Floats, Floats]:
+def _outline(program: MembershipProgram, coalition: Bools, *, holds: bool) -> tuple[Floats, Floats]:
     """List the numbers of a coalition's model, and the error that rounding allows in each.
 
     They depend neither on the variables' names, nor on the side of a row that its terms are on.
+    `holds` is False if a constraint without variables has failed already.
     """
     n, x = program.n, np.pad(coalition, (0, len(program.profits) - program.n)) * 1.0
     own = program.only(program.columns >= n)
     rows, starts, row_of = np.unique(own.rows, return_index=True, return_inverse=True)
+    can_form = holds and not np.delete(program.violations(x), rows).any()
+
+    # A variable is known by its first entry, and each row is turned so that its first is positive.
     _, firsts, variable_of = np.unique(own.columns, return_index=True, return_inverse=True)
     signs = np.sign(own.values[starts])
+    matrix = [row_of, firsts[variable_of], signs[row_of] * own.values]
     variables = np.array([program.profits, program.lower, program.upper, program.integer])
-    paid = variables[:, n:][:, program.profits[n:] != 0]
-    holds = holds and not np.delete(program.violations(x), rows).any()
-    fixed = [row_of, firsts[variable_of], signs[row_of] * own.values, *variables[:, own.columns]]
-    structure = np.concatenate([[holds], *fixed, *paid[:, np.lexsort(paid)]])
+    paid = variables[:, n:][:, program.profits[n:] != 0]  # some may be in no row
+    fixed = np.hstack([can_form, *matrix, *variables[:, own.columns], *paid[:, np.lexsort(paid)]])
 
-    given = np.array([program.floors, program.limits])[:, rows]
-    sides = np.sort(signs * (given - program.row_sums(x)[rows]), axis=0)
+    sides = np.array([program.floors, program.limits]) - program.row_sums(x)
+    moving = np.append(
+        np.sort(signs * sides[:, rows], axis=0), program.constant + program.profits @ x
+    )
     terms = program.by_row(np.abs(program.values) * (program.columns < n))[rows]
-    fees = abs(program.constant) + np.abs(program.profits[:n]).sum()
-    sizes = np.concatenate([terms, terms, [fees]])
-    numbers = np.concatenate([structure, *sides, [program.constant + program.profits @ x]])
-    return numbers, np.append(np.zeros(len(structure)), 1e-13 + _DIGITS * sizes)
+    sizes = np.hstack([terms, terms, abs(program.constant) + np.abs(program.profits[:n]).sum()])
+    return np.append(fixed, moving), np.append(np.zeros(len(fixed)), 1e-13 + _DIGITS * sizes)

@@ -100,7 +100,7 @@ class CoalitionSolver:
         """Solve a coalition's model. The gain is minus infinity if that is infeasible."""
         relaxed = final = self.relax(coalition)
         if relaxed.status != "infeasible" and not self._solves_the_model(relaxed):
-            final = self._searched(coalition)
+            final = self._searched(coalition, relaxed)
         if final.has_point and not relaxed.has_point:  # only a "big M" bounds it: there is no cut
             relaxed = Outcome.at(final.x, final.objective, (), np.full(len(final.x), np.nan))
         return Optimum(self.gain(final), relaxed, final)
@@ -109,16 +109,19 @@ class CoalitionSolver:
         """Return an outcome's objective in the game's units."""
         return outcome.objective * self.unit + self.program.constant
 
-    def _solves_the_model(self, relaxed: Outcome) -> bool:
-        if not relaxed.has_point:
-            return False
-        if self._is_linear and self._relaxed.largest_violation() <= _NO_VIOLATION:
-            return True
-        program, x = self.program, np.clip(relaxed.x, self.program.lower, self.program.upper)
+    def _is_whole(self, relaxed: Outcome) -> bool:
         # No tolerance: a "big M" turns a trace of a binary variable into a real amount.
-        return not ((x[program.integer] % 1).any() or program.violations(x).any())
+        return relaxed.has_point and not (relaxed.x[self.program.integer] % 1).any()
 
-    def _searched(self, coalition: Bools) -> Outcome:
+    def _solves_the_model(self, relaxed: Outcome) -> bool:
+        if self._is_linear and self._relaxed.largest_violation() <= _NO_VIOLATION:
+            return relaxed.has_point
+        if not self._is_whole(relaxed):
+            return False
+        x = np.clip(relaxed.x, self.program.lower, self.program.upper)
+        return not self.program.violations(x).any()
+
+    def _searched(self, coalition: Bools, relaxed: Outcome) -> Outcome:
         """Return the best of the points that hold with whole integers, or why there is none."""
         n, width = self.program.n, len(self.program.profits)
         program = replace(self.program, profits=self.program.profits / self.unit)
@@ -132,6 +135,8 @@ class CoalitionSolver:
             size = np.abs(program.profits) @ np.abs(polished.x) if polished.has_point else 0
             return polished.objective, digits * (1 + size)
 
+        if self._is_whole(relaxed) and sum(judge(relaxed.x[None])) >= relaxed.objective:
+            return found[-1]
         if IntegerSearch(judge, self._solver).maximise(program) == math.inf:
             return Outcome("unbounded", math.inf, math.inf)
         return max(found, key=lambda outcome: outcome.objective)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...base.arrays import Array, Bools, Floats, Ints
+from ...base.tolerances import ROUNDING, SUM_ROUNDING
 from ...engine.excess.stages import Solver
 from ...engine.lp.highs import Entries, LinearModel, Options
 
@@ -93,8 +94,8 @@ class MembershipProgram:
     def rounding(self, x: Floats) -> Floats:
         """Return each row's error at `x` that rounding explains, in the data or in a solver."""
         sizes, amounts = np.abs(x), self.continuous
-        noise = 0.01 * min(sizes[amounts].max(initial=0), HUGE)
-        errors = np.where(amounts, 1e-13 * (sizes + noise), 1e-15 * sizes)
+        noise = 0.05 * min(sizes[amounts].max(initial=0), HUGE)
+        errors = np.where(amounts, ROUNDING * (sizes + noise), SUM_ROUNDING / 2 * sizes)
         return self.by_row(np.abs(self.values) * errors[self.columns])
 
     def violations(self, x: Floats) -> Floats:

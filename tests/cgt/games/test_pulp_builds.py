@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pulp
 import pytest
 
@@ -52,6 +53,11 @@ def test_a_python_test_of_a_variable_is_refused(row, n):
         (lambda x, member: np.dot([2, 3, 4], list(member.values())) <= x, [60, 150]),
         (lambda x, member: x >= np.int64(4) * member["B"] + np.int64(0), [30, 120]),
         (lambda x, member: x <= np.int64(12), [30, 60]),
+        (lambda x, member: np.float64(4) * member["B"] <= x, [30, 120]),
+        (lambda x, member: np.int64(8) * member["B"] <= 2 * x, [30, 120]),
+        (lambda x, member: np.int64(3) * sum(member.values()) == x, [90, 180]),
+        (lambda x, member: np.float64(4) * member["B"] - x <= 0, [30, 120]),
+        (lambda x, member: pd.Series(NEED) @ pd.Series(member) <= 1 * x, [60, 150]),
         (lambda x, member: x >= 0 if {"x": x}.get("x") else x >= 0, [30, 60]),  # noqa: RUF034
         (lambda x, member: member["A"] + member["B"] <= 1 + member["C"], [30, np.inf]),
         (lambda x, member: (np.ones(3) @ list(member.values()) <= 3, "named"), [30, 60]),
@@ -60,6 +66,11 @@ def test_a_python_test_of_a_variable_is_refused(row, n):
 def test_ordinary_code_is_taken_as_meant(row, costs):
     game = buying(row)
     assert [game("A"), game(["A", "B"])] == costs
+
+
+def test_a_constraint_that_is_simply_false_is_refused():
+    with pytest.raises(cgt.GameError, match="False"):
+        buying(lambda x, member: len(member) == 2)
 
 
 def test_variables_may_be_looked_up_equated_and_named_anew():
