@@ -27,6 +27,7 @@ from .table import (
     UNSAVED,
     Table,
     counts_rows,
+    quoted,
     read_as,
     require_rows,
     table_of,
@@ -119,11 +120,6 @@ def _text_table(text: str, subject: Subject, layout: Layout) -> Found:
 def _separator_of(text: str, subject: Subject, layout: Layout) -> str:
     """Choose the sign that gives known headings or, failing that, the most rows of one width."""
     scores: dict[str, tuple[bool, int]] = {}
-    lines = [line for line in text.split("\n") if re.match(rf"[^{COMMENT_MARK}]*\d", line)]
-    signs = Counter(match[1] for match in map(_ASSIGNED.fullmatch, lines) if match)
-    for sign, count in signs.items():
-        if 2 * count > len(lines):
-            scores[sign] = (_split(text, sign, subject, layout).known, 4 * count)
     for separator in "\t;, ":
         sheet = _split(text, separator, subject, layout)
         data = [row for row in sheet.data if row.number > sheet.header.number and sheet.width > 1]
@@ -142,7 +138,23 @@ def _separator_of(text: str, subject: Subject, layout: Layout) -> str:
         elif even or (sheet.known and len(sheet.header.cells) > 1):
             # Decimal commas split rows as evenly as the true separator does, and titles add some.
             scores[separator] = (sheet.known, even * (2 if separator == "," else 3))
-    return max(scores, key=scores.__getitem__, default="\n")
+    best = max(scores, key=scores.__getitem__, default="\n")
+    has_headings = best in "\t;," and scores[best][0]
+    return best if has_headings else _assigning_sign(text, layout) or best
+
+
+def _assigning_sign(text: str, layout: Layout) -> str | None:
+    """Find the sign in rows such as ``North=9`` or ``v(A, B) = 9``, if most are such."""
+    lines = [line for line in text.split("\n") if re.match(rf"[^{COMMENT_MARK}]*\d", line)]
+    rows = [row for row in map(_ASSIGNED.fullmatch, lines) if row and row[1] != layout.joined_by]
+    if 2 * len(rows) <= len(lines):
+        return None
+    if all(re.search(r"\d, *\d", row.string[row.end(1) :]) for row in rows):
+        raise GameError(
+            f"in {quoted(rows[0].string)} the number may follow {rows[0][1]!r} or the comma: "
+            "say which with separator="
+        )
+    return rows[0][1]
 
 
 def _split(text: str, separator: str, subject: Subject, layout: Layout) -> Sheet:

@@ -187,6 +187,14 @@ def test_a_name_may_be_assigned_its_weight(read, sign):
     assert described(read("North=9, South West=3, East=8\n")) == described(game)
 
 
+def test_a_name_may_hold_the_sign_that_assigns(read):
+    rows = "k=1,40\nk=2,35\nk=3,20\n"
+    assert described(read("party,seats\n" + rows)) == (("k=1", "k=2", "k=3"), [40, 35, 20], 48)
+    with pytest.raises(cgt.GameError, match="separator="):
+        read(rows)
+    assert list(read("North=9,5\nSouth=3\nEast=8\n").weights) == [9.5, 3, 8]
+
+
 def test_another_sign_before_the_weight_is_named_as_the_cause(read):
     text = "North|9\nSouth|3\nEast|8\n"
     assert read(text, separator="|").quota == 11
