@@ -9,7 +9,17 @@ from pathlib import Path
 from benchmarks.harness import duration, figure
 
 TABLES = Path(__file__).parent.parent / "docs/results/timings"
-HELPERS = ("__main__", "harness", "inputs", "jobs", "model_instances", "one_job", "workloads")
+HELPERS = (
+    "black_boxes",
+    "estimator_errors",
+    "__main__",
+    "harness",
+    "inputs",
+    "jobs",
+    "model_instances",
+    "one_job",
+    "workloads",
+)
 HEADER = (
     "| Job | Case | Time | Baseline | Its time | Ratio | Target |\n|---|---|--:|---|--:|--:|---|"
 )

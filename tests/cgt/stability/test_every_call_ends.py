@@ -1,0 +1,72 @@
+"""Each concept with a time limit ends in time, on a hard and large game of each route.
+
+The time is the processor's, which a busy machine does not stretch.
+"""
+
+import time
+from contextlib import suppress
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import cgt
+from benchmarks.model_instances import capacitated_facilities
+from docs import route_table
+
+LIMIT = 0.2
+
+
+def signed_graph(n=500):
+    graph, rng = nx.gnm_random_graph(n, 5 * n, seed=1), np.random.default_rng(1)
+    graph.add_weighted_edges_from([(*edge, rng.normal(0.5)) for edge in graph.edges])
+    return cgt.games.induced_subgraph(graph)
+
+
+def long_list(n=400):
+    rng = np.random.default_rng(2)
+    worths = {tuple(rng.choice(n, 4, replace=False)): rng.uniform(2, 6) for _ in range(10 * n)}
+    return cgt.games.listed(worths | {(i,): 0 for i in range(n)} | {tuple(range(n)): n})
+
+
+def slow_function():
+    return cgt.Game.from_function(lambda members: sum(range(10**4)) * len(members) ** 2, 16)
+
+
+GAMES = {
+    "oracle": signed_graph,
+    "list": long_list,
+    "table": slow_function,
+    "bounds": lambda: cgt.games.from_pulp(capacitated_facilities(40, 3), 40, kind="cost"),
+}
+
+
+@pytest.fixture(scope="module", params=GAMES)
+def game(request):
+    game = GAMES[request.param]()
+    with suppress(cgt.TimeLimitError):  # imports, and compiles the game's own loops
+        cgt.least_core(game, time_limit=LIMIT)
+    return game
+
+
+@pytest.mark.parametrize("name", route_table.concepts())
+def test_a_concept_ends_within_a_second_of_its_limit(game, name):
+    options = {"top": 50} if name == "excesses" else {}
+    arguments = route_table.arguments(name, game)
+    if name in ("verify_nucleolus", "explain"):
+        arguments[0] = cgt.equal_surplus_value(game)
+    started = time.process_time()
+    with suppress(cgt.TimeLimitError, cgt.TooLargeError, cgt.UndefinedError):
+        answer = getattr(cgt, name)(game, *arguments, time_limit=LIMIT, **options)
+        if name == "core":
+            answer.bounds()
+    assert time.process_time() - started < LIMIT + 1
+
+
+def test_the_least_core_of_a_signed_graph_of_2000_nodes_has_a_bound_in_time():
+    game = signed_graph(2000)
+    cgt.least_core(game, time_limit=LIMIT)
+    started = time.process_time()
+    least = cgt.least_core(game, time_limit=1)
+    assert time.process_time() - started < 2
+    assert not least.is_optimal and least.bound >= -game(game.players) / 2000 - 1e-9
