@@ -252,6 +252,8 @@ STABILITY = [
     Job("excesses(top=10)", partial(cgt.excesses, top=10), at_shapley),
     job(cgt.excesses, at_shapley, sizes=(6, 14), **OBJECTS),
     job(cgt.compare, **N),
+    job(cgt.nucleolus_stages, domain=with_a_core, **N),
+    job(cgt.explain, lambda game: (*at_shapley(game), 0), **N),
     job(cgt.optimal_structure, **SPLITS),
     job(cgt.structure_least_core, sizes=(8, 13), work=None),
 ]

@@ -3,6 +3,9 @@
 Every time includes building the game. The target is at most three times the baseline's.
 """
 
+import tempfile
+from functools import partial
+
 import numpy as np
 
 import cgt
@@ -45,6 +48,11 @@ def rows():
             return [cgt.nucleolus(month(k)) for k in range(count)]
 
         yield compare(job, f"{PLAYERS} households", call, BASELINE, own, times_faster=1 / 3)
+
+    with tempfile.TemporaryDirectory() as folder:
+        page = partial(cgt.report, path=f"{folder}/report.html")
+        yield compare("report", "Skåne", lambda: page(cgt.datasets.load("skane")), within=2)
+        yield compare("report", "24 households", lambda: page(month(n=24)), within=30)
 
     votes = np.random.default_rng(SEED).integers(3, 40, 51)
     total, quota = int(votes.sum()), int(votes.sum()) // 2 + 20

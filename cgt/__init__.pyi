@@ -31,6 +31,7 @@ from .model.capabilities import SearchStopped as SearchStopped
 from .model.game import Game as Game
 from .model.latex import to_latex as to_latex
 from .model.players import Players as Players
+from .model.points import Points as Points
 from .model.result import Result as Result
 from .model.result import Verdict as Verdict
 from .model.settled import Settled as Settled
@@ -64,6 +65,7 @@ from .properties.players import is_null_player as is_null_player
 from .properties.players import is_symmetric as is_symmetric
 from .properties.players import null_players as null_players
 from .properties.simple import is_simple as is_simple
+from .reporting.page import report as report
 from .sampling.core import LeastCoreEstimate as LeastCoreEstimate
 from .sampling.core import estimate_least_core as estimate_least_core
 from .sampling.core import estimate_nucleolus as estimate_nucleolus
@@ -97,6 +99,8 @@ from .stability.cost_of_stability import CostOfStability as CostOfStability
 from .stability.cost_of_stability import cost_of_stability as cost_of_stability
 from .stability.equal_profit import equal_profit_allocation as equal_profit_allocation
 from .stability.excess_list import excesses as excesses
+from .stability.explanation import Explanation as Explanation
+from .stability.explanation import explain as explain
 from .stability.kernel import is_in_kernel as is_in_kernel
 from .stability.kernel import is_in_prekernel as is_in_prekernel
 from .stability.kernel import kernel_point as kernel_point
@@ -111,6 +115,8 @@ from .stability.nucleolus import prenucleolus as prenucleolus
 from .stability.other_nucleoli import anti_nucleolus as anti_nucleolus
 from .stability.other_nucleoli import anti_prenucleolus as anti_prenucleolus
 from .stability.other_nucleoli import structure_nucleolus as structure_nucleolus
+from .stability.stages import NucleolusStages as NucleolusStages
+from .stability.stages import nucleolus_stages as nucleolus_stages
 from .stability.weighted_nucleoli import disruption_nucleolus as disruption_nucleolus
 from .stability.weighted_nucleoli import per_capita_nucleolus as per_capita_nucleolus
 from .stability.weighted_nucleoli import proportional_nucleolus as proportional_nucleolus

@@ -22,14 +22,19 @@ def arguments(name, game):
         "structure_nucleolus": [[everyone[:1], everyone[1:]]],
         "verify_nucleolus": [point],
         "excesses": [point],
+        "explain": [point, everyone[1]],
     }.get(name, [])
 
 
 def concepts():
-    """Return the names of the functions that take a route."""
+    """Return the names of the functions that take a route, and write no file."""
     found = {name: getattr(cgt, name) for name in cgt.__all__}
     functions = {name: f for name, f in found.items() if inspect.isfunction(f)}
-    return sorted(name for name, f in functions.items() if "route" in parameters(f))
+    return sorted(
+        name
+        for name, f in functions.items()
+        if parameters(f).keys() & {"route", "path"} == {"route"}
+    )
 
 
 def parameters(function):

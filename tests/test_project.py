@@ -133,8 +133,8 @@ def test_threads_and_processes_give_the_same_answers(start, concept):
 def test_every_public_function_has_a_benchmark(module):
     used = {name.rpartition(".")[2] for name in names_used_in("benchmarks")}
     functions = {name for name in module.__all__ if inspect.isfunction(getattr(module, name))}
-    # One is a decorator, and the others are timed by their keys in socf's own table of setups.
-    untimed = {"interruptible", "setup_b", "setup_c", "setup_synergy"}
+    # These are timed by their keys in socf's own table of setups.
+    untimed = {"setup_b", "setup_c", "setup_synergy"}
     assert functions - used <= untimed
 
 

@@ -46,7 +46,7 @@ Share out the worth, or the cost, of a game in a CSV, TSV, Excel, JSON or MATLAB
 A 0/1 column for each player will do too, and so will a bare vector with --order."""
 _SOLVE_EXAMPLES = """\
 examples:
-  cgt solve costs.csv
+  cgt solve costs.csv --report bills.html
   cgt solve costs.xlsx --concepts shapley,tau --exact --output shares.csv
   cgt solve v.mat --order bitmask --json --plot core.pdf"""
 _POWER = """\
@@ -86,7 +86,11 @@ def _add_solve(commands: Any) -> None:
         metavar="A,B",
         help=f"any of {', '.join(CONCEPTS)} (default: the first four)",
     )
-    _add_output(solve, "the solutions and the core")
+    _add_output(solve, "the solutions and the core").add_argument(
+        "--report",
+        metavar="FILE.html",
+        help="write a page for a lay reader, about the first concept named, or the nucleolus",
+    )
     add = solve.add_argument_group("reading the file").add_argument
     add("--kind", choices=["profit", "cost"], help="default: what the worths' heading says")
     add(
@@ -148,7 +152,7 @@ def _command(commands: Any, name: str, summary: str, about: str, examples: str) 
     )
 
 
-def _add_output(command: argparse.ArgumentParser, picture: str) -> None:
+def _add_output(command: argparse.ArgumentParser, picture: str) -> Any:
     group = command.add_argument_group("output")
     group.add_argument("--exact", action="store_true", help="give fractions")
     formats = group.add_mutually_exclusive_group()
@@ -160,6 +164,7 @@ def _add_output(command: argparse.ArgumentParser, picture: str) -> None:
         "-o", "--output", metavar="FILE", help="write there; .json and .csv choose the format"
     )
     group.add_argument("--plot", metavar="FILE", help=f"draw {picture} (.png, .pdf, .svg)")
+    return group
 
 
 def _add_file_options(add: Any) -> None:

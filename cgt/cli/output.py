@@ -42,9 +42,13 @@ def check_destinations(options: Namespace) -> None:
         raise GameError(f"cannot draw {options.plot}: its name must end in {', '.join(_PICTURES)}")
     if options.output is not None and Path(options.output).suffix.lower() in (".xlsx", ".xls"):
         raise GameError(f"cannot write {options.output}: write .csv, which spreadsheets open")
-    paths = [os.path.realpath(p) for p in (options.file, options.output, options.plot) if p]
+    if (page := getattr(options, "report", None)) is not None:
+        from ..reporting.page import require_page
+
+        require_page(page)
+    paths = [os.path.realpath(p) for p in (options.file, options.output, options.plot, page) if p]
     if len(set(paths)) < len(paths):
-        raise GameError("the input, --output and --plot must be different files")
+        raise GameError("the input, --output, --plot and --report must be different files")
 
 
 def deliver(answer: Answer, options: Namespace) -> None:

@@ -29,8 +29,10 @@ def run(options: Namespace) -> None:
     layout = layout_given(options)
     with opened(options.file, layout) as content:
         game, layout = game_in(content, layout)
-    is_listed = ask(game.capabilities.listed) is not None
+    is_listed = (listing := ask(game.capabilities.listed)) is not None
     usual = [name for name in DEFAULT_CONCEPTS if name != "shapley" or not is_listed]
+    if is_listed and (listing.coalitions.sizes == 1).sum() < game.n:
+        usual = ["structure"]  # the others need what each player gets alone
     concepts = list(dict.fromkeys(options.concepts or usual))
     splits = is_listed and math.isinf(game(game.players))
     seconds = options.time_limit
@@ -38,7 +40,11 @@ def run(options: Namespace) -> None:
     best = None
     if splits or "structure" in concepts:
         best = _proved_structure(game, _STRUCTURE_SECONDS if seconds is None else seconds)
-    elif seconds is not None and not any(_takes(name, "time_limit") for name in concepts):
+    elif (
+        seconds is not None
+        and not options.report
+        and not any(_takes(name, "time_limit") for name in concepts)
+    ):
         raise GameError("none of these concepts searches: leave --time-limit out")
     concepts = [name for name in concepts if name != "structure"]
     total = game._grand_worth(options.exact)
@@ -71,6 +77,12 @@ def run(options: Namespace) -> None:
     if options.plot is not None:
         solutions = {name: answer.columns[name] for name in concepts if name != "core"}
         _draw(game, solutions, "core" in concepts, options.plot)
+    if options.report is not None:
+        named = [name for name in concepts if name in answer.columns] if options.concepts else []
+        left = deadline.seconds_left if deadline.seconds_left < math.inf else None
+        limit: dict[str, Any] = {} if seconds is None else {"time_limit": left}
+        shares = answer.columns[named[0]] if named else None
+        cgt.report(game, options.report, allocation=shares, **limit)
     deliver(answer, options)
 
 

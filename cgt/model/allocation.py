@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, wraps
@@ -20,6 +21,7 @@ from .capabilities import ask
 from .coalitions import Player, unknown_player
 from .game import Game, require_game
 from .latex import latex_table
+from .rounding import rounded_shares
 from .text import html_table, plain, text_table
 
 if TYPE_CHECKING:
@@ -43,7 +45,8 @@ class Allocation:
     """A payoff, or a cost share, for each player. It behaves like a read-only pandas Series.
 
     Index it by label, iterate over its payoffs, or pass it to NumPy. Arithmetic aligns by
-    label and returns a Series.
+    label and returns a Series. ``round(x, 2)`` gives shares that add up to the rounded total, each
+    within 0.01 of its own, by the method of largest remainders.
 
     Attributes
     ----------
@@ -53,6 +56,8 @@ class Allocation:
         The payoffs in player order: floats, or fractions in an exact allocation.
     method
         What produced it.
+    unrounded
+        For ``round(x, decimals)``, the allocation `x`. Otherwise None.
 
     Examples
     --------
@@ -63,11 +68,14 @@ class Allocation:
     A   7
     B  13
     method: example
+    >>> list(round(Allocation(("A", "B", "C"), np.full(3, 100 / 3), "equal"), 2))
+    [33.34, 33.33, 33.33]
     """
 
     players: tuple[Player, ...]
     values: Array
     method: str
+    unrounded: Allocation | None = None
 
     def __post_init__(self) -> None:
         if is_masked(self.values):
@@ -115,7 +123,12 @@ class Allocation:
         return hash(frozenset(self.items()))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.players, self.values, self.method)
+        return type(self), (self.players, self.values, self.method, self.unrounded)
+
+    def __round__(self, decimals: int | None = None) -> Allocation:
+        origin = self.unrounded or self
+        shares = rounded_shares(origin.values, operator.index(decimals or 0))
+        return Allocation(self.players, shares, f"{origin.method}, rounded", origin)
 
     __add__, __radd__ = _as_series("__add__"), _as_series("__radd__")
     __sub__, __rsub__ = _as_series("__sub__"), _as_series("__rsub__")

@@ -1,10 +1,12 @@
 """Asking a game's separation oracle, about all coalitions or about some."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..base.arrays import Bools, Floats
 from ..base.deadline import Deadline
-from ..base.errors import GameError, SolverError
+from ..base.errors import GameError, UndefinedError
 from .capabilities import oracle_rows
 from .game import Game
 from .settled import Settled
@@ -34,17 +36,13 @@ def ask_oracle(
     return batch[wanted]
 
 
-def ask_between(
-    game: Game,
-    x: Floats,
-    required: Bools,
-    allowed: Bools,
-    settled: Settled | None = None,
-    deadline: Deadline | None = None,
+def best_between(
+    game: Game, ask: Callable[[Floats], Bools], x: Floats, required: Bools, allowed: Bools
 ) -> Bools:
-    """Ask about the coalitions that have all the `required` players, and only `allowed` ones.
+    """Return coalitions that have all the `required` players, and only `allowed` ones.
 
-    The largest excess comes first. An oracle knows no such limits, so the required players are
+    The one of the largest excess at `x` comes first. ``ask(point)`` gives a batch that holds the
+    best of all coalitions, as an oracle does. It knows no such limits, so the required players are
     made cheap and the barred ones dear, by an amount that grows until its best coalition obeys.
     That moves the excesses of all coalitions that obey by the same amount.
     """
@@ -52,11 +50,11 @@ def ask_between(
     amount = float(np.abs(x).sum()) or abs(game._grand_worth()) or 1.0
     for _ in range(_MAX_RAISES):
         point = x + amount * push
-        rows = ask_oracle(game, point, settled, deadline)
+        rows = ask(point)
         gains = game.sign * game.worths(rows)
         obeys = (rows & ~allowed | required & ~rows).sum(axis=1) == 0
         if obeys[np.argmax(gains - game.sign * (rows @ point))]:
             rows, gains = rows[obeys], gains[obeys]
             return rows[np.argsort(game.sign * (rows @ x) - gains, kind="stable")]
         amount *= _RAISE
-    raise SolverError('the oracle keeps to no limit on the members: pass route="table"')
+    raise UndefinedError("no coalition with the wanted members can form")

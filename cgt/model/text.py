@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from .coalitions import in_order, show_coalition
 
 _MAX_ROWS = 60
 _MAX_ITEMS = 12
+_SIMPLE = 10**4  # the largest denominator
 
 
 def show_number(number: Any) -> str:
@@ -22,6 +24,19 @@ def show_number(number: Any) -> str:
     ('0.3', '8/3')
     """
     return f"{number + 0.0:.10g}" if isinstance(number, float) else str(number)
+
+
+def show_fraction(number: Any) -> str:
+    """Write a float as the simple fraction that it stands for, if there is one.
+
+    Examples
+    --------
+    >>> show_fraction(1 - 2 / 3), show_fraction(2**0.5)
+    ('1/3', '1.414213562')
+    """
+    simple = Fraction(number).limit_denominator(_SIMPLE) if isinstance(number, float) else number
+    is_simple = simple is number or abs(simple - number) <= 1e-13 * max(abs(number), 1e-2)
+    return show_number(simple if is_simple else number)
 
 
 def show(value: Any) -> str:

@@ -11,6 +11,7 @@ from ..base.arrays import Floats, require_memory, require_table
 from ..base.errors import TooLargeError
 from ..model.allocation import Allocation, AllocationLike
 from ..model.game import Game, require_game
+from ..model.points import Points
 from ..model.result import Result, Verdict
 from ..model.text import show_number
 from ..stability.largest_excess import check_efficiency
@@ -79,19 +80,19 @@ class BoundedAllocations(Result):
             return Verdict(False, player, f"{has}, {side} its bound of {show_number(bound)}")
         return check_efficiency(self._game, x, tol)
 
-    def vertices(self) -> Floats:
+    def vertices(self) -> Points:
         """Return the vertices, one per row, in dictionary order. An empty set has none.
 
         At a vertex every player but at most one is at a bound.
         """
         lower, upper, noise = self.lower.values, self.upper.values, self._noise
         if self.is_empty:
-            return np.empty((0, len(lower)))
+            return Points(np.empty((0, len(lower))), self.lower.players, "vertex")
         if upper.sum() - self.total < self.total - lower.sum():  # count from the nearer corner
             vertices = -_box_vertices(-upper, -lower, -self.total, noise)
         else:
             vertices = _box_vertices(lower, upper, self.total, noise)
-        return in_dictionary_order(vertices, noise)
+        return Points(in_dictionary_order(vertices, noise), self.lower.players, "vertex")
 
 
 def imputations(game: Game) -> BoundedAllocations:
@@ -111,8 +112,9 @@ def imputations(game: Game) -> BoundedAllocations:
     Examples
     --------
     >>> imputations(Game.from_dict({"A": 6, "B": 12, ("A", "B"): 20})).vertices()
-    array([[ 6., 14.],
-           [ 8., 12.]])
+       A   B
+    1  6  14
+    2  8  12
     """
     ends = extremes_of(game, with_utopia=False)
     alone = np.array(ends.alone)
@@ -141,9 +143,10 @@ def core_cover(game: Game) -> BoundedAllocations:
     Examples
     --------
     >>> core_cover(Game.from_vector([0, 0, 0, 3, 3, 3, 6], order="size")).vertices()
-    array([[0., 3., 3.],
-           [3., 0., 3.],
-           [3., 3., 0.]])
+       0  1  2
+    1  0  3  3
+    2  3  0  3
+    3  3  3  0
     """
     rights, ends = minimal_rights(game).values, extremes_of(game)
     noise = game.n * ends.rounding

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from ..engine.excess.stages import Solver
 from ..model.allocation import CLOSED_FORM, Allocation, AllocationLike
 from ..model.coalitions import Coalition, show_coalition
 from ..model.game import WITHOUT_A_TABLE, Game, require_game
+from ..model.points import Points
 from ..model.result import Result, Verdict
 from ..model.text import show_number
 from ..stability.certificate import Certificate
@@ -125,9 +126,17 @@ class Core(Result):
         If `x` breaks a constraint, the witness is that constraint's name.
 
         An excess up to `tol`, in the game's units, is ignored. By default it is the `tol` given to
-        `core`, or else about 1e-9 times the smallest payoff or gain. Raise it for a rounded
-        allocation.
+        `core`, or else about 1e-9 times the smallest payoff or gain. It also covers a gap
+        between the shares' sum and the total. Without `tol`, ``round(x, 2)`` passes if `x` does.
         """
+        verdict, unrounded = self._check(x, tol), getattr(x, "unrounded", None)
+        return (
+            verdict
+            if verdict or unrounded is None or tol is not None
+            else self._check(unrounded, tol)
+        )
+
+    def _check(self, x: AllocationLike, tol: float | None) -> Verdict:
         problem, shares = self._problem(), self._given.align(x, exact=self.exact)
         game, source = problem.game, problem.source
         source.total(self.exact, problem.deadline)
@@ -169,6 +178,7 @@ class Core(Result):
         the largest, and others only if the oracle returns them too.
         """
         require_count("top", top)
+        x = x if tol is not None else getattr(x, "unrounded", None) or x
         problem, shares = self._problem(), self._given.align(x, exact=self.exact)
         return self._objections(problem, shares, self._tolerance(problem.game, shares, tol), top)
 
@@ -231,13 +241,39 @@ class Core(Result):
         costs = read_objective(self._given, objective, self.exact)
         return self._region().minimum(-costs if maximize else costs)
 
-    def vertices(self) -> Floats:
-        """Return the extreme points, one per row, in player order."""
-        from .core_polytope import core_vertices
+    def vertices(self, *, exact: bool = False) -> Points:
+        """Return the extreme points, one per row. With `exact`, they are in fractions.
 
-        if self.is_empty:
-            return np.empty((0, self._given.n))
-        return core_vertices(self._in_floats("the list of vertices"))
+        Examples
+        --------
+        >>> core(Game.from_dict({"A": 0.1, "B": "1/3", ("A", "B"): 1})).vertices(exact=True)
+              A     B
+        1  1/10  9/10
+        2   2/3   1/3
+        """
+        from .core_polytope import core_vertices, exact_vertices
+
+        game, rules = self._given, self._constraints
+        if exact and not self.exact and rules is not None:
+            raise GameError("the constraints were read in floats: pass exact=True to cgt.core")
+        if not (exact or self.exact):
+            vertices = np.empty((0, game.n)) if self.is_empty else core_vertices(self._region())
+            return Points(vertices, game.players, "vertex")
+        precise = (
+            self
+            if self.exact
+            else replace(self, epsilon=as_fraction(self.epsilon), exact=True, _memo={})
+        )
+        if precise.is_empty:
+            return Points(np.empty((0, game.n), dtype=object), game.players, "vertex")
+        rounded = replace(
+            precise,
+            epsilon=float(self.epsilon),
+            exact=False,
+            _constraints=rules and rules.in_floats(),
+            _memo={},
+        )
+        return Points(exact_vertices(precise._region(), rounded.vertices()), game.players, "vertex")
 
     def centroid(self) -> Allocation:
         """Return the centre of mass of the set.

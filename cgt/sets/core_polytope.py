@@ -1,12 +1,16 @@
 """The core, or an epsilon-core, as a polytope."""
 
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Floats
+from ..base.arrays import Array, Floats
+from ..base.errors import SolverError
+from ..base.numbers import as_fractions
 from ..base.tolerances import ROUNDING
 from ..engine.excess.program import Rows
+from ..engine.excess.span import Span
 from ..model.allocation import Allocation, offered_allocation
 from ..properties.marginals import is_concave, is_convex
 from ..stability.region import CoreRegion
@@ -43,6 +47,26 @@ def core_vertices(region: CoreRegion) -> Floats:
     noise += ROUNDING * np.abs(vertices).sum(axis=1).max()
     vertices[np.abs(vertices) <= noise] = 0
     return in_dictionary_order(vertices, noise)
+
+
+def exact_vertices(region: CoreRegion, vertices: Floats) -> Array:
+    """Solve in fractions for the point at which each rounded vertex's tight rows meet."""
+    problem, game = region.problem, region.problem.game
+    coalitions, at_zero = problem.source.ranked(as_fractions(np.zeros(game.n)), None, True)
+    total = game.sign * problem.source.total(True, problem.deadline)
+    rows = Rows(coalitions.astype(int), at_zero - region.asked, 0)
+    rows += Rows(np.ones((1, game.n), int), [total], 0)
+    if problem.constraints is not None:
+        rows += problem.constraints.rows
+    rounded, found = Rows.of(rows.matrix.astype(np.float64)), []
+    for x in game.sign * vertices:
+        noise = 10 * ROUNDING * (np.abs(x).sum() + abs(region.asked) + cancelled_in(game))
+        tight = rows.matrix[rounded.coefficients @ x - rounded.worths <= noise]
+        directions = Span(np.delete(tight, -2, axis=1)).directions
+        if len(directions) != 1 or directions[0, -1] == 0:
+            raise SolverError("some vertices are closer than floats can tell: round the worths")
+        found.append(directions[0, :-1] * Fraction(-game.sign, directions[0, -1]))
+    return np.array(found)
 
 
 def core_centroid(region: CoreRegion) -> Allocation:

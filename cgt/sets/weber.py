@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, permutations
 from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Floats, Ints
+from ..base.arrays import Array, Floats, Ints
 from ..base.errors import SolverError, TooLargeError
 from ..base.kernels import kernel
 from ..base.tolerances import ROUNDING
 from ..model.allocation import Allocation
+from ..model.coalitions import Player
 from ..model.game import Game, require_game
-from ..model.latex import latex_table
+from ..model.players import Players
+from ..model.points import Points
 from ..model.result import Result, Verdict
 from ..model.table import TableGame
 from ..properties.marginals import is_concave, is_convex
@@ -50,10 +52,10 @@ class WeberSet(Result):
     def _table(self) -> TableGame:
         return self.game.as_table()
 
-    def marginal_vectors(self) -> Floats:
+    def marginal_vectors(self, *, exact: bool = False) -> Points:
         """Return what each player adds on arrival, with a row for each order of arrival.
 
-        The orders are those of ``itertools.permutations(game.players)``.
+        The orders are those of ``itertools.permutations(game.players)``, and label the rows.
         """
         n = self.game.n
         if n > MAX_PLAYERS:
@@ -62,22 +64,25 @@ class WeberSet(Result):
                 f"game has {n}: check(x) takes up to {MAX_PLAYERS_TO_CHECK}"
             )
         orders = np.fromiter(chain.from_iterable(permutations(range(n))), np.int64)
-        return _marginal_vectors(self._table.stored(), orders.reshape(-1, n))
+        vectors = _marginal_vectors(self._table.stored(exact), orders.reshape(-1, n))
+        return Points(vectors, self.game.players, "order", partial(_orders, self.game.players))
 
-    def vertices(self) -> Floats:
+    def vertices(self, *, exact: bool = False) -> Points:
         """Return the marginal vectors that are extreme points, in dictionary order."""
-        vectors = self.marginal_vectors()
+        vectors = np.asarray(self.marginal_vectors())
         noise = ROUNDING * (np.abs(vectors).sum(axis=1).max() + cancelled_in(self._table)) / 10
         distinct = in_dictionary_order(vectors, noise)
-        if is_convex(self._table) or is_concave(self._table):
-            return distinct
-        return distinct[np.sort(extreme_points(distinct, noise))]
+        if not (is_convex(self._table) or is_concave(self._table)):
+            distinct = distinct[np.sort(extreme_points(distinct, noise))]
+        if exact:
+            places = {row.tobytes(): k for k, row in enumerate(vectors + 0.0)}
+            chosen = [places[row.tobytes()] for row in distinct]
+            distinct = self.marginal_vectors(exact=True)[chosen]
+        return Points(distinct, self.game.players, "vertex")
 
     def to_latex(self, *, decimals: int | None = None) -> str:
         """Return a LaTeX table with a row for each vertex, as `cgt.to_latex` describes."""
-        vertices = self.vertices()
-        columns = zip(self.game.players, vertices.T, strict=True)
-        return latex_table("vertex", range(1, len(vertices) + 1), columns, decimals=decimals)
+        return self.vertices().to_latex(decimals=decimals)
 
     def __contains__(self, x: Any) -> bool:
         return bool(self.check(x))
@@ -119,16 +124,21 @@ def weber_set(game: Game) -> WeberSet:
     Examples
     --------
     >>> weber_set(Game.from_dict({"A": 6, "B": 12, ("A", "B"): 20})).vertices()
-    array([[ 6., 14.],
-           [ 8., 12.]])
+       A   B
+    1  6  14
+    2  8  12
     """
     require_game(game)
     return WeberSet(game)
 
 
-def _marginal_vectors(worths: Floats, orders: Ints) -> Floats:
+def _orders(players: Players) -> list[tuple[Player, ...]]:
+    return list(permutations(players))
+
+
+def _marginal_vectors(worths: Array, orders: Ints) -> Array:
     added = np.diff(worths[np.cumsum(1 << orders, axis=-1)], prepend=0)
-    vectors = np.empty(orders.shape)
+    vectors = np.empty(orders.shape, worths.dtype)
     np.put_along_axis(vectors, orders, added, axis=-1)
     return vectors
 

@@ -62,6 +62,11 @@ class Inequalities:
         summed = self.rows.coefficients @ (types[:, None] == np.arange(types.max() + 1))
         return replace(self, rows=Rows(summed, self.rows.worths, 0))
 
+    def in_floats(self) -> Inequalities:
+        """Return the same constraints, rounded."""
+        rows = Rows.of(self.rows.matrix.astype(np.float64))
+        return replace(self, rows=rows, factors=self.factors.astype(np.float64))
+
     def shifted(self, shift: Array) -> Inequalities:
         """Restate the rows for the variables ``x + shift``."""
         rows = self.rows

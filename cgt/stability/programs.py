@@ -222,11 +222,15 @@ class GameProgram(NamedTuple):
 
     def lexicographic_minimum(self) -> Allocation:
         """Solve stage by stage, and return the allocation."""
+        return self.stages()[0]
+
+    def stages(self) -> tuple[Allocation, list[Solution]]:
+        """Solve stage by stage, and return the allocation with each stage's solution."""
         problem = self.problem
         solve_stages = partial(solve_lexicographic, solver=problem.solver, exact=problem.exact)
         stages = self._run(solve_stages, self._start_clock())
         solvers = " and ".join(dict.fromkeys([stage.method for stage in stages]))
-        return self.allocation(stages[-1].x, self._method(solvers))
+        return self.allocation(stages[-1].x, self._method(solvers)), stages
 
     def _start_clock(self) -> Progress | None:
         return None if self.problem.deadline is None else Progress(self.problem.deadline)

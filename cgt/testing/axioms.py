@@ -14,7 +14,7 @@ from ..model.allocation import Allocation
 from ..model.coalitions import masks_in_order, show_coalition
 from ..model.game import Game
 from ..model.table import TableGame
-from ..model.text import show_number, text_table
+from ..model.text import show_fraction, text_table
 from ..properties.simple import is_simple
 from ..stability.least_core import least_core
 from ..transforms.reduction import davis_maschler_reduced_game
@@ -65,11 +65,13 @@ class Counterexample:
     def __repr__(self) -> str:
         coalitions = [self.game.decode(mask) for mask in masks_in_order(self.game.n, "size")[1:]]
         columns = {
-            f"game {k}": [game(s) if s <= set(game.players) else "" for s in coalitions]
+            f"game {k}": [
+                show_fraction(game(s)) if s <= set(game.players) else "" for s in coalitions
+            ]
             for k, game in enumerate(self.games, 1)
         }
         answers = [
-            f"{name} gives " + ", ".join(f"{p}: {show_number(share)}" for p, share in x.items())
+            f"{name} gives " + ", ".join(f"{p}: {show_fraction(share)}" for p, share in x.items())
             for name, x in zip(columns, self.allocations, strict=True)
         ]
         table = text_table(list(map(show_coalition, coalitions)), columns)
@@ -142,7 +144,7 @@ class Trial:
     def mismatch(self, what: str, found: float, expected: float, why: str = "") -> str | None:
         """Describe two numbers that should be equal, unless they are."""
         if self.exceeds(abs(found - expected), 0):
-            return f"{what} {show_number(found)}, not {show_number(expected)}{why}"
+            return f"{what} {show_fraction(found)}, not {show_fraction(expected)}{why}"
         return None
 
     def first_mismatch(self, found: Floats, expected: Floats, why: str) -> str | None:
@@ -223,8 +225,8 @@ def _objection(t: Trial, worths: Floats, masks: Array) -> str | None:
     if not t.exceeds(excess[worst], 0):
         return None
     return (
-        f"{show_coalition(t.case.game.decode(worst))} gets {show_number(paid[worst])}, "
-        f"and does better alone with {show_number(worths[worst])}"
+        f"{show_coalition(t.case.game.decode(worst))} gets {show_fraction(paid[worst])}, "
+        f"and does better alone with {show_fraction(worths[worst])}"
     )
 
 
@@ -245,7 +247,7 @@ def _falls(t: Trial, worths: Floats, watched: int, why: str) -> str | None:
     before, after = t.solve(t.case.game), t.solve(worths)
     for i in np.flatnonzero(rows_of(watched, t.n)):
         if t.exceeds(before[i], after[i]):
-            change = f"from {show_number(before[i])} to {show_number(after[i])}"
+            change = f"from {show_fraction(before[i])} to {show_fraction(after[i])}"
             return f"player {t.players[i]!r} falls {change} in game 2, though {why}"
     return None
 

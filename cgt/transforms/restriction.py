@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from ..base.errors import GameError
 from ..model.capabilities import Capabilities, LazyProperties, ask
 from ..model.game import Game, require_game
 from ..model.listed import ListedGame
-from ..model.oracles import ask_between
+from ..model.oracles import ask_oracle, best_between
 from ..model.settled import Settled
 from ..model.table import TableGame
 from .derived import DerivedGame
@@ -120,7 +121,8 @@ class _Subgame(DerivedGame):
         def best(allowed: Bools, settled: Settled | None) -> Bools:
             point, nobody, allowed = map(self._widened, (x, ~everyone, allowed))
             settled = settled and settled.among(self._kept, source.n)
-            return ask_between(source, point, nobody, allowed, settled, deadline)[:, self._kept]
+            ask_all = partial(ask_oracle, source, settled=settled, deadline=deadline)
+            return best_between(source, ask_all, point, nobody, allowed)[:, self._kept]
 
         if not (found := best(everyone, settled))[0].all():
             return found

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..base.arrays import Array
 from ..base.errors import GameError, UndefinedError
 from ..model.allocation import Allocation, closed_form_first, offered_allocation
 from ..model.game import Game, require_game
@@ -25,9 +26,7 @@ def proportional_value(game: Game, weights: Any, *, exact: bool = False) -> Allo
     [5.0, 15.0]
     """
     require_game(game)
-    weights = game.align(weights, exact=exact)
-    if weights.min() < 0 or not weights.any():
-        raise GameError("the weights must be non-negative, and at least one must be positive")
+    weights = _read_weights(game, weights, exact)
     by_label = dict(zip(game.players, weights, strict=True))
     if offered := offered_allocation(game, "proportional_value", exact=exact, weights=by_label):
         return offered
@@ -35,11 +34,14 @@ def proportional_value(game: Game, weights: Any, *, exact: bool = False) -> Allo
     return Allocation(game.players, weights / weights.sum() * grand, "proportional division")
 
 
-@closed_form_first
-def equal_surplus_value(game: Game, *, exact: bool = False) -> Allocation:
+def equal_surplus_value(game: Game, *, weights: Any = None, exact: bool = False) -> Allocation:
     """Give each player v({i}), and an equal share of what remains of v(N).
 
     It is also called the centre of the imputation set (CIS).
+
+    With non-negative `weights`, the remainder is shared in proportion to them. If it is positive,
+    that is the weighted Nash bargaining solution with transfers: the efficient x that maximises the
+    product of ``(x[i] - v({i})) ** weights[i]``.
 
     See Also
     --------
@@ -53,9 +55,18 @@ def equal_surplus_value(game: Game, *, exact: bool = False) -> Allocation:
     --------
     >>> list(equal_surplus_value(Game.from_vector([1, 2, 3, 4, 5, 6, 9], order="size")))
     [2.0, 3.0, 4.0]
+    >>> list(equal_surplus_value(Game.from_vector([1, 2, 7], order="size"), weights=[3, 1]))
+    [4.0, 3.0]
     """
-    ends = extremes_of(game, exact)
-    return _topped_up(game, ends.alone, [1] * game.n, ends.grand, "equal surplus division")
+    require_game(game)
+    if weights is None and (
+        offered := offered_allocation(game, "equal_surplus_value", exact=exact)
+    ):
+        return offered
+    shares = [1] * game.n if weights is None else _read_weights(game, weights, exact).tolist()
+    ends = extremes_of(game, exact, with_utopia=False)
+    method = f"{'equal' if weights is None else 'weighted'} surplus division"
+    return _topped_up(game, ends.alone, shares, ends.grand, method)
 
 
 @closed_form_first
@@ -171,6 +182,13 @@ def _between_extremes(
             "alternate_cost_avoided_value applies its formula all the same."
         )
     return _topped_up(game, ends.alone, gaps, ends.grand, method)
+
+
+def _read_weights(game: Game, weights: Any, exact: bool) -> Array:
+    aligned = game.align(weights, exact=exact)
+    if aligned.min() < 0 or not aligned.any():
+        raise GameError("the weights must be non-negative, and at least one must be positive")
+    return aligned
 
 
 def _topped_up(

@@ -209,3 +209,8 @@ def test_weights_that_no_rule_uses_are_drawn_or_refused(run, file, tmp_path):
     command = ["power", states, "-q", "votes=3", "-q", "members=2", "--weight", "people"]
     assert "--weight does not apply" in run(*command, status=1)
     assert run(*command, "--plot", tmp_path / "power.svg").startswith("3 voters.")
+
+
+def test_a_list_in_which_most_cannot_go_alone_gets_its_structure(run, file):
+    routes = file("route,cost\n1+2,10\n3+4,12\n2+3,7\n1+4,9\n1,8\n")
+    assert "{1, 4}, {2, 3}, with 16" in run("solve", routes, "--missing", "infeasible")

@@ -21,7 +21,15 @@ from tests.cgt.stability.cases import Scanning
 
 # These have tests of the same kind beside their own.
 ELSEWHERE = {"plot", "ocf", "hedonic", "base", "engine", "sweeps"}
-ELSEWHERE |= {"read_game", "read_games", "read_voting", "sniff", "from_model", "from_pulp"}
+ELSEWHERE |= {
+    "read_game",
+    "read_games",
+    "read_voting",
+    "sniff",
+    "report",
+    "from_model",
+    "from_pulp",
+}
 ELSEWHERE |= {"attribution", "ownership", "r_squared", "Game.from_function", "Game.tabulate"}
 HOOKS = {"closed_form", "largest_excess"}  # which the library calls, and not the user
 
@@ -65,11 +73,12 @@ def of(instance, *arguments):
 
 class Careless(Scanning):
     def largest_excess(self, x):
-        return {int(np.argmin(x))}
+        is_hurried = np.ptp(x) > 4  # which it is not at the first point, the prenucleolus
+        return {int(np.argmax(x))} if is_hurried else super().largest_excess(x)
 
 
 def partition_game():
-    return cgt.externalities.PartitionGame.from_function(lambda S, P: len(S) / len(P), 3)
+    return cgt.externalities.PartitionGame.from_function(lambda P: [len(S) / len(P) for S in P], 3)
 
 
 CALLS = {
@@ -87,6 +96,14 @@ CALLS = {
     "estimate_owen": on([range(7), range(7, 14)], among=[LARGE], budget=200),
     "allocation_spread": once(GAINS, cgt.shapley_value, 0.1, samples=5),
     "worth_sensitivity": once(GAINS, cgt.shapley_value),
+    "explain": on([4, 5, 7], 0, among=[GAINS]),
+    "Core.vertices": of(cgt.core(GAINS / 7)),
+    **dict.fromkeys(
+        ["WeberSet.vertices", "WeberSet.marginal_vectors"], of(cgt.weber_set(GAINS / 7))
+    ),
+    "Points.to_latex": of(cgt.core(GAINS / 7).vertices()),
+    "NucleolusStages.to_latex": of(cgt.nucleolus_stages(GAINS / 7)),
+    "Explanation.sentences": of(cgt.explain(GAINS, [4, 5, 7], 0)),
     "are_interchangeable": on(0, 1),
     "is_null_player": on(0),
     "semivalue": on([0.25] * 3),
@@ -119,7 +136,7 @@ CALLS = {
     "Game.to_vector": once(GAINS, order="size"),
     "Game.worths": of(GAINS, np.eye(3, dtype=bool)),
     "PartitionGame.from_dict": once({("A", "B"): [1, 2], (("A", "B"),): [5]}),
-    "PartitionGame.from_function": once(lambda S, P: len(S), 2),
+    "PartitionGame.from_function": once(lambda P: list(map(len, P)), 2),
     "stable_coalitions": once(lambda S: [len(S) ** 2 - i * (i in S) * 5 for i in range(3)], 3),
     "value": once(partition_game(), "albizuri"),
     "AssignmentGame.best_for": of(games.assignment([[1, 2], [3, 1]]), "rows"),
@@ -144,7 +161,7 @@ CALLS = {
     "travelling_salesman": once([[0, 1, 2, 3], [1, 0, 4, 5], [2, 4, 0, 6], [3, 5, 6, 0]]),
     "weighted_voting": once([2, 1, 1], quota=2) + once([2, 1, 1], share=0.5, total=6),
     "check_axioms": once(cgt.equal_surplus_value, max_examples=20),
-    "check_oracle": once(games.glove(2, 2), points=2) + once(Careless(LARGE.tabulate())),
+    "check_oracle": once(games.glove(2, 2), points=2) + once(Careless(GAINS)),
 }
 VALUES = {
     **dict.fromkeys(["strict", "per_capita", "proper_only", "maximize"], [True]),  # noqa: RUF024
@@ -183,6 +200,7 @@ VALUES = {
     "tol": [0.3, 20],
     "total": [20],
     "value": ["banzhaf"],
+    "weights": [[1, 2, 3]],
     "what": ["the teams"],
     "worths": [integers(70, 90)],
 }

@@ -16,7 +16,7 @@ from ...engine.excess.span import Span
 from ...model.allocation import offered_allocation
 from ...model.capabilities import SearchStopped, ask
 from ...model.game import Game
-from ...model.oracles import ask_between, ask_oracle
+from ...model.oracles import ask_oracle, best_between
 from ...model.settled import Settled
 from .source import Ranking, Route, RowSource, Solve, Terms, Ties, first_of_each
 
@@ -131,7 +131,7 @@ class OracleSource(RowSource):
         In part i, a coalition agrees with the one taken out on the players before i, and not on i.
         """
         assert top is not None
-        n, turn = self.game.n, count()
+        n, turn, ask_all = self.game.n, count(), partial(ask_oracle, self.game, deadline=deadline)
         parts: list[tuple[float, int, Bools, int]] = []  # the best of each, and who is fixed in it
 
         def add_part(row: Bools, fixed: int) -> None:
@@ -139,7 +139,7 @@ class OracleSource(RowSource):
                 deadline.check()
             free = np.arange(n) >= fixed
             if fixed < n:
-                row = ask_between(self.game, x, row & ~free, row | free, deadline=deadline)[0]
+                row = best_between(self.game, ask_all, x, row & ~free, row | free)[0]
             if 0 < row.sum() < n:
                 excess = self._ranking(row[None], x, -np.inf, 1).excesses[0]
                 heapq.heappush(parts, (-excess, next(turn), row, fixed))

@@ -60,6 +60,10 @@ def numbers(name, game, table, **options):
     answer = getattr(cgt, name)(game, *route_table.arguments(name, game), **options)
     if isinstance(answer, cgt.Core):
         return [*answer.bounds().lower, *answer.bounds().upper]
+    if isinstance(answer, cgt.Explanation):
+        return [answer.lower, answer.upper, answer.if_more.excess, answer.if_less.excess]
+    if isinstance(answer, cgt.NucleolusStages):
+        return [*answer.allocation, *(stage.excess for stage in answer.stages)]
     if isinstance(answer, pd.DataFrame):
         return answer.select_dtypes(exclude=bool).iloc[:, -4:].to_numpy().ravel().tolist()
     for field in ("subsidy", "epsilon"):
@@ -102,7 +106,10 @@ def test_each_cell_gives_the_answer_of_the_table(name, route, option):
 
 @pytest.mark.parametrize(
     "name",
-    sorted({name for name, _, option in CELLS if option == "constraints"} - {"verify_nucleolus"}),
+    sorted(
+        {name for name, _, option in CELLS if option == "constraints"}
+        - {"verify_nucleolus", "explain"}
+    ),
 )
 def test_a_constraint_holds_in_each_concept_s_answer(name):
     concept, table = getattr(cgt, name), table_for(name, "cost")

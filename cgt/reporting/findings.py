@@ -1,0 +1,160 @@
+"""What a report says, found part by part within one time limit."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from ..base.arrays import Floats
+from ..base.deadline import Deadline
+from ..base.errors import TimeLimitError, TooLargeError, UndefinedError
+from ..comparison import compare
+from ..engine.excess.stages import Solver
+from ..model.allocation import Allocation
+from ..model.coalitions import Coalition
+from ..model.game import Game
+from ..stability.constraints import Constraints
+from ..stability.explanation import Explanation, explanation, worth_of
+from ..stability.largest_excess import check_constraints, check_efficiency
+from ..stability.least_core import LeastCore, solve_least_core
+from ..stability.programs import Problem, pose, tolerance_at
+from ..stability.region import CoreRegion, is_empty
+from ..stability.sources.choice import Needs, RouteLike
+
+Found = TypeVar("Found")
+
+_CLOSEST = 8
+_MAX_EXPLAINED = 200
+
+
+class Group(NamedTuple):
+    """A coalition's share of the allocation, its own worth, and how much better off it is here."""
+
+    coalition: Coalition
+    share: float
+    alone: float
+    margin: float
+
+
+class Omission(NamedTuple):
+    """A part that is left out, with the reason in plain words and in the library's."""
+
+    part: str
+    reason: str
+    detail: str
+
+
+_REASONS: dict[type[Exception], str] = {
+    TimeLimitError: "it did not finish in the time allowed",
+    TooLargeError: "it would take too long to compute",
+    UndefinedError: "it is not defined for these figures",
+}
+
+
+class Findings:
+    """The facts about an allocation. One that could not be afforded is None, and is `omitted`."""
+
+    def __init__(
+        self,
+        game: Game,
+        bills: Allocation,
+        constraints: Constraints,
+        solver: Solver,
+        route: RouteLike,
+        deadline: Deadline,
+    ) -> None:
+        self.game, self.bills, self._deadline = game, bills, deadline
+        self.shares = game.align(bills.unrounded)
+        self.omitted: list[Omission] = []
+        self.total = float(game._grand_worth())
+        self.alone = [worth_of(game, np.arange(game.n) == i) for i in range(game.n)]
+        self.tolerance = tolerance_at(game, self.shares, None)
+        self.adds_up = bool(check_efficiency(game, self.shares, self.tolerance))
+        self.broken_constraint: str | None = None
+        self.closest: list[Group] | None = None
+        self.least: LeastCore | None = None
+        self.ranges: Floats | None = None
+        self.reasons: list[Explanation] | None = None
+        self.rules: dict[str, tuple[Floats, bool]] = {}
+        self.has_stable_split: bool | None = None
+        try:
+            problem = pose(game, constraints, False, solver, self._seconds(1 / 2), route)
+        except (TooLargeError, TimeLimitError) as error:
+            self._omit("The check of stability, the reasons and the other rules", error)
+            return
+        self._problem = problem
+        meets = check_constraints(game, problem.constraints, self.shares, self.tolerance)
+        self.broken_constraint = None if meets else str(meets.witness)
+        self.closest = self._within("The check of stability", 1 / 2, self._closest)
+        self.least = self._within("Whether any split is stable", 1 / 3, self._least)
+        if self.has_stable_split:
+            self.ranges = self._within("Each member's stable range", 1 / 2, self._ranges)
+        self.reasons = self._within("The reasons for each member", 1 / 2, self._reasons)
+        self.rules = self._within("The other rules", 1, self._rules) or {}
+
+    @property
+    def is_stable(self) -> bool | None:
+        """Whether no group would leave."""
+        return None if self.closest is None else not self.objecting
+
+    @property
+    def objecting(self) -> list[Group]:
+        """Those of the closest groups that would leave."""
+        return [group for group in self.closest or [] if group.margin < -self.tolerance]
+
+    def _seconds(self, part: float) -> float | None:
+        return None if (left := self._deadline.seconds_left) == np.inf else part * left
+
+    def _omit(self, part: str, error: Exception) -> None:
+        reason = next(text for kind, text in _REASONS.items() if isinstance(error, kind))
+        self.omitted.append(Omission(part, reason, str(error)))
+
+    def _within(self, part: str, share: float, find: Callable[[Problem], Found]) -> Found | None:
+        """Find one part in a share of the time that is left, or note why it is left out."""
+        seconds = self._seconds(share)
+        try:
+            return find(
+                self._problem._replace(deadline=None if seconds is None else Deadline(seconds))
+            )
+        except tuple(_REASONS) as error:
+            self._omit(part, error)
+            return None
+
+    def _closest(self, problem: Problem) -> list[Group]:
+        if self.game.n == 1:
+            return []
+        rows, excesses = problem.largest(self.shares, top=_CLOSEST)
+        try:  # an oracle's first answer need hold only the closest of all
+            deadline = None if problem.deadline is None else problem.deadline.share(1 / 4)
+            ranking = problem._replace(deadline=deadline).needing(Needs(top=_CLOSEST))
+            with ranking.running():
+                rows, excesses = ranking.source.ranked(self.shares, _CLOSEST, False, deadline)
+        except (TimeLimitError, TooLargeError):
+            rows, excesses = rows[:1], excesses[:1]
+        shares, worths = rows @ self.shares, problem.game.worths(rows)
+        return list(map(Group, map(self.game.decode, rows), shares, worths, -excesses))
+
+    def _least(self, problem: Problem) -> LeastCore:
+        least = solve_least_core(problem)
+        self.has_stable_split = not is_empty(problem.game, least, 0)
+        return least
+
+    def _ranges(self, problem: Problem) -> Floats:
+        assert self.least is not None
+        return np.sort(CoreRegion.of(problem, 0.0, self.least).ranges())
+
+    def _reasons(self, problem: Problem) -> list[Explanation]:
+        if self.game.n > _MAX_EXPLAINED:
+            raise TooLargeError(f"they are given for {_MAX_EXPLAINED} members at most")
+        limits: Any = [None] * self.game.n if self.ranges is None else self.ranges
+        found = [explanation(problem, self.shares, i, own) for i, own in enumerate(limits)]
+        return [replace(own, share=bill) for own, bill in zip(found, self.bills, strict=True)]
+
+    def _rules(self, problem: Problem) -> dict[str, tuple[Floats, bool]]:
+        seconds = None if problem.deadline is None else problem.deadline.seconds_left
+        frame = compare(self.game, solver=problem.solver, time_limit=seconds, route=problem.source)
+        for name, detail in frame.attrs["omitted"].items():
+            self.omitted.append(Omission(name, "it is not defined here, or out of reach", detail))
+        shares = frame.iloc[:, :-2].to_numpy(np.float64)
+        return dict(zip(frame.index, zip(shares, frame["in_core"], strict=True), strict=True))

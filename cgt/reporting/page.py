@@ -1,0 +1,197 @@
+"""Writing a report as one HTML file."""
+
+from __future__ import annotations
+
+from functools import partial
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ..base.arrays import Floats
+from ..base.checks import require_count
+from ..base.deadline import Deadline
+from ..base.errors import GameError, UndefinedError
+from ..base.files import replace_atomically
+from ..engine.excess.stages import Solver
+from ..model.allocation import Allocation, AllocationLike
+from ..model.game import Game, require_game
+from ..stability.constraints import Constraints
+from ..stability.explanation import show_amount, show_group
+from ..stability.nucleolus import nucleolus, prenucleolus
+from ..stability.sources.choice import RouteLike
+from .findings import Findings
+
+
+class Rule(NamedTuple):
+    """A solution concept's name and idea, for a lay reader."""
+
+    name: str
+    idea: str
+
+
+RULES = {
+    "nucleolus": Rule(
+        "Nucleolus",
+        "It makes the group that gains least from joining as well off as it can be, then the next "
+        "such group, and so on. No member does worse than alone.",
+    ),
+    "prenucleolus": Rule(
+        "Prenucleolus",
+        "It makes the group that gains least from joining as well off as it can be, then the next "
+        "such group, and so on, even if a member then does worse than alone.",
+    ),
+    "shapley_value": Rule(
+        "Shapley value",
+        "Each member's share is what it adds on joining, averaged over all orders of joining.",
+    ),
+    "per_capita_nucleolus": Rule(
+        "Per-capita nucleolus", "As the nucleolus, but it compares the groups' gains per member."
+    ),
+    "tau_value": Rule(
+        "Tau value", "Each member gets the same part of the way from its worst case to its best."
+    ),
+    "gately_point": Rule(
+        "Gately point",
+        "For each member, what the others would lose by its leaving is the same multiple of what "
+        "it would lose itself.",
+    ),
+    "equal_surplus_value": Rule("Equal gains", "Each member gains the same amount from joining."),
+}
+
+
+def report(
+    game: Game,
+    path: str | PathLike[str],
+    *,
+    allocation: AllocationLike | None = None,
+    title: str | None = None,
+    decimals: int = 2,
+    constraints: Constraints = None,
+    solver: Solver = None,
+    time_limit: float | None = 60,
+    route: RouteLike = None,
+) -> Path:
+    """Write one HTML page about an allocation, for a reader who knows no game theory.
+
+    The page has the bills, each member's saving, whether any group would leave, the reasons for
+    each share, and the other main rules side by side. It loads nothing from outside.
+
+    Parameters
+    ----------
+    path
+        The file, whose name ends in ``.html``. One that exists is replaced.
+    allocation
+        By default the `nucleolus`, or the `prenucleolus` if there is no imputation.
+    title
+        The page's heading.
+    decimals
+        The bills are rounded to these, and still add up. The verdict is about the unrounded ones.
+    constraints, solver, route
+        As in `nucleolus`. The other rules do not follow the `constraints`.
+    time_limit
+        The seconds for the whole page. A part that is not found in time is left out, and the page
+        says so. If that is the default allocation, it is a `TimeLimitError`.
+
+    See Also
+    --------
+    explain, compare : Two of its parts, as data.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> taxi = Game.from_dict({"Ann": 6, "Bo": 12, ("Ann", "Bo"): 14}, kind="cost")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     page = report(taxi, Path(folder, "taxi.html")).read_text(encoding="utf-8")
+    >>> "Ann pays 4.00." in page
+    True
+    """
+    require_game(game)
+    path, deadline = require_page(path), Deadline(time_limit)
+    require_count("decimals", decimals, 0)
+    rule = None
+    if allocation is None:
+        options: dict[str, Any] = {"constraints": constraints, "solver": solver, "route": route}
+        try:
+            rule, allocation = "nucleolus", nucleolus(game, time_limit=time_limit, **options)
+        except UndefinedError:
+            left = None if time_limit is None else deadline.seconds_left
+            rule, allocation = "prenucleolus", prenucleolus(game, time_limit=left, **options)
+    given = getattr(allocation, "allocation", allocation)
+    method = given.method if isinstance(given, Allocation) else "given"
+    x = Allocation(game.players, game.align(getattr(given, "unrounded", None) or given), method)
+    found = Findings(game, round(x, decimals), constraints, solver, route, deadline)
+    rules = {name: found.rules[name] for name in RULES if name in found.rules}
+    same = [
+        name for name, (shares, _) in rules.items() if _agree(shares, x.values, found.tolerance)
+    ]
+    twins = [rules[name][0] for name in ("nucleolus", "prenucleolus") if name in rules]
+    if len(twins) == 2 and _agree(twins[0], twins[1], found.tolerance):
+        del rules["prenucleolus"]
+
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["amount"] = partial(show_amount, decimals=decimals)
+    environment.filters["group"] = partial(show_group, players=game.players)
+    environment.filters["bills"] = partial(_bills, game, decimals)
+    page = environment.get_template("report.html.jinja").render(
+        game=game,
+        found=found,
+        title=title,
+        decimals=decimals,
+        method=method,
+        rule=rule or next(iter(same), None),
+        is_constrained=constraints is not None,
+        rules=rules,
+        names=RULES,
+        gains=_gains(found),
+        margins=_places(np.array([[0, group.margin] for group in found.closest or []]), found),
+        version=version("coalitional-games"),
+    )
+    with replace_atomically(path) as temporary:
+        temporary.write_text(page, encoding="utf-8", errors="xmlcharrefreplace")
+    return path
+
+
+def require_page(path: str | PathLike[str]) -> Path:
+    """Refuse, before any work, a file that is no web page or has no folder."""
+    page = Path(path)
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise GameError(f"cannot write a report to {page}: its name must end in .html")
+    if not page.parent.is_dir():
+        raise GameError(f"cannot write a report to {page}: there is no folder {page.parent}")
+    return page
+
+
+def _agree(first: Any, second: Any, tolerance: float) -> bool:
+    return bool(np.abs(first - second).max() <= tolerance)
+
+
+def _bills(game: Game, decimals: int, shares: Any) -> list[float]:
+    return list(round(Allocation(game.players, shares, ""), decimals))
+
+
+def _gains(found: Findings) -> dict[str, Any] | None:
+    """Place each member's gain from joining, and its stable range, on one axis."""
+    if None in found.alone:
+        return None
+    sign, alone = found.game.sign, np.array(found.alone, dtype=np.float64)[:, None]
+    gains = sign * (found.shares[:, None] - alone)
+    spans = gains[:, [0, 0]] if found.ranges is None else np.sort(sign * (found.ranges - alone))
+    numbers = np.hstack([gains, spans, 0 * gains])
+    return {"least": numbers.min(), "most": numbers.max(), "places": _places(numbers, found)}
+
+
+def _places(numbers: Floats, found: Findings) -> list[list[float]]:
+    """Place numbers, with 0 among them, on an axis from 0 to 100. Rounding errors stay unseen."""
+    least, most = numbers.min(initial=0), numbers.max(initial=0)
+    places = 100 * (numbers - least) / (max(most - least, 100 * found.tolerance) or 1)
+    return places.round(2).tolist()  # type: ignore[no-any-return]

@@ -1,0 +1,229 @@
+"""Why one player has the share that it has."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, field
+from html import escape
+from typing import NamedTuple
+
+import numpy as np
+
+from ..base.arrays import Bools, Floats
+from ..base.errors import UndefinedError
+from ..base.tolerances import ROUNDING
+from ..engine.excess.stages import Solver
+from ..model.allocation import AllocationLike
+from ..model.coalitions import Coalition, Player
+from ..model.game import Game, Kind
+from ..model.oracles import best_between
+from ..model.players import Players
+from ..model.result import Result
+from ..transforms.extremes import worth_noise
+from .constraints import Constraints
+from .least_core import solve_least_core
+from .programs import Problem, pose
+from .region import CoreRegion, is_empty
+from .sources.choice import RouteLike
+
+
+class Objector(NamedTuple):
+    """A coalition with its excess. It objects already if that is positive."""
+
+    coalition: Coalition
+    excess: float
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation(Result):
+    """The result of `explain`. It prints as plain words, and its fields hold the same as data.
+
+    Attributes
+    ----------
+    player, share
+        The player, and its payoff or cost share.
+    alone
+        Its own worth or cost. None if it cannot stand alone.
+    adds
+        What the total rises by when it joins the others. None if they cannot do without it.
+    lower, upper
+        Its range in the core. None if the core is empty.
+    if_more, if_less
+        The coalition nearest to objecting, among those whom a larger share for this player would
+        harm, and the same for a smaller share. None if there is no such coalition.
+    method
+        The route that found them.
+    """
+
+    player: Player
+    share: float
+    alone: float | None
+    adds: float | None
+    lower: float | None
+    upper: float | None
+    if_more: Objector | None
+    if_less: Objector | None
+    method: str
+    kind: Kind = field(repr=False)
+    players: Players = field(repr=False)
+
+    def sentences(self, *, decimals: int | None = None) -> list[str]:
+        """Return the explanation in plain words, with six digits unless `decimals` is given."""
+
+        def show(amount: float) -> str:
+            return show_amount(amount, decimals)
+
+        name, is_cost = str(self.player), self.kind == "cost"
+        pays, paid, total = ("pays", "paid", "cost") if is_cost else ("gets", "got", "worth")
+        said = [f"{name} {pays} {show(self.share)}."]
+        if self.alone is not None:
+            gain = (self.share - self.alone) * (-1 if is_cost else 1)
+            verb = "loses" if gain < 0 else "saves" if is_cost else "gains"
+            said += [
+                f"Alone it would {pays[:-1]} {show(self.alone)}, so it {verb} {show(abs(gain))}."
+            ]
+        if self.adds is not None:
+            change = "lowers" if self.adds < 0 else "raises"
+            said += [
+                f"By joining the others it {change} the total {total} by {show(abs(self.adds))}."
+            ]
+        if self.lower is not None and self.upper is not None:
+            lower, upper = show(self.lower), show(self.upper)
+            span = lower if lower == upper else f"between {lower} and {upper}"
+            said += [f"In every split that no group would leave, it {pays} {span}."]
+        for way, objector in ("more", self.if_more), ("less", self.if_less):
+            if objector is not None:
+                group, margin = show_group(objector.coalition, self.players), -objector.excess
+                standing = f"it is {show(margin)} better off than on its own"
+                if float(show(margin).replace(",", "")) == 0:
+                    standing = "it is no better off than on its own"
+                elif margin < 0:
+                    standing = f"it would already be {show(-margin)} better off on its own"
+                who = group if len(objector.coalition) == 1 else f"the group of {group}"
+                said += [f"If {name} {paid} {way}, the nearest to objecting is {who}: {standing}."]
+        return said
+
+    def __repr__(self) -> str:
+        return "\n".join(self.sentences())
+
+    def _repr_html_(self) -> str:
+        return f"<p>{'<br>'.join(map(escape, self.sentences()))}</p>"
+
+
+def explain(
+    game: Game,
+    x: AllocationLike,
+    player: Player,
+    *,
+    constraints: Constraints = None,
+    solver: Solver = None,
+    time_limit: float | None = None,
+    route: RouteLike = None,
+) -> Explanation:
+    """Say why a player has its share of `x`, in plain words and as data.
+
+    It gives the player's own worth or cost, what it adds to the total, and its range in the core.
+    It also names the proper coalition of the largest excess that has the player, and the one that
+    does not. In a cost game the first is the nearest to objecting if the player paid more, and the
+    second if it paid less, since the others would make up the difference.
+
+    The options are those of `core`. The `constraints` narrow the player's range.
+
+    See Also
+    --------
+    report : The same for every player, on one page.
+
+    Examples
+    --------
+    >>> taxi = Game.from_dict({"Ann": 6, "Bo": 12, ("Ann", "Bo"): 14}, kind="cost")
+    >>> explain(taxi, {"Ann": 3, "Bo": 11}, "Ann")
+    Ann pays 3.
+    Alone it would pay 6, so it saves 3.
+    By joining the others it raises the total cost by 2.
+    In every split that no group would leave, it pays between 2 and 6.
+    If Ann paid more, the nearest to objecting is Ann: it is 3 better off than on its own.
+    If Ann paid less, the nearest to objecting is Bo: it is 1 better off than on its own.
+    """
+    problem = pose(game, constraints, False, solver, time_limit, route)
+    shares, (position,) = game.align(x), game.players.locate([player])
+    least, limits = solve_least_core(problem), None
+    if not is_empty(problem.game, least, 0):
+        region, unit = CoreRegion.of(problem, 0.0, least), np.eye(1, game.n, position)[0]
+        limits = np.array([_extreme(region, way * unit) for way in (1, -1)])
+    return explanation(problem, shares, position, limits)
+
+
+def _extreme(region: CoreRegion, costs: Floats) -> float:
+    try:
+        return float(np.abs(costs) @ region.minimum(costs).values)
+    except UndefinedError:  # a list without singletons may leave a share unbounded
+        return -float(costs.sum()) * math.inf
+
+
+def explanation(problem: Problem, x: Floats, position: int, limits: Floats | None) -> Explanation:
+    """Explain one share, given its least and its largest value in the core."""
+    game, own = problem.game, np.arange(problem.game.n) == position
+    alone, others = worth_of(game, own), worth_of(game, ~own)
+    total = float(problem.source.total(False, problem.deadline))
+    objectors = [_objector(problem, x, own, own | ~own), _objector(problem, x, own & ~own, ~own)]
+    if_more, if_less = objectors if game.sign < 0 else objectors[::-1]
+    lower, upper = (None, None) if limits is None else limits.tolist()
+    return Explanation(
+        player=game.players[position],
+        share=x.item(position),
+        alone=alone,
+        adds=None if others is None else total - others,
+        lower=lower,
+        upper=upper,
+        if_more=if_more,
+        if_less=if_less,
+        method=problem.source.label,
+        kind=game.kind,
+        players=game.players,
+    )
+
+
+def worth_of(game: Game, row: Bools) -> float | None:
+    """Return a coalition's worth, or None if it cannot form."""
+    with suppress(UndefinedError):
+        return game.worths(row[None]).item()  # type: ignore[no-any-return]
+    return None
+
+
+def _objector(problem: Problem, x: Floats, required: Bools, allowed: Bools) -> Objector | None:
+    game = problem.game
+    if game.n == 1:
+        return None
+    try:
+        row = best_between(game, lambda y: problem.largest(y).coalitions, x, required, allowed)[0]
+    except UndefinedError:  # no such coalition can form
+        return None
+    excess = game.sign * (game.worths(row[None]).item() - math.fsum(x[row]))
+    is_noise = abs(excess) <= ROUNDING * np.abs(x).sum() + worth_noise(game)
+    return Objector(game.decode(row), 0.0 if is_noise else excess)
+
+
+def show_amount(amount: float, decimals: int | None) -> str:
+    """Write an amount for a lay reader: with `decimals`, or else to six digits.
+
+    Examples
+    --------
+    >>> show_amount(1234.5, 2), show_amount(-1e-9, 2), show_amount(1234567.8, None)
+    ('1,234.50', '0.00', '1,234,568')
+    """
+    if decimals is None:
+        return f"{amount:z,.6g}" if abs(amount) < 1e6 else f"{amount:,.0f}"
+    return f"{round(amount, decimals):z,.{max(decimals, 0)}f}"
+
+
+def show_group(coalition: Coalition, players: Players) -> str:
+    """Name a coalition in words: by its members, or by the few who are not.
+
+    Examples
+    --------
+    >>> town = Players("ABCDE")
+    >>> show_group(frozenset("ABD"), town), show_group(frozenset("ABDE"), town)
+    ('A, B and D', 'everyone but C')
+    """
+    is_most = len(coalition) > len(players) - len(coalition) + 2
+    *first, last = [str(player) for player in players if (player in coalition) != is_most]
+    return "everyone but " * is_most + (f"{', '.join(first)} and {last}" if first else last)

@@ -1,0 +1,100 @@
+"""The stages of the nucleolus, and the reasons for a share, checked with arithmetic alone."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import cgt
+from cgt.testing import games
+from tests.cgt.stability.test_routes import behind
+
+ROUTES = st.sampled_from(["table", "list", "oracle", "bounds"])
+
+
+def check_stages(table, working, exact):
+    close = (lambda x: x) if exact else (lambda x: pytest.approx(x, abs=1e-9))
+    excesses = cgt.excesses(table, working.allocation, exact=exact).to_dict()
+    fixed = [table.encode(table.players)]
+    for stage in working.stages:
+        for player in table.players:
+            assert sum(w for S, w in stage.balanced.items() if player in S) == close(1)
+        assert stage.weights and min(stage.balanced.values()) > 0
+        assert all(excesses[S] == close(stage.excess) for S in stage.weights)
+        assert all(len(S) == 1 and excesses[S] == close(0) for S in stage.bounds)
+        rank = np.linalg.matrix_rank(fixed)
+        for S, excess in excesses.items():
+            if excess > stage.excess + 1e-9:
+                assert np.linalg.matrix_rank([*fixed, table.encode(S)]) == rank
+        fixed += [table.encode(S) for S in stage.weights | stage.bounds]
+        assert {row.tobytes() for row in fixed} >= {
+            table.encode(S).tobytes() for S in stage.balanced
+        }
+    assert np.linalg.matrix_rank(fixed) == table.n
+    levels = [stage.excess for stage in working.stages]
+    assert levels == sorted(set(levels), reverse=True)
+
+
+@given(games(min_players=2, kind=None), ROUTES, st.booleans(), st.booleans())
+def test_the_stages_prove_the_nucleolus(table, route, exact, bounded):
+    exact &= route in ("table", "list")
+    bounded &= not cgt.imputations(table).is_empty
+    over, concept = [("preimputations", cgt.prenucleolus), ("imputations", cgt.nucleolus)][bounded]
+    working = cgt.nucleolus_stages(behind(route, table), over=over, exact=exact, route=route)
+    assert np.array(working.allocation) == pytest.approx(np.array(concept(table)), abs=1e-9)
+    check_stages(table, working, exact)
+
+
+def test_the_frame_of_the_stages():
+    skane = cgt.datasets.load("skane")
+    working = cgt.nucleolus_stages(skane, exact=True)
+    frame = working.to_pandas()
+    assert list(frame) == ["stage", "coalition", "excess", "weight"]
+    assert frame.iloc[2].tolist() == [1, frozenset("HKL"), Fraction(-8, 5), 1]
+    assert "HKL" not in working._repr_html_() and r"\{H, K, L\}" in working.to_latex()
+    assert '"-8/5"' in working.to_json()
+    assert cgt.nucleolus_stages(cgt.Game.from_dict({"A": 1})).stages == ()
+
+
+def test_stages_name_players_of_one_type_apart():
+    game = cgt.games.glove(2, 3)
+    check_stages(game.tabulate(), cgt.nucleolus_stages(game, route="oracle"), False)
+
+
+@given(games(min_players=2, kind=None), ROUTES, st.integers(0, 99))
+def test_an_explanation_agrees_with_brute_force(table, route, seed):
+    player, x = seed % table.n, np.random.default_rng(seed).normal(size=table.n) * 5
+    found = cgt.explain(behind(route, table), x, player, route=route)
+    excesses = cgt.excesses(table, x)
+    has = np.array([player in S for S in excesses.index])
+    harmed_by_more = has if table.kind == "cost" else ~has
+    for objector, among in (found.if_more, harmed_by_more), (found.if_less, ~harmed_by_more):
+        assert objector.coalition in excesses[among].index
+        assert objector.excess == pytest.approx(excesses[among].max())
+    others = [p for p in table.players if p != player]
+    assert (found.alone, found.adds) == (table([player]), table(table.players) - table(others))
+    core = cgt.core(table)
+    limits = [None, None] if core.is_empty else [pytest.approx(x[player]) for x in core.bounds()]
+    assert [found.lower, found.upper] == limits
+
+
+def test_an_explanation_of_a_list_leaves_out_what_cannot_form():
+    game = cgt.games.listed({(1, 2): 10, (3, 4): 12, (2, 3): 7, (1, 4): 9, (1,): 8}, kind="cost")
+    found = cgt.explain(game, [4, 3, 4, 5], 2)
+    assert (found.alone, found.adds, found.upper) == (None, None, np.inf)
+    assert found.if_more == ({2, 3}, 0) and "no better off" in repr(found)
+    with pytest.raises(cgt.UnknownPlayerError):
+        cgt.explain(game, [4, 3, 4, 5], 9)
+
+
+def test_the_weighted_surplus_value_maximises_the_nash_product():
+    game = cgt.Game.from_vector([1, 2, 3, 4, 5, 6, 12], order="size", players="ABC")
+    weights = np.array([1, 2, 0.5])
+    x = cgt.equal_surplus_value(game, weights={"C": 0.5, "A": 1, "B": 2}).values
+    rivals = np.random.default_rng(0).dirichlet(np.ones(3), 2000) * 6
+    assert x.sum() == pytest.approx(12)
+    assert np.prod((x - [1, 2, 3]) ** weights) >= np.prod(rivals**weights, axis=1).max()
+    with pytest.raises(cgt.GameError, match="non-negative"):
+        cgt.equal_surplus_value(game, weights=[1, -1, 1])

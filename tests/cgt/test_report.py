@@ -1,0 +1,142 @@
+"""The page for a lay reader, read back as a browser would parse it."""
+
+from html.parser import HTMLParser
+from importlib.metadata import version
+
+import numpy as np
+import pytest
+
+import cgt
+from cgt.cli import main
+from tests.cgt.stability.test_routes import behind, table_for
+
+SKANE = cgt.datasets.load("skane")
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.attributes, self.tables, self.parts, self.cell = set(), set(), [], [], None
+        self.feed(path.read_text(encoding="utf-8"))
+        self.text = " ".join("".join(self.parts).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes.update(name for name, _ in attributes)
+        if tag == "table":
+            self.tables.append([])
+        elif tag == "tr":
+            self.tables[-1].append([])
+        elif tag in ("td", "th"):
+            self.cell = self.tables[-1][-1]
+            self.cell.append("")
+
+    def handle_endtag(self, tag):
+        self.cell = None if tag in ("td", "th") else self.cell
+
+    def handle_data(self, data):
+        self.parts.append(data)
+        if self.cell is not None:
+            self.cell[-1] += data.strip()
+
+
+@pytest.fixture
+def page(tmp_path):
+    return lambda game, **options: Page(cgt.report(game, tmp_path / "page.html", **options))
+
+
+def test_the_bills_add_up_and_the_verdict_has_its_evidence(page):
+    found = page(SKANE)
+    bills, groups, rules = found.tables
+    assert bills[2] == ["H", "12.06", "17.08", "5.02"]
+    assert bills[-1] == ["Total", "83.82", "108.61", "24.79"]
+    assert sum(float(row[1]) for row in bills[1:-1]) == pytest.approx(83.82)
+    assert ["H, K and L", "25.66", "27.26", "1.60", ""] in groups
+    assert dict(zip(rules[0], rules[-1], strict=True))["Shapley value"] == "no"
+    assert (
+        "This split is stable." in found.text
+        and f"games {version('coalitional-games')}" in found.text
+    )
+
+
+def test_an_unstable_split_names_its_rule_and_the_group(page):
+    text = page(SKANE, allocation=round(cgt.shapley_value(SKANE), 2), title="Water").text
+    assert "called the Shapley value" in text and "Other splits are stable." in text
+    assert "The group of H, K and L would be 0.43 better off" in text and "Water" in text
+    assert "do not add up" in page(SKANE, allocation=[1] * 6).text
+
+
+def test_an_empty_core_is_proved(page):
+    found = page(cgt.Game.from_vector([0, 0, 0, 1, 1, 1, 1], order="size"), decimals=3)
+    assert "No split of this total is stable" in found.text
+    assert found.tables[2][-1] == ["Total", "", "", "1.500"]
+
+
+@pytest.mark.parametrize("kind", ["profit", "cost"])
+@pytest.mark.parametrize("route", ["list", "oracle", "bounds"])
+def test_every_route_gives_the_table_s_page(page, route, kind):
+    table = table_for("", kind)
+    expected, found = page(table), page(behind(route, table), route=route)
+    assert found.tables[0] == expected.tables[0] and found.tables[2] == expected.tables[2]
+    assert [row[3] for row in found.tables[1]] == [row[3] for row in expected.tables[1]]
+    assert f"Stability: {cgt.least_core(behind(route, table), route=route).method}" in found.text
+
+
+def test_constraints_and_a_solver_are_used(page):
+    from tests.solvers import HIGHS
+
+    found = page(SKANE, constraints=lambda x: {"cap": x["A"] <= 20}, solver=HIGHS)
+    assert found.tables[0][1][1] == "20.00" and "PuLP" in found.text
+    capped = page(
+        SKANE, allocation=cgt.nucleolus(SKANE), constraints=lambda x: {"cap": x["A"] <= 20}
+    )
+    assert "break an agreed constraint: cap." in capped.text
+
+
+def test_names_stay_text_and_nothing_is_loaded(page):
+    names = ['<script>alert("x")</script>', "{{ 7 * 7 }} & <img src=x>", "Ísafjörður"]
+    found = page(cgt.games.airport(dict(zip(names, [1, 2, 3], strict=True))), title=names[0])
+    assert [row[0] for row in found.tables[0][1:-1]] == names
+    assert not found.tags & {"script", "img", "link", "a"}
+    assert not found.attributes & {"src", "href"} and "url(" not in found.text
+
+
+def test_what_cannot_be_afforded_is_left_out_with_the_reason(page):
+    large = cgt.Game.from_function(lambda members: len(members) ** 0.5, 40, kind="cost")
+    found = page(large, allocation=np.full(40, 40**-0.5))
+    assert "Not checked." in found.text and "would take too long" in found.text
+    assert len(found.tables[0]) == 42
+    hurried = page(SKANE, allocation=cgt.nucleolus(SKANE), time_limit=0).text
+    assert (
+        "did not finish in the time allowed" in hurried
+        and "is stable." not in hurried.split("Left out")[0]
+    )
+
+
+@pytest.mark.parametrize(
+    "game",
+    [
+        cgt.Game.from_dict({"A": 5}),
+        cgt.Game.from_vector([5, 5, 1], order="size"),
+        cgt.Game.from_vector([0, 0, 0], order="size"),
+        cgt.games.listed({"A": 10, "B": 10, "C": 10, ("A", "B"): 12, ("B", "C"): 13}, kind="cost"),
+    ],
+)
+def test_odd_games_have_a_page(page, game):
+    assert len(page(game).tables[0]) == game.n + 2
+
+
+def test_a_file_that_is_no_page_is_never_overwritten(tmp_path):
+    (data := tmp_path / "costs.csv").write_text("kept")
+    for path in data, tmp_path / "missing" / "page.html":
+        with pytest.raises(cgt.GameError, match="cannot write a report"):
+            cgt.report(SKANE, path)
+    assert data.read_text() == "kept"
+
+
+def test_the_command_reports_on_the_first_concept_named(tmp_path, capsys):
+    path, file = tmp_path / "page.html", str(cgt.datasets.path("skane"))
+    main(["solve", file, "--report", str(path)])
+    assert "called the nucleolus" in Page(path).text
+    main(["solve", file, "--report", str(path), "-c", "core,shapley"])
+    assert "called the Shapley value" in Page(path).text
