@@ -133,6 +133,13 @@ def open_spiel_allocations(game, budget, seed):
         yield alone + game.sign * unit * shares[0][-1].astype(float) / shares[0][-1].sum()
 
 
+def largest_excess(game, x):
+    if game.n <= 20:
+        return cgt.excesses(game, x, top=1).values[0]
+    rows = np.atleast_2d(game.largest_excess(x))
+    return (game.sign * (game.worths(rows) - rows @ x)).max()
+
+
 def stability(options):
     """Print the shortfall: the true largest excess less the least possible, per mean gain."""
     n, (budget,) = options.players or 18, options.budgets or [1000]
@@ -147,7 +154,7 @@ def stability(options):
             game = box.tabulate() if n <= 20 else with_oracles(n, seed)[family]
             found = [estimator(box, budget=budget, seed=seed).allocation.values]
             found += open_spiel_allocations(box, budget, seed) if peer else []
-            largest = [max(cgt.excesses(game, x, top=1).values) for x in found]
+            largest = [largest_excess(game, x) for x in found]
             gain = abs(box(box.players) - box.worths(np.eye(n, dtype=bool)).sum()) / n
             shortfalls.append((np.array(largest) - cgt.least_core(game, over=over).epsilon) / gain)
         ours, *theirs = np.mean(shortfalls, axis=0)

@@ -109,7 +109,7 @@ class Kernel:
 
     def energy(self, data: "Data") -> tuple[float, Floats]:
         """Return minus the logarithm of the parameters' posterior density, and its gradient."""
-        rows = min(max(_LEARNING_ROWS, 4 * data.signs.shape[1]), 2 * _LEARNING_ROWS)
+        rows = _LEARNING_ROWS + min(data.signs.shape[1] // 50 * 50, 100)
         signs, target, theta = data.signs[:rows], data.target[:rows], self.parameters
         at = self.features(signs)
         agreement, gap, decay, terms = self._terms(at, at)

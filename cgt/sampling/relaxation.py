@@ -18,7 +18,7 @@ _SMOOTH_STEPS = 40
 class Relaxation:
     """Finds allocations, with the sign of profits, that lie within `over`.
 
-    `start` is the latest, or at first an equal share of the surplus.
+    `start` is the latest, or at first that of a plain fit.
     """
 
     def __init__(self, search: Search, *, over: str, solver: Solver, lexicographic: bool) -> None:
@@ -26,7 +26,7 @@ class Relaxation:
         self._search, self._solver, self._lexicographic = search, solver, lexicographic
         self.proves_empty_core = over != "nonnegative"  # the core lies within the other two
         self._hard, self._corner = Rows.none(n), None
-        self.start = np.full(n, search.total / n)
+        self.start = search.plain_allocation()
         if over == "preimputations":
             return
         side, corner = game.sign, np.zeros(n)
@@ -44,7 +44,9 @@ class Relaxation:
                 f"the game has no allocation among the {over}: "
                 'cgt.estimate_least_core needs none, with over="preimputations"'
             )
-        self.start, self._corner = corner + surplus / n, corner
+        shares = (side * (self.start - corner)).clip(min=0)
+        shares = shares / shares.sum() if shares.any() else np.full(n, 1 / n)
+        self.start, self._corner = corner + surplus * shares, corner
         self._hard = Rows(side * np.eye(n), side * corner + min(side * surplus, 0) / n, 0)
 
     def point(self) -> Floats:
@@ -98,17 +100,19 @@ class Relaxation:
         )
 
     def _smoothly(self, rows: Bools, worths: Floats) -> Floats:
-        """Take some steps from the last point down the log-sum-exp of the excesses."""
-        start, corner, n = self.start, self._corner, len(self.start)
+        """Take a proximal step from the last point down the log-sum-exp of the excesses."""
+        corner, n = self._corner, len(self.start)
+        # First shrink towards equal shares of the surplus, which undoes most of a fit to noise.
+        even = 0 * self.start if corner is None else corner
+        line = np.linspace(self.start, even + (self.start - even).mean(), 21)
+        start = line[(worths - line @ rows.T).max(axis=1).argmin()]
         excesses = worths - rows @ start
-        top = np.argsort(-excesses)
-        heat = (excesses[top[0]] - excesses[top[min(n, len(top) - 1)]]) / 4 or abs(
-            worths
-        ).max() / 1e6
+        heat = np.ptp(np.sort(excesses)[-n:]) / 4 or abs(worths).max() / 1e6
         surplus = start.sum() - (0 if corner is None else corner.sum())
         if not heat or (corner is not None and not surplus):
             return start
         matrix, levels = rows.astype(np.float32), excesses / heat
+        stiffness = n / 20  # a step then raises no unknown excess by much
 
         def allocation(y: Floats) -> Floats:
             return (
@@ -116,12 +120,13 @@ class Relaxation:
             )
 
         def smooth_maximum(y: Floats) -> tuple[float, Floats]:
-            x = allocation(y)
-            moved = levels - matrix @ ((x - start) / heat).astype(np.float32)
-            pull = -(special.softmax(moved).astype(np.float32) @ matrix).astype(np.float64)
+            step = (allocation(y) - start) / heat
+            moved = levels - matrix @ step.astype(np.float32)
+            value = special.logsumexp(moved) + stiffness * (step @ step) / 2
+            pull = stiffness * step - special.softmax(moved).astype(np.float32) @ matrix
             if corner is None:
-                return special.logsumexp(moved), pull - pull.mean()
-            return special.logsumexp(moved), surplus / heat / y.sum() * (pull - pull @ y / y.sum())
+                return value, pull - pull.mean()
+            return value, surplus / heat / y.sum() * (pull - pull @ y / y.sum())
 
         found = optimize.minimize(
             smooth_maximum,

@@ -93,11 +93,7 @@ class Search:
         order = np.ravel(turns, order="F")
         order = order[np.sort(np.unique(order, return_index=True)[1])]
         if relearn := m >= _RELEARNING * self._learnt_at:
-            rows = order[
-                : _PLAIN_ROWS if n <= 1000 and self.sample.deadline.seconds_left > 5 else 500
-            ]
-            signs, self._unit = 2.0 * self.coalitions[rows] - 1, abs(self.worths).max() or 1.0
-            self._plain = fit_plain(signs, self.worths[rows] / self._unit, np.ones(len(rows)))
+            self._fit_plain(order)
         rows = self.coalitions[order[:_PROCESS_ROWS]]
         data = Data(
             rows, self.worths[order[:_PROCESS_ROWS]] - self._trend(rows)[0], self._error / 4
@@ -106,6 +102,18 @@ class Search:
             draws = self._kernel.explore(data, _STEPS, rng, self.sample.deadline.share(0.05))
             self._kernel, self._learnt_at = Kernel(draws.mean(axis=0)), m
         self._process = Process(self._kernel, data)
+
+    def _fit_plain(self, order: Ints) -> None:
+        quick = self.sample.game.n <= 1000 and self.sample.deadline.seconds_left > 5
+        rows, self._unit = order[: _PLAIN_ROWS if quick else 500], abs(self.worths).max() or 1.0
+        signs = 2.0 * self.coalitions[rows] - 1
+        self._plain = fit_plain(signs, self.worths[rows] / self._unit, np.ones(len(rows)))
+
+    def plain_allocation(self) -> Floats:
+        """Return the nucleolus of the sum of an additive and a symmetric game that fits best."""
+        self._fit_plain(self._rng.permutation(len(self.worths)))
+        slopes = 2 * self._unit * self._plain.slopes
+        return slopes + (self.total - slopes.sum()) / len(slopes)
 
     def _trend(self, coalitions: Bools) -> tuple[Floats, Floats]:
         """Return the plain fit's worths and marginal contributions, or zeros for few players."""
