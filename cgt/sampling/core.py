@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import get_args
 
 import numpy as np
@@ -79,10 +78,10 @@ def estimate_least_core(
     """Estimate a point of the least core, and bound its epsilon from below.
 
     This is a cutting-plane method, whose separation oracle is a surrogate of the game. Each round
-    solves the least core of the worths known and predicted so far, and asks about the unknown
-    coalitions whose predicted excess is largest. The last rounds keep the answer fixed, and search
-    for its largest excess. Random coalitions that are set aside show how often it meets an
-    objection. A budget that covers every coalition gives the exact least core.
+    minimises the excesses lexicographically over the worths known and predicted so far, and asks
+    about the unknown coalitions whose predicted excess is largest. The last rounds keep the answer
+    fixed, and search for its largest excess. Random coalitions that are set aside show how often it
+    meets an objection. A budget that covers every coalition gives the exact least core.
 
     Parameters
     ----------
@@ -114,13 +113,12 @@ def estimate_least_core(
     """
     require_choice("over", over, get_args(Over))
     _require_players(game, MAX_LEAST_CORE_PLAYERS, "least core", "cgt.estimate_shapley")
-    relaxation = partial(Relaxation, over=over, solver=solver, lexicographic=False)
 
     def exact(table: Game) -> tuple[Allocation, float]:
         found = cgt.least_core(table, over=over, solver=solver)
         return found.allocation, float(found.epsilon)
 
-    return _estimate(game, "least core", exact, relaxation, budget, time_limit, seed)
+    return _estimate(game, "least core", exact, over, solver, budget, time_limit, seed)
 
 
 def estimate_nucleolus(
@@ -133,11 +131,10 @@ def estimate_nucleolus(
 ) -> LeastCoreEstimate:
     """Estimate the nucleolus of a game of up to 100 players from at most `budget` evaluations.
 
-    The nucleolus depends on about two coalitions a player, so the task is to find those. The method
-    and the parameters are those of `estimate_least_core`, but each round minimises the excesses
-    lexicographically. The answer is an imputation, and `epsilon` bounds the largest excess of any
-    imputation from below. It has no standard error: `largest_excess` less `epsilon` is the most
-    that is known to be amiss.
+    The nucleolus depends on at most two coalitions a player, so the task is to find those. The
+    method and the parameters are those of `estimate_least_core`, over the imputations. So `epsilon`
+    bounds the largest excess of any imputation from below. There is no standard error: if
+    `largest_excess` is well above `epsilon`, a larger budget may move the answer.
 
     See Also
     --------
@@ -151,13 +148,12 @@ def estimate_nucleolus(
     (1.066, 1.066)
     """
     _require_players(game, MAX_NUCLEOLUS_PLAYERS, "nucleolus", "cgt.estimate_least_core")
-    relaxation = partial(Relaxation, over="imputations", solver=solver, lexicographic=True)
 
     def exact(table: Game) -> tuple[Allocation, float]:
         least = cgt.least_core(table, over="imputations", solver=solver)
         return cgt.nucleolus(table, solver=solver), float(least.epsilon)
 
-    return _estimate(game, "nucleolus", exact, relaxation, budget, time_limit, seed)
+    return _estimate(game, "nucleolus", exact, "imputations", solver, budget, time_limit, seed)
 
 
 def _require_players(game: Game, most: int, concept: str, other: str) -> None:
@@ -173,7 +169,8 @@ def _estimate(
     game: Game,
     concept: str,
     exact: Callable[[Game], tuple[Allocation, float]],
-    relaxation_of: Callable[[Search], Relaxation],
+    over: Over,
+    solver: Solver,
     budget: int | None,
     time_limit: float | None,
     seed: Seed,
@@ -185,7 +182,7 @@ def _estimate(
     with Sample(game, budget, time_limit) as sample:
         search = Search(sample, rng, _TRIAL_SHARE)
         if not sample.is_complete:
-            relaxation = relaxation_of(search)
+            relaxation = Relaxation(search, over=over, solver=solver)
             x = _cutting_planes(sample, search, relaxation)
             epsilon = relaxation.bound()
             search.press(x)
@@ -225,7 +222,6 @@ def _cutting_planes(sample: Sample, search: Search, relaxation: Relaxation) -> F
     while not deadline.passed and (
         search.can_ask(keep) or (sample.is_observed and len(points) <= _LAST_POINTS)
     ):
-        search.refit(points[-1])
         search.guess(points[-1])
         if not sample.is_observed:
             search.probe(points[-1], keep)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints
+from ..base.bitmasks import rows_of
 from ..base.checks import Seed, random_generator, require_number
 from ..base.errors import GameError, TimeLimitError
 from ..model.game import Game
@@ -69,16 +70,19 @@ def estimate_owen(
             "an Owen value is estimated from whole orders of arrival, which an observed game "
             "lacks: pass the function's game, or use owen_value if its coalitions were observed"
         )
+    named = [[game.players[i] for i in block] for block in blocks]
     whole = 2 ** len(blocks)
     needed = whole - 1 + whole // 2 * sum(2 ** len(block) - 2 for block in blocks)
     budget = checked_budget(game, budget, min(2 * _LEAST_PAIRS * n, needed), 3 * n + 250)
     if budget >= needed and tol is None and time_limit is None:
-        exact = owen_value(game, [[game.players[i] for i in block] for block in blocks])
-        noise, repeats = second_look(
-            game, game, _arrivals(_places(blocks, 1, rng))[:n], budget - needed
-        )
-        errors = (noise or 0) * _noise_gains(blocks)
-        return estimate_of(game.players, exact.values, errors, needed + repeats, "every coalition")
+        exact = owen_value(game, named)
+        singles = np.eye(n, dtype=np.bool_)
+        unions = np.array([singles[block].any(axis=0) for block in blocks])
+        parts = max(unions, singles[max(blocks, key=len)], key=len)[:10]
+        cube = game.worths(rows_of(np.arange(2 ** len(parts)), len(parts)) @ parts)
+        noise, repeats, method = second_look(game, cube, parts, budget - needed)
+        errors = noise * _noise_gains(blocks)
+        return estimate_of(game.players, exact.values, errors, needed + repeats, method)
 
     places = np.zeros((0, n), dtype=np.int64)
     rows = np.zeros((0, n), dtype=np.int64)
@@ -98,7 +102,7 @@ def estimate_owen(
                 break
     if len(sample.worths) > needed:
         known = ObservedGame(game.players, sample.coalitions, (sample.worths, None), game.kind)
-        exact = owen_value(known, [[game.players[i] for i in block] for block in blocks])
+        exact = owen_value(known, named)
         errors = sample.noise * _noise_gains(blocks)
         return estimate_of(
             game.players, exact.values, errors, sample.evaluations, "every coalition"

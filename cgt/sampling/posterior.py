@@ -72,7 +72,8 @@ def posterior_value(
     draws = kernel.explore(data, _STEPS, rng, deadline.share(0.3))
     typical, m = Process(Kernel(draws.mean(axis=0)), data), len(data.signs)
     own = typical.kernel.variances(data.signs)[1]
-    trusted = semivalue.coefficients(data.coalitions) * (own / (own + data.noise))[:, None]
+    ends = data.coalitions.sum(axis=1) % data.signs.shape[1] == 0  # a Shapley value sums to these
+    trusted = semivalue.coefficients(data.coalitions) * (own / (own + data.noise * ~ends))[:, None]
     hurried = deadline.seconds_left < 2
     many = _CANDIDATES if hurried else int(np.clip(3 * m, 1000, 2400))
     variance, values = _variance(typical, trusted, semivalue, *pool(semivalue, many, rng)), []

@@ -21,9 +21,9 @@ class Relaxation:
     `start` is the latest, or at first that of a plain fit.
     """
 
-    def __init__(self, search: Search, *, over: str, solver: Solver, lexicographic: bool) -> None:
+    def __init__(self, search: Search, *, over: str, solver: Solver) -> None:
         game, n = search.sample.game, search.sample.game.n
-        self._search, self._solver, self._lexicographic = search, solver, lexicographic
+        self._search, self._solver = search, solver
         self.proves_empty_core = over != "nonnegative"  # the core lies within the other two
         self._hard, self._corner = Rows.none(n), None
         self.start = search.plain_allocation()

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, require_memory
-from ..base.bitmasks import masks_of
+from ..base.bitmasks import masks_of, rows_of
 from ..base.deadline import Deadline
 from ..base.errors import GameError, TimeLimitError
 from ..base.progress import progress_bar
@@ -35,7 +35,7 @@ class Sample:
     deadline
         The end of the whole estimate. Asking stops earlier.
     stopped_by
-        The option that first kept a coalition from being asked, or None.
+        The option that last kept a coalition from being asked, or None.
     """
 
     def __init__(self, game: Game, budget: int, time_limit: float | None) -> None:
@@ -52,7 +52,8 @@ class Sample:
         self._bar = progress_bar(total=self.budget, unit="coalition", leave=False)
         log = observations(game)
         self.is_observed = log is not None
-        self.may_be_noisy = not (log or isinstance(game, TableGame) or game.fills_table_fast)
+        is_family = type(game).__module__.startswith("cgt.games.") and game.fills_table_fast
+        self.may_be_noisy = not (log or is_family or isinstance(game, TableGame))
         if log is not None:
             self.record(*log)
             self.budget, self.stopped_by = self.evaluations, "the observations"
@@ -164,15 +165,26 @@ class Sample:
         raise TimeLimitError(f"the time limit passed after {known}: raise time_limit")
 
 
-def second_look(game: Game, known: Game, coalitions: Bools, spare: int) -> tuple[float | None, int]:
-    """Ask again about a few `known` worths. Return the noise, or None if unseen, and the cost."""
-    sample = Sample(game, len(coalitions) + spare, None)
+def second_look(game: Game, cube: Floats, parts: Bools, spare: int) -> tuple[float, int, str]:
+    """Measure the noise of an exact answer. Return it, the evaluations spent, and the method.
+
+    `cube` holds the worths of the unions of some disjoint `parts`, in bitmask order. With no
+    evaluation to `spare` for a repeat, its interactions of the highest orders are taken for noise.
+    """
+    k, ends = len(parts), 2 ** np.arange(len(parts))
+    spaced = np.linspace(1, len(cube) - 1, 12 * _MOST_REPEATS, dtype=np.int64)
+    masks = np.array(list(dict.fromkeys([len(cube) - 1, *ends, *spaced[::-1]])))
+    sample = Sample(game, len(masks) + spare, None)
     if not sample.may_be_noisy:
-        return 0.0, 0
-    if spare:
-        sample.record(coalitions, known.worths(coalitions))
-        sample.check_noise()
-    return (sample.noise, sample.evaluations - len(coalitions)) if spare else (None, 0)
+        return 0.0, 0, "every coalition"
+    if not spare:
+        for _ in range(max(k - 6, min(k, 3))):
+            cube = (cube[1::2] - cube[::2]) / np.sqrt(2)
+        noise = float(np.hypot.reduce(abs(cube)) / np.sqrt(len(cube)))
+        return noise, 0, "every coalition, with none to spare for a test of noise"
+    sample.record(rows_of(masks, k) @ parts, cube[masks])
+    sample.check_noise()
+    return sample.noise, sample.evaluations - len(masks), "every coalition"
 
 
 def checked_budget(game: Game, budget: int | None, least: int, bytes_each: int) -> int:

@@ -10,11 +10,12 @@ import numpy as np
 import cgt
 
 from ..base.checks import Seed, random_generator, require_number
+from ..base.errors import GameError
 from ..model.allocation import Allocation
 from ..model.game import Game, require_game
-from ..model.table import TableGame
+from ..model.observed import observations
 from ..values.semivalues import size_probabilities
-from .design import Design, Semivalue
+from .design import Semivalue
 from .estimate import Estimate, estimate_of
 from .sample import Sample, checked_budget, second_look
 from .study import Study
@@ -156,8 +157,13 @@ def _estimate(
 ) -> Estimate:
     budget, rng = checked_budget(game, budget, _LEAST_BUDGET, game.n + 250), random_generator(seed)
     tol = None if tol is None else require_number("tol", tol, 0)
+    if tol is not None and observations(game):
+        raise GameError("an observed game is not asked, so tol cannot be reached: leave it out")
     if budget >= 2**game.n - 1 and tol is None and time_limit is None:
-        return _from_table(game, semivalue, exact, budget, rng)
+        table, every, singles = game.tabulate(), 2**game.n - 1, np.eye(game.n, dtype=np.bool_)
+        noise, repeats, method = second_look(game, table.stored(), singles, budget - every)
+        errors = np.full(game.n, noise * semivalue.noise_gain)
+        return estimate_of(game.players, exact(table).values, errors, every + repeats, method)
     with Sample(game, budget, time_limit) as sample:
         study = Study(sample, semivalue, rng)
         for _ in study.stages():
@@ -171,29 +177,3 @@ def _estimate(
             return estimate_of(game.players, values, errors, sample.evaluations, "every coalition")
         sample.require(_LEAST_BUDGET // 2)
         return study.estimate()
-
-
-def _from_table(
-    game: Game,
-    semivalue: Semivalue,
-    exact: Callable[[Game], Allocation],
-    budget: int,
-    rng: np.random.Generator,
-) -> Estimate:
-    """Evaluate every coalition. Only noise is left, which the rest of the budget measures."""
-    table, design, method = game.tabulate(), Design(semivalue, rng), "every coalition"
-    design.grow_to(700)
-    rows = ~design.coalitions
-    noise, repeats = second_look(game, table, rows[rows.any(axis=1)], budget - 2**game.n + 1)
-    if noise is None:
-        noise, method = _roughness(table), "every coalition, with none to spare for a test of noise"
-    errors = np.full(game.n, noise * semivalue.noise_gain)
-    return estimate_of(game.players, exact(table).values, errors, 2**game.n - 1 + repeats, method)
-
-
-def _roughness(table: TableGame) -> float:
-    """Return the noise that would explain the interactions of the highest orders."""
-    differences = table.stored()
-    for _ in range(max(table.n - 6, min(table.n, 3))):
-        differences = (differences[1::2] - differences[::2]) / np.sqrt(2)
-    return float(np.hypot.reduce(abs(differences)) / np.sqrt(len(differences)))

@@ -47,9 +47,8 @@ class Study:
         sample, known = self._sample, len(self._sample.worths)
         if known > 2:
             data = Data(sample.coalitions, sample.worths, sample.noise)
-            draws = self._kernel.explore(
-                data, _STEPS_A_STAGE, self._rng, sample.deadline.share(0.1)
-            )
+            share = sample.deadline.share(0.1)
+            draws = self._kernel.explore(data, _STEPS_A_STAGE, self._rng, share)
             self._kernel = Kernel(draws.mean(axis=0))
         count = min(max(2 * sample.game.n, int(_GROWTH * known)), most + 1) - known
         chosen = most_informative(sample, self._kernel, self._semivalue, max(count, 4), self._rng)

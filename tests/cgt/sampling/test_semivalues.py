@@ -161,6 +161,11 @@ def test_intervals_of_a_noisy_function_cover_the_mean_games_value(budget, only_s
     assert max(run.evaluations for run in runs) <= budget
 
 
+def test_noise_is_seen_through_a_derived_game():
+    part = cgt.subgame(noisy(network(6), 0.1, 0), range(5))
+    assert cgt.estimate_shapley(part, budget=40).standard_error.values.min() > 0.005
+
+
 def test_a_spare_evaluation_shows_that_a_function_is_exact():
     estimate = cgt.estimate_shapley(majority([3, 2, 2, 1, 1]), budget=32)
     assert (estimate.evaluations, estimate.standard_error.sum()) == (32, 0)
