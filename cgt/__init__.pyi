@@ -17,6 +17,7 @@ from .base.errors import UndefinedError as UndefinedError
 from .base.errors import UnknownPlayerError as UnknownPlayerError
 from .base.files import replace_atomically as replace_atomically
 from .comparison import compare as compare
+from .games.covers import superadditive_cover as superadditive_cover
 from .games.voting.fitting import FittedWeights as FittedWeights
 from .games.voting.fitting import fit_weights as fit_weights
 from .io.layout import Layout as Layout
@@ -128,7 +129,6 @@ from .structures.stable import StructureLeastCore as StructureLeastCore
 from .structures.stable import structure_least_core as structure_least_core
 from .transforms.coalition_map import CoalitionMap as CoalitionMap
 from .transforms.communication import graph_restricted_game as graph_restricted_game
-from .transforms.cover import superadditive_cover as superadditive_cover
 from .transforms.dividends import Dividends as Dividends
 from .transforms.dividends import game_from_dividends as game_from_dividends
 from .transforms.dividends import harsanyi_dividends as harsanyi_dividends

@@ -116,6 +116,8 @@ class LinearCombination(Game):
                 slopes += float(factor) * self._alone(game, False)
                 continue
             own, own_slopes = offer(coalitions)
+            if np.ndim(own) > 1:  # the terms' cases would multiply, so take what holds in all
+                own, own_slopes = own[:, 0], own_slopes[:, 0]
             cannot_form |= self.sign * own == -np.inf
             constants += np.where(cannot_form, 0, own)
             slopes += own_slopes

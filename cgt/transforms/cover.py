@@ -1,4 +1,4 @@
-"""The superadditive cover."""
+"""The worths of the superadditive cover. `cgt.superadditive_cover` builds the game."""
 
 import math
 from fractions import Fraction
@@ -10,50 +10,24 @@ import numpy as np
 from ..base.arrays import Array, Bools, require_table
 from ..base.bitmasks import masks_of, subset_sums
 from ..base.deadline import Deadline
-from ..base.errors import TooLargeError
+from ..base.errors import TimeLimitError, TooLargeError
 from ..base.numbers import common_denominator
 from ..engine.partitions.cover import fill_cover, superadditive_cover_table
+from ..model.bounds import evaluating_until
 from ..model.capabilities import ask
-from ..model.game import Game, require_game
 from ..model.table import TableGame
 from .derived import DerivedGame, derived_table
 from .restriction import listed_subgame
 
 MAX_EXACT_COVER_PLAYERS = 16
-_LIST_TO_TABLE_PLAYERS = 20
 
 
-def superadditive_cover(game: Game) -> Game:
-    """Return the game in which each coalition is worth its best partition.
-
-    That is, S is worth the largest sum of v(B) over the blocks B of a partition of S. It is the
-    smallest superadditive game w with ``w(S) >= v(S)`` for every S. In a cost game the best
-    partition is the cheapest, so the result is the subadditive cover.
-
-    In a game of `cgt.games.listed`, the parts must be listed coalitions, so every coalition gets a
-    worth. Past 20 players that cover is no table: it finds a best partition when asked for a worth.
-
-    See Also
-    --------
-    optimal_structure : The best partition of all the players.
-
-    References
-    ----------
-    :cite:t:`AumannDreze1974`.
-
-    Examples
-    --------
-    >>> superadditive_cover(Game.from_dict({"A": 6, "B": 12, ("A", "B"): 15}))(["A", "B"])
-    18.0
-    """
-    require_game(game)
-    if ask(game.capabilities.listed) is None:
-        return derived_table(_cover, game.as_table(), game.players)
-    cover = _CoverOfList(game, game.players, game.kind)
-    return cover.as_table() if game.n <= _LIST_TO_TABLE_PLAYERS else cover
+def cover_of_table(game: TableGame) -> TableGame:
+    """Return the superadditive cover of a table."""
+    return derived_table(_cover, game, game.players)
 
 
-class _CoverOfList(DerivedGame):
+class CoverOfList(DerivedGame):
     """The cover of a listed game, in which each worth is one set-partitioning problem."""
 
     def _derive(self, coalitions: Bools, exact: bool) -> Array:
@@ -63,7 +37,9 @@ class _CoverOfList(DerivedGame):
 
     def _best_split(self, row: Bools, exact: bool) -> Any:
         within = listed_subgame(self._source, np.flatnonzero(row))
-        best = ask(within.capabilities.best_structure, Deadline(None))
+        best = ask(within.capabilities.best_structure, evaluating_until.get() or Deadline(None))
+        if not best.is_optimal:
+            raise TimeLimitError(f"{self._worth_name(row)} is not proved yet: raise time_limit")
         return (sum if exact else math.fsum)(within.worths(best.blocks.rows(), exact=exact))
 
     def evaluate_all(self) -> Array:

@@ -10,9 +10,10 @@ from scipy import sparse
 
 from ...base.arrays import Bools, Floats, Ints
 from ...base.deadline import Deadline
-from ...base.errors import GameError, SolverError, UndefinedError
+from ...base.errors import SolverError, UndefinedError
 from ...engine.excess.stages import Solver
 from ...model.allocation import Allocation
+from ...model.bounds import BoundsWithdrawn
 from ...model.capabilities import Capabilities
 from ...model.coalitions import CoalitionLike, Player
 from ...model.game import Kind
@@ -23,15 +24,14 @@ from .builder import Build, Builder
 from .inference import Mismatch, Pattern, infer, located, sample
 from .lifting import lifted
 from .model_game import MAX_LISTED_PLAYERS, ModelGame
+from .solving import CoalitionSolver
 from .stated import StatedModel, program_of
-
-
-class RouteWithdrawn(GameError):
-    """A game has found that the bounds or the oracle that it offered were wrong."""
 
 
 class BuiltGame(ModelGame):
     """The game that `from_model` builds."""
+
+    _is_parallel = False  # a modelling tool may be tied to its thread
 
     def __init__(
         self,
@@ -52,6 +52,9 @@ class BuiltGame(ModelGame):
             for coalition in np.vstack([coalitions, pattern.extremes()]):
                 if coalition.any() and coalition.tobytes() not in self._passed:
                     self._check(pattern, coalition, builder(coalition))
+            if all(missing is not None for missing in self._passed.values()):
+                for others in filter(pattern.is_sharp, ~np.eye(self.n, dtype=np.bool_)):
+                    self._passed[others.tobytes()] = np.arange(0)  # the pattern was made to fit
             self._program, self._pattern = lifted(pattern, self.sign), pattern
         except Mismatch as mismatch:
             self._withdraw(mismatch)
@@ -69,13 +72,17 @@ class BuiltGame(ModelGame):
         return {}
 
     @cached_property
-    def _was_trusted(self) -> bool:
-        return False
+    def _uses(self) -> int:
+        """How often an answer has rested on the inference."""
+        return 0
 
     def _own_program(self, model: StatedModel) -> MembershipProgram:
         unused = sparse.csr_array((model.matrix.shape[0], self.n))
         matrix = sparse.hstack([unused, model.matrix], format="csr")
         return program_of(matrix, model.integer, self.n, self.sign)
+
+    def _own_solver(self, model: StatedModel) -> CoalitionSolver:
+        return CoalitionSolver.fitted(self._own_program(model), self._solver)
 
     def _check(self, pattern: Pattern, coalition: Bools, model: StatedModel) -> None:
         with located(self._builder.name(coalition)):
@@ -85,26 +92,17 @@ class BuiltGame(ModelGame):
         """Become a game that solves each coalition's own model, and offers nothing else."""
         self._builder.require_unchanged()
         self._pattern = None
-        self._declined = dict.fromkeys(["bounds", "oracle"], str(mismatch))
-        if self._was_trusted:
-            self._trust()
+        self._declined = {"bounds": str(mismatch), "oracle": "the memberships were not inferred"}
+        if self._uses:
+            self._require_pattern()
 
-    def _trust(self) -> None:
-        """Note that an answer is about to rest on the inference, or raise if that has failed."""
-        self._was_trusted = True
+    def _require_pattern(self) -> None:
         if self._pattern is None:
-            raise RouteWithdrawn(
+            raise BoundsWithdrawn(
                 f"{self._declined['bounds']}. So the game's bounds were wrong, and its earlier "
-                "answers may be. From now on it builds every coalition: ask again"
+                "answers may be. From now on it builds every coalition: ask again",
+                self._uses,
             )
-
-    def _solve_all(self, coalitions: Bools) -> Floats:
-        worths = self._memory.recall(coalitions)
-        new = np.flatnonzero(np.isnan(worths))
-        for k in new[self._gray_order(coalitions[new])]:
-            worths[k] = self._solve(coalitions[k])
-            self._memory.keep(coalitions[k, None], worths[k, None])
-        return worths
 
     def _solve(self, coalition: Bools) -> float:
         """Return the optimum of ``build(S)``, from the inferred program if that is the same."""
@@ -118,13 +116,12 @@ class BuiltGame(ModelGame):
         if self._pattern is not None:
             with suppress(SolverError):  # its own model may be easier, or will name the cause
                 inferred = self._optimum(coalition)
-                self._keep_cut(coalition, inferred.relaxed)
             if inferred is not None and (missing := self._passed[key]) is not None:
                 borrowed = self._pattern.borrowed(coalition, missing, inferred.final)
                 if borrowed is None:
                     return self._worth(coalition, inferred)
 
-        own = self._optimum(coalition, self._own_program(model or self._builder(coalition)))
+        own = self._optimum(coalition, self._own_solver(model or self._builder(coalition)))
         if inferred is not None and own.gain > inferred.gain + 2 * self._accuracy:
             self._withdraw(Mismatch(f"{name} does better than the inferred one"))
         elif inferred is not None and borrowed and own.gain < inferred.gain - 2 * self._accuracy:
@@ -137,14 +134,16 @@ class BuiltGame(ModelGame):
 
     def optimistic_bounds(self, coalitions: Bools) -> tuple[Floats, Floats]:
         """Bound every worth by the reduced costs of the memberships in the inferred program."""
-        self._trust()
+        self._require_pattern()
+        self._uses += 1
         return super().optimistic_bounds(coalitions)
 
     def largest_excess(
         self, x: Floats, settled: Settled | None = None, deadline: Deadline | None = None
     ) -> Bools:
         """Solve the inferred program with binary memberships, and check what it proposes."""
-        self._trust()
+        self._require_pattern()
+        self._uses += 1
         return super().largest_excess(x, settled, deadline)
 
     def declare_capabilities(self, default: Capabilities) -> Capabilities:
@@ -176,7 +175,7 @@ class BuiltGame(ModelGame):
         if not members.any():
             return {}
         model = self._builder(members)
-        values = self._values(members, self._own_program(model))[self.n :]
+        values = self._values(members, self._own_solver(model))[self.n :]
         return dict(zip(model.variables, values.tolist(), strict=True))
 
 

@@ -97,10 +97,18 @@ class Pattern:
                 f"{abs(actual[row, column]):.12g}, and differs by {gaps[row, column]:.3g} from the "
                 "sum of what the members bring"
             )
-        sizes = self.as_matrix(np.abs(self.base) + abs(self.adds) @ coalition)[rows[partners]]
+        sizes = self.as_matrix(self._sizes(coalition))[rows[partners]]
         return (
             None if ((gaps - _SAME * sizes).data > 0).any() else np.flatnonzero(~present & ~absent)
         )
+
+    def _sizes(self, coalition: Bools) -> Floats:
+        return np.abs(self.base) + abs(self.adds) @ coalition
+
+    def is_sharp(self, coalition: Bools) -> bool:
+        """Say whether the claim has every digit of a coalition's numbers, if it holds at all."""
+        sizes = self._sizes(coalition)
+        return bool(((self._noise <= _SAME * sizes) | (sizes == 0)).all())
 
     def borrowed(self, coalition: Bools, missing: Ints, optimum: Outcome) -> str | None:
         """Name a variable that the inferred program's optimum uses, but the coalition lacks."""

@@ -17,7 +17,6 @@ from ...base.deadline import Deadline
 from ...base.errors import GameError, SolverError, UndefinedError
 from ...base.tolerances import CHECKED_DIGITS, ROUNDING
 from ...engine.excess.stages import Solver
-from ...engine.lp.highs import Outcome
 from ...model.allocation import Allocation
 from ...model.capabilities import Capabilities, ask
 from ...model.coalitions import CoalitionLike, Player, show_coalition
@@ -25,6 +24,7 @@ from ...model.game import Game, Kind
 from ...model.memory import Memory
 from ...model.settled import Settled
 from ..tools.membership_program import MembershipProgram
+from .cases import SplitSolver, cut_of, decisions_of
 from .solving import CoalitionSolver, Optimum, exact_worths
 
 if TYPE_CHECKING:
@@ -63,8 +63,15 @@ class ModelGame(Game):
         return CoalitionSolver.fitted(self._program, self._solver)
 
     @cached_property
-    def _idle(self) -> list[CoalitionSolver]:
-        return [self._fitted]
+    def _idle(self) -> list[SplitSolver]:
+        return [self._split(self._fitted)]
+
+    def _split(self, root: CoalitionSolver) -> SplitSolver:
+        return SplitSolver(root, self._solver, lambda: self._decisions)
+
+    @cached_property
+    def _decisions(self) -> list[int]:
+        return decisions_of(self._fitted.copy(), self._solver)
 
     @cached_property
     def _memory(self) -> Memory:
@@ -72,42 +79,41 @@ class ModelGame(Game):
 
     @cached_property
     def _cuts(self) -> dict[bytes, Floats]:
-        """For a solved coalition, the slopes and then the constant of its bound on the gains."""
+        """What `SplitSolver.cuts` gave for each coalition."""
         return {}
 
     @contextmanager
-    def _borrowed(self) -> Iterator[CoalitionSolver]:
+    def _borrowed(self) -> Iterator[SplitSolver]:
         """Lend a solver that no other thread is using."""
         try:
             solver = self._idle.pop()
         except IndexError:
-            solver = self._fitted.copy()
+            solver = self._split(self._fitted.copy())
         try:
             yield solver
         finally:
             self._idle.append(solver)
 
-    def _optimum(self, coalition: Bools, own: MembershipProgram | None = None) -> Optimum:
-        """Solve the game's program for a coalition, or else the coalition's `own`."""
-        return self._optimum_and_units(coalition, own)[0]
-
-    def _optimum_and_units(
-        self, coalition: Bools, own: MembershipProgram | None
-    ) -> tuple[Optimum, Floats]:
+    @contextmanager
+    def _solving(self, coalition: Bools) -> Iterator[None]:
+        """Name the coalition if a solver fails."""
         try:
-            alone = own and nullcontext(CoalitionSolver.fitted(own, self._solver))
-            with alone or self._borrowed() as solver:
-                optimum = solver.solve(coalition)
-            if optimum.gain == math.inf:
-                raise SolverError("it is unbounded, so a constraint or a bound is missing")
+            yield
         except SolverError as error:
             raise SolverError(f"{self._model_name(coalition)} has no optimum: {error}") from error
+
+    def _optimum(self, coalition: Bools, own: CoalitionSolver | None = None) -> Optimum:
+        """Solve the game's program for a coalition, or else the coalition's `own`."""
+        with self._solving(coalition), nullcontext(own) if own else self._borrowed() as solver:
+            optimum = solver.solve(coalition)
+            if optimum.gain == math.inf:
+                raise SolverError("it is unbounded, so a constraint or a bound is missing")
         if optimum.gain == -math.inf and coalition.sum() == 1:
             raise GameError(
                 f"{self._model_name(coalition)} is infeasible, but each player must be able to "
                 "stand alone: give the model a way out, such as buying at a high price"
             )
-        return optimum, solver.units
+        return optimum
 
     def _model_name(self, coalition: Bools) -> str:
         return f"the model of {show_coalition(self.decode(coalition))}"
@@ -128,22 +134,26 @@ class ModelGame(Game):
     def _solve_all(self, coalitions: Bools) -> Floats:
         worths = self._memory.recall(coalitions)
         new = np.flatnonzero(np.isnan(worths))
-        if len(new) <= 2 * self.n + 1:  # few enough to keep their bounds too
-            for k in new:
-                worths[k] = self._solve_with_cut(coalitions[k])
+        if not len(new):
             return worths
 
         def walk(positions: Ints) -> None:
-            worths[positions] = [
-                self._worth(row, self._optimum(row)) for row in coalitions[positions]
-            ]
+            worths[positions] = list(map(self._solve, coalitions[positions]))
+            self._memory.keep(coalitions[positions], worths[positions])
 
         walks = np.array_split(new[self._gray_order(coalitions[new])], -(-len(new) // _WALK))
-        threads = 1 if self._solver is not None or len(walks) == 1 else _free_cores()
+        threads = _free_cores() if self._is_parallel and len(walks) > 1 else 1
         with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(walk, walks))
-        self._memory.keep(coalitions[new], worths[new])
+            list((map if threads == 1 else pool.map)(walk, walks))
         return worths
+
+    def _solve(self, coalition: Bools) -> float:
+        return self._worth(coalition, self._optimum(coalition))
+
+    @property
+    def _is_parallel(self) -> bool:
+        """Whether threads may share the work of `_solve`."""
+        return self._solver is None
 
     def _gray_order(self, coalitions: Bools) -> Ints:
         """Sort so that neighbours differ little, and least often in the members with most rows."""
@@ -155,36 +165,22 @@ class ModelGame(Game):
     def _reach(self) -> Ints:
         return np.bincount(self._program.columns, minlength=self.n)[: self.n]
 
-    def _solve_with_cut(self, coalition: Bools) -> float:
-        optimum = self._optimum(coalition)
-        worth = self._worth(coalition, optimum)
-        self._memory.keep(coalition[None], np.array([worth]))
-        self._keep_cut(coalition, optimum.relaxed)
-        return worth
-
-    def _keep_cut(self, coalition: Bools, relaxed: Outcome) -> Floats:
-        cut = np.append(np.zeros(self.n), -math.inf if relaxed.status == "infeasible" else math.inf)
-        if relaxed.has_point and not np.isnan(relaxed.reduced_costs).any():  # some give no duals
-            cut[:-1] = relaxed.reduced_costs[: self.n] * self._fitted.unit
-            cut[-1] = self._fitted.gain(relaxed) - cut[:-1] @ coalition
-        if len(self._cuts) < _MAX_CUTS:
-            self._cuts[coalition.tobytes()] = cut
-        return cut
-
-    def _cut(self, coalition: Bools) -> Floats:
-        if (known := self._cuts.get(coalition.tobytes())) is not None:
-            return known
-        with self._borrowed() as solver:
-            return self._keep_cut(coalition, solver.relax(coalition))
+    def _cuts_at(self, coalition: Bools) -> Floats:
+        if (cuts := self._cuts.get(coalition.tobytes())) is None:
+            with self._solving(coalition), self._borrowed() as solver:
+                cuts = solver.cuts(coalition)
+            if len(self._cuts) < _MAX_CUTS:
+                self._cuts[coalition.tobytes()] = cuts
+        return cuts
 
     def optimistic_bounds(self, coalitions: Bools) -> tuple[Floats, Floats]:
         """Bound every worth by the reduced costs of the memberships in each linear relaxation."""
-        cuts = np.empty((len(coalitions), self.n + 1))
-        for k in self._gray_order(coalitions):
-            cannot_form = np.isinf(self.evaluate(coalitions[k, None])[0])
-            cuts[k] = self._cut(coalitions[k])
-            cuts[k, -1] = -math.inf if cannot_form else cuts[k, -1]
-        return self.sign * cuts[:, -1], self.sign * cuts[:, :-1]
+        order = self._gray_order(coalitions)
+        cuts = np.array([self._cuts_at(row) for row in coalitions[order]])[np.argsort(order)]
+        self.evaluate(coalitions[cuts[:, 0, -1] == -math.inf])  # it refuses a single player
+        cuts[np.isinf(self._memory.recall(coalitions)), :, -1] = -math.inf
+        cuts = self.sign * (cuts if cuts.shape[1] > 1 else cuts[:, 0])
+        return cuts[..., -1], cuts[..., :-1]
 
     def largest_excess(
         self, x: Floats, settled: Settled | None = None, deadline: Deadline | None = None
@@ -234,8 +230,8 @@ class ModelGame(Game):
 
     @cached_property
     def _accuracy(self) -> float:
-        with self._borrowed() as solver:
-            outcome = solver.relax(np.ones(self.n, dtype=np.bool_))
+        with self._borrowed() as split:
+            outcome = (solver := split.root).relax(np.ones(self.n, dtype=np.bool_))
         size = abs(self._program.constant) + solver.unit
         if not outcome.has_point:
             return _OTHERS_DIGITS * size
@@ -248,12 +244,12 @@ class ModelGame(Game):
         typical = self.n * solver.unit * np.median(np.abs(outcome.reduced_costs[: self.n]))
         return float(digits * min(size, typical + solver.unit) + 5 * ROUNDING * size)
 
-    def _values(self, coalition: Bools, own: MembershipProgram | None = None) -> Floats:
+    def _values(self, coalition: Bools, own: CoalitionSolver | None = None) -> Floats:
         """Return the variables of a coalition's optimum, in the units that they were given in."""
-        optimum, units = self._optimum_and_units(coalition, own)
+        optimum = self._optimum(coalition, own)
         if not optimum.final.has_point:
             raise UndefinedError(f"{self._model_name(coalition)} is infeasible")
-        return optimum.final.x * units + 0.0
+        return optimum.final.x * (own or self._fitted).units + 0.0
 
     def dual_allocation(self) -> Allocation:
         """Charge, or pay, each member the dual price of their membership among all the players.
@@ -275,8 +271,10 @@ class ModelGame(Game):
         [1.0, 2.0]
         """
         everyone = np.ones((1, self.n), dtype=np.bool_)
-        (constant,), (prices,) = self.optimistic_bounds(everyone)
         total = float(self.worths(everyone)[0])
+        with self._borrowed() as solver:
+            cut = self.sign * cut_of(solver.root, everyone[0])
+        prices, constant = cut[:-1], cut[-1]
         if not math.isfinite(constant):
             raise SolverError("the solver reports no duals: choose one that does, such as HiGHS")
         if abs(constant + prices.sum() - total) > 2 * self._accuracy:

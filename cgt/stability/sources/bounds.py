@@ -23,6 +23,7 @@ from ...base.errors import InfeasibleError
 from ...base.tolerances import ROUNDING
 from ...engine.excess.program import CoalitionTable, ExcessProgram, RowGenerator, Rows, Solution
 from ...engine.excess.span import Span, coalition_span
+from ...model.bounds import BoundsWithdrawn
 from ...model.game import Game
 from ...model.settled import Settled
 from ..largest_excess import top_of_table
@@ -59,11 +60,16 @@ class BoundsSource(OracleSource):
 
     name, route = "optimistic bounds", "bounds"
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Game, deadline: Deadline | None = None) -> None:
         super().__init__(game)
         self._known, self._offered = KnownBounds(game), game.capabilities
-        self._has_asked_oracle = False
-        self._known.learn(np.ones((1, game.n), dtype=np.bool_))
+        self._has_asked_oracle = self._has_answered = False
+        self._known.confirm(np.ones((1, game.n), dtype=np.bool_), deadline)
+
+    @classmethod
+    def open(cls, game: Game, deadline: Deadline | None) -> "BoundsSource":
+        """Make the source, with the worth of all the players, in time."""
+        return cls(game, deadline)
 
     @property
     def label(self) -> str:
@@ -79,23 +85,25 @@ class BoundsSource(OracleSource):
 
     @property
     def _has_strong_cuts(self) -> bool:
-        return self._known.misses <= _MISSES * self.game.n and len(self._known.constants) > 0
+        known, n = self._known, self.game.n
+        return known.misses <= _MISSES * n and known.blanks < n and len(known.cuts.constants) > 0
 
     def _keeps_table(self, deadline: Deadline | None) -> bool:
         """Say whether to go on with the table. Without an oracle, the way out is to fill it."""
         known, n, strong = self._known, self.game.n, self._has_strong_cuts
-        if self._offered.takes_settled:
+        if self._offered.takes_settled and not known.is_full:
             if strong and len(known.gains) <= _EVALUATIONS * n and n <= MAX_BOUNDED_PLAYERS:
                 return True
             known.drop_table()
             return False
         most = (_EVALUATIONS_WITHOUT_AN_ORACLE if strong else _EVALUATIONS) * n
-        if not len(known.constants) or len(known.gains) > most:
+        if not len(known.cuts.constants) or len(known.gains) > most:
             known.fill_table(deadline)
         return True
 
     def _gains(self, coalitions: Bools) -> Floats:
-        return self._known.gains_of(coalitions)
+        self._known.confirm(coalitions)
+        return self._known.gains[self._known.places_of(coalitions)]
 
     def _ask(self, x: Floats, settled: Settled | None, deadline: Deadline | None) -> Bools:
         """Evaluate the coalitions that head the table of bounds, until the first one is exact."""
@@ -103,8 +111,8 @@ class BoundsSource(OracleSource):
         marks = marks_outside(settled, n)
         while self._keeps_table(deadline):
             hopeful = known.most_hopeful(gains, marks, n // 2 + 1)
-            if not known.learn(hopeful[:1], deadline):
-                return known.strongest(gains, marks, 4 * n)[0]
+            if not (known.learn(hopeful[:1], deadline) or known.confirm(hopeful[:1], deadline)):
+                return known.strongest(gains, marks, 4 * n, exact=True)[0]
             known.learn(hopeful, deadline)
         self._has_asked_oracle = True
         return super()._ask(x, settled, deadline)[: n // 4 + 1]
@@ -117,7 +125,7 @@ class BoundsSource(OracleSource):
         gains, count = self.game.sign * x, max(top, self.game.n)
         while self._keeps_table(deadline):
             hopeful, bounds = top_of_table(self._known.table(), gains, 1, -np.inf, count)
-            if not self._known.learn(hopeful[:top], deadline):
+            if not self._known.confirm(hopeful[:top], deadline):
                 return Ranking(hopeful[:top], bounds[:top])
             self._known.learn(hopeful, deadline)
         return super().ranked(x, top, exact, deadline)
@@ -132,27 +140,48 @@ class BoundsSource(OracleSource):
             return False
         n = self.game.n
         alone = np.linspace(0, n - 1, _WITNESSES).round()[:, None] == np.arange(n)
-        self._known.learn(np.vstack([alone, ~alone]))
+        self._known.confirm(np.vstack([alone, ~alone]))
         return True
 
     def rows_at_hand(self, terms: Terms) -> Rows:
-        """Return the rows of the coalitions evaluated so far, with one split of the players."""
+        """Return the rows of the coalitions evaluated so far, which split the players somehow."""
         first = np.eye(1, self.game.n, dtype=np.bool_)
-        self._known.learn(np.vstack([first, ~first]))
-        return self._rows(self._known.coalitions, terms)
+        if (self._known.coalitions.sum(axis=1) == 1).sum() < self.game.n:
+            self._known.confirm(np.vstack([first, ~first]))
+        return self._rows(self._known.coalitions[self._known.is_exact], terms)
 
     def _rows(self, coalitions: Bools, terms: Terms) -> Rows:
-        gains = self._gains(coalitions)
+        gains = self._known.gains[self._known.places_of(coalitions)]
         counts = np.isfinite(gains) & ~coalitions.all(axis=1)
         return terms.rows(coalitions[counts], gains[counts])
 
     def solve(self, frame: ExcessProgram, terms: Terms, solve: Solve) -> list[Solution]:
+        """Solve until the coalitions that bind in the answer have their true worths."""
+        known, is_first, self._has_answered = self._known, not self._has_answered, True
+        while True:
+            try:
+                stages = self._solve_on_bounds(frame, terms, solve)
+                if not known.confirm(_binding_coalitions(stages)):
+                    return stages
+            except InfeasibleError:
+                if not known.confirm(known.coalitions):
+                    raise
+            except BoundsWithdrawn as error:  # start again, unless another answer rests on them
+                if not is_first or error.uses > known.uses or frame.progress is not None:
+                    raise
+                self.remark = (
+                    f" (no bounds: {(self.game.capabilities.declined or {}).get('bounds')})"
+                )
+                known.fill_table(None)
+
+    def _solve_on_bounds(self, frame: ExcessProgram, terms: Terms, solve: Solve) -> list[Solution]:
         """Solve with what is known, and learn more, until nothing refutes the answer."""
         known, progress, deadline, n = self._known, frame.progress, frame.deadline, self.game.n
         if progress is not None and (priced := self._priced_point(frame, terms)) is not None:
             progress.offer(*priced)
-        known.learn(np.eye(n, dtype=np.bool_), deadline)
-        known.learn(~np.eye(n, dtype=np.bool_), deadline)
+        known.confirm(np.eye(n, dtype=np.bool_), deadline)
+        if self._has_strong_cuts:
+            known.confirm(~np.eye(n, dtype=np.bool_), deadline)
         sizes = isinstance(terms.weights, str) and self._keeps_table(deadline)
         weights = coalition_sizes(n).astype(np.float64) if sizes else terms.weights
         with suppress(InfeasibleError):  # the bounds may leave no point where the worths do
@@ -246,9 +275,9 @@ class BoundsSource(OracleSource):
         These are the dual prices of a linear model. Return None if they break a constraint.
         """
         known, n = self._known, self.game.n
-        if not len(known.constants) or terms.weights == 0:
+        if not len(known.cuts.constants) or terms.weights == 0:
             return None
-        x = known.slopes[0] + (frame.totals[0] - known.slopes[0].sum()) / n
+        x = known.cuts.slopes[0] + (frame.totals[0] - known.cuts.slopes[0].sum()) / n
         epsilon = self.ceiling(self.game.sign * x, terms)
         gaps = [np.abs(frame.equalities @ x - frame.totals)]
         if (rows := frame.rows) is not None:

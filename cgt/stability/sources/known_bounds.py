@@ -1,36 +1,42 @@
-"""What the coalitions evaluated so far say about all the others."""
+"""What the coalitions asked about so far say about all the others."""
+
+import math
 
 import numpy as np
 
 from ...base.arrays import Bools, Floats, Ints, require_table
-from ...base.bitmasks import masks_of, rows_of, subset_sums
+from ...base.bitmasks import masks_of, rows_of
 from ...base.deadline import Deadline
-from ...base.errors import GameError
+from ...base.errors import GameError, UndefinedError
 from ...base.tolerances import CHECKED_DIGITS
+from ...model.bounds import evaluating_until
 from ...model.capabilities import ask
 from ...model.game import Game
 from ...model.tabulation import unasked_table
 from ...transforms.derived import cancelled_in
 from ...transforms.extremes import worth_noise
-from .cut_search import KEY_BITS, best_of_blocks, climb, lower_table
+from .cut_search import KEY_BITS, best_of_blocks, climb
+from .cuts import Cuts, best_case, split_sums
 
-_LOW_PLAYERS = 10  # a block of the table fits the processor's fastest cache
-_CUTS_A_PASS = 32
 _CLIMBS = 8
-_BOUND_DIGITS = 1e-8  # to which a cut must hold
 
 
 class KnownBounds:
     """Some coalitions' gains, ``sign * v(S)``, and the cuts that bound the gains of all.
 
+    A worth may cost far more than a cut. So for as long as every worth has met its own cut, that
+    cut stands in for the gain, until `confirm` evaluates the game.
+
     Attributes
     ----------
-    coalitions, gains
-        Those evaluated so far. The gain is minus infinity for one that cannot form.
-    constants, slopes
-        The cuts: no coalition S gains more than ``constants[k] + slopes[k] @ S``.
+    coalitions, gains, is_exact
+        Those asked about so far. The gain is minus infinity for one that cannot form.
     misses
         How many evaluations gave a cut that closed less than half of the gap at their coalition.
+    blanks
+        How many gave no cut.
+    uses
+        How often the game has been asked for bounds.
     is_full
         Whether the table holds every coalition's own gain.
     """
@@ -39,90 +45,149 @@ class KnownBounds:
         n = game.n
         self._game, self._offer = game, game.capabilities.optimistic_bounds
         self.coalitions, self.gains = np.zeros((0, n), dtype=np.bool_), np.zeros(0)
-        self.constants, self.slopes = np.zeros(0), np.zeros((0, n))
-        self.misses = 0
+        self.is_exact = np.zeros(0, dtype=np.bool_)
+        self.misses = self.blanks = self.uses = 0
+        self._cases = [Cuts(n)]  # the cuts of the game, and then those of each of its cases
         self._places: dict[bytes, int] = {}
-        self._distinct_cuts: set[bytes] = set()
+        # For each coalition: the bound before its own cut, and the error that is only noise.
+        self._before, self._errors = np.zeros(0), np.zeros(0)
         self._keys = np.random.default_rng(0).integers(KEY_BITS // n, size=n)
         self._table: Floats | None = None
-        self._applied, self.is_full = 0, False
+        self.is_full, self._is_lazy = False, True
         self._noise = worth_noise(game) + CHECKED_DIGITS * cancelled_in(game)
 
+    @property
+    def cuts(self) -> Cuts:
+        """The cuts that hold in every case."""
+        return self._cases[0]
+
     def learn(self, coalitions: Bools, deadline: Deadline | None = None) -> bool:
-        """Evaluate the coalitions that are new, and say whether the table may have changed."""
-        new = {row.tobytes(): row for row in coalitions if row.tobytes() not in self._places}
-        rows = np.array(list(new.values()))
-        if deadline is None and new:
-            self._add(rows)
-        elif deadline is not None:
-            for row in rows:
-                deadline.check()
-                self._add(row[None])
-        return bool(new) and not self.is_full
+        """Take the cuts of the coalitions that are new, and say whether the table has changed."""
+        return self._update(coalitions, deadline, confirm=False)
 
-    def gains_of(self, coalitions: Bools) -> Floats:
-        """Return the gains of some coalitions."""
-        self.learn(coalitions)
-        return self.gains[[self._places[row.tobytes()] for row in coalitions]]
+    def confirm(self, coalitions: Bools, deadline: Deadline | None = None) -> bool:
+        """Do the same, and make their gains exact."""
+        return self._update(coalitions, deadline, confirm=True)
 
-    def _add(self, rows: Bools) -> None:
-        game = self._game
-        constants, slopes = (game.sign * np.asarray(part, float) for part in ask(self._offer, rows))
-        if constants.shape != (len(rows),) or slopes.shape != rows.shape:
+    def _update(self, coalitions: Bools, deadline: Deadline | None, confirm: bool) -> bool:
+        rows = np.reshape(
+            list({row.tobytes(): row for row in coalitions}.values()), (-1, self._game.n)
+        )
+        is_timed = deadline is not None and deadline.seconds_left < math.inf
+        self._is_lazy &= not is_timed  # a search that is stopped has only the exact gains to show
+        changed, token = False, evaluating_until.set(deadline)
+        try:
+            for batch in rows[:, None] if is_timed else [rows]:
+                if new := [row for row in batch if row.tobytes() not in self._places]:
+                    if deadline is not None and self._places:  # the first gives a first answer
+                        deadline.check()
+                    self._add(np.array(new))
+                    changed = True
+                if confirm:
+                    changed |= self._evaluate(self.places_of(batch))
+                if not self._is_lazy:
+                    changed |= self._evaluate(np.flatnonzero(~self.is_exact))
+        finally:
+            evaluating_until.reset(token)
+        return changed and not self.is_full
+
+    def places_of(self, coalitions: Bools) -> Ints:
+        """Return the positions of some coalitions that have been asked about."""
+        return np.array([self._places[row.tobytes()] for row in coalitions], dtype=np.int64)
+
+    def _ask(self, rows: Bools) -> tuple[Floats, Floats]:
+        """Return the game's cuts, by case and then by coalition."""
+        if self.is_full:
+            return np.full((1, len(rows)), np.inf), np.zeros((1, *rows.shape))
+        self.uses += 1
+        answer = ask(self._offer, rows)
+        constants, slopes = (self._game.sign * np.asarray(part, float) for part in answer)
+        if constants.ndim == 1 and slopes.ndim == 2:
+            constants, slopes = constants[:, None], slopes[:, None]
+        cases = len(self._cases) if self._places else constants.size // len(rows)
+        if constants.shape != (len(rows), cases) or slopes.shape != (
+            *constants.shape,
+            rows.shape[1],
+        ):
             raise GameError(
                 "optimistic_bounds must return a constant and a row of slopes for each coalition"
             )
-        gains, can_form = np.full(len(rows), -np.inf), constants != -np.inf
-        gains[can_form] = game.sign * game.worths(rows[can_form])
+        return constants.T, slopes.swapaxes(0, 1)
 
-        own = np.where(can_form, constants + (slopes * rows).sum(axis=1), np.inf)
-        before = (self.constants + rows @ self.slopes.T).min(axis=1, initial=np.inf)
-        noise = self._noise + CHECKED_DIGITS * (
-            np.abs(np.where(can_form, gains, 0)) + np.abs(slopes).sum(axis=1)
-        )
-        self.misses += int((own - gains > np.maximum((before - gains) / 2, noise)).sum())
-        self.misses += int(np.isinf(own).sum())
-
-        self._require_bounded(rows, gains, self.constants, self.slopes)
+    def _add(self, rows: Bools) -> None:
+        constants, slopes = self._ask(rows)
+        self._cases += [Cuts(self._game.n) for _ in constants[len(self._cases) :]]
+        own = best_case(constants + (slopes * rows).sum(axis=2))
+        sizes = np.abs(np.where(np.isfinite(own), own, 0)) + np.abs(slopes[0]).sum(axis=1)
+        self._errors = np.append(self._errors, self._noise + CHECKED_DIGITS * sizes)
+        self._before = np.append(self._before, best_case([cuts.at(rows) for cuts in self._cases]))
         self._places.update({row.tobytes(): len(self.gains) + k for k, row in enumerate(rows)})
         self.coalitions = np.vstack([self.coalitions, rows])
-        self.gains = np.append(self.gains, gains)
-        cuts = np.column_stack([slopes, constants])[np.isfinite(own)]
-        fresh = {cut.tobytes(): cut for cut in cuts if cut.tobytes() not in self._distinct_cuts}
-        self._distinct_cuts.update(fresh)
-        cuts = np.reshape(list(fresh.values()), (-1, game.n + 1))
-        self._require_bounded(self.coalitions, self.gains, cuts[:, -1], cuts[:, :-1])
-        self.slopes = np.vstack([self.slopes, cuts[:, :-1]])
-        self.constants = np.append(self.constants, cuts[:, -1])
+        self.gains = np.append(self.gains, own)
+        self.is_exact = np.append(self.is_exact, own == -np.inf)
+        self.blanks += int((own == np.inf).sum())
+        self._is_lazy &= not self.blanks
+        for cuts, *new in zip(self._cases, constants, slopes, strict=True):
+            cuts.add(*new, self.coalitions)
+        self._require_bounded()
 
-    def _require_bounded(
-        self, rows: Bools, gains: Floats, constants: Floats, slopes: Floats
-    ) -> None:
+    def _evaluate(self, places: Ints) -> bool:
+        """Replace some coalitions' own bounds by their gains, and say whether these differ."""
+        if not len(places := places[~self.is_exact[places]]):
+            return False
+        own, errors = self.gains[places], self._errors[places]
+        self.gains[places] = gains = self._gains_of(self.coalitions[places])
+        self.is_exact[places] = True
+        self._require_bounded()
+        if not (can_form := np.isfinite(gains)).all():
+            self._is_lazy = False
+        with np.errstate(invalid="ignore"):
+            gaps, before = own - gains, self._before[places] - gains
+        missed = ~can_form | (gaps > np.maximum(before / 2, errors))
+        self.misses += int(missed.sum())
+        self._is_lazy &= bool((gaps <= errors).all())
+        return bool((np.abs(gaps) > errors / 1000).any())
+
+    def _gains_of(self, rows: Bools) -> Floats:
+        """Evaluate the game. It may find only now that a coalition cannot form."""
+        try:
+            return self._game.sign * self._game.worths(rows)
+        except UndefinedError:
+            if (can_form := self._ask(rows)[0][0] > -np.inf).all():
+                raise
+        gains = np.full(len(rows), -np.inf)
+        gains[can_form] = self._gains_of(rows[can_form])
+        return gains
+
+    def _require_bounded(self) -> None:
         """Refuse cuts that an evaluated coalition contradicts. They would give a wrong answer."""
-        sizes = np.abs(constants) + np.abs(slopes).sum(axis=1)
-        bounds = constants + rows @ slopes.T
-        beaten = gains[:, None] > bounds + self._noise + _BOUND_DIGITS * sizes
-        if beaten.any():
-            row, cut = np.argwhere(beaten)[0]
-            worth, bound = (self._game.sign * number for number in (gains[row], bounds[row, cut]))
+        bounds = best_case([cuts.ceilings for cuts in self._cases])
+        beaten = self.gains > bounds + self._noise
+        self._is_lazy &= not beaten.any()  # one of the two cuts is loose or wrong: find out which
+        if (beaten := beaten & self.is_exact).any():
+            row = self.coalitions[beaten.argmax()]
+            bound = best_case([cuts.at(row[None]) for cuts in self._cases])[0]
+            worth, bound = self._game.sign * np.array([self.gains[beaten.argmax()], bound])
             raise GameError(
-                f"{self._game._worth_name(rows[row])} is {worth:.10g}, which beats the optimistic "
+                f"{self._game._worth_name(row)} is {worth:.10g}, which beats the optimistic "
                 f"bound of {bound:.10g}: every bound must hold for all coalitions. Mend "
                 'optimistic_bounds, or pass route="table".'
             )
 
     def table(self) -> Floats:
-        """Return an upper bound on every gain, in bitmask order, exact for those evaluated."""
-        if self._table is None:
+        """Return an upper bound on every gain, in bitmask order, exact for those confirmed."""
+        if self.is_full:
+            assert self._table is not None
+            return self._table
+        first, *others = (cuts.table() for cuts in self._cases[1:] or self._cases)
+        if others and self._table is None:
             require_table(self._game.n)
-            self._table, self._applied = np.full(1 << self._game.n, np.inf), 0
-        for start in range(self._applied, len(self.constants), _CUTS_A_PASS):
-            some = slice(start, start + _CUTS_A_PASS)
-            low, high = _split_sums(self.slopes[some])
-            lower_table(self._table, low, high + self.constants[some, None])
-        self._applied = len(self.constants)
-        self._table[masks_of(self.coalitions)], self._table[0] = self.gains, 0
-        return self._table
+        table = np.maximum(first, others[0], out=self._table) if others else first
+        for other in others[1:]:
+            np.maximum(table, other, out=table)
+        table[masks_of(self.coalitions)], table[0] = self.gains, 0
+        self._table = table
+        return table
 
     def fill_table(self, deadline: Deadline | None) -> None:
         """Replace the bounds by the game's own table."""
@@ -130,21 +195,30 @@ class KnownBounds:
             self.drop_table()
             table = unasked_table(self._game, (deadline or Deadline(None)).check)
             self._table, self.is_full = self._game.sign * table.stored(), True
+            self._cases = [Cuts(self._game.n)]
+            self._cases[0].add(np.zeros(0), np.zeros((0, self._game.n)), self.coalitions)
+            self.gains = self._table[masks_of(self.coalitions)]
+            self.is_exact[:] = True
 
     def drop_table(self) -> None:
-        """Free the table's memory."""
+        """Free the tables' memory."""
         self._table = None
+        for cuts in self._cases:
+            cuts.drop_table()
 
     def most_hopeful(self, x: Floats, marks: Ints, count: int) -> Bools:
         """Return wanted coalitions with a large bound on their excess, first the largest of all."""
-        low, high = _split_sums(x)
-        masks, best = best_of_blocks(self.table(), low, *_split_sums(marks & KEY_BITS))
+        low, high = split_sums(x)
+        masks, best = best_of_blocks(self.table(), low, *split_sums(marks & KEY_BITS))
         top = np.argsort(high - best, kind="stable")[:count]
         return rows_of(masks[top[best[top] > -np.inf]], self._game.n)
 
-    def strongest(self, x: Floats, marks: Ints, count: int) -> tuple[Bools, Floats]:
-        """Return the evaluated and wanted coalitions of the largest excesses, with these."""
-        excesses = np.where(self.coalitions @ marks != 0, self.gains - self.coalitions @ x, -np.inf)
+    def strongest(
+        self, x: Floats, marks: Ints, count: int, *, exact: bool = False
+    ) -> tuple[Bools, Floats]:
+        """Return the known and wanted coalitions of the largest excesses, with these."""
+        wanted = (self.coalitions @ marks != 0) & (self.is_exact | (not exact))
+        excesses = np.where(wanted, self.gains - self.coalitions @ x, -np.inf)
         top = np.argsort(-excesses, kind="stable")[:count]
         top = top[excesses[top] > -np.inf]
         return self.coalitions[top], excesses[top]
@@ -155,21 +229,17 @@ class KnownBounds:
         The search starts from the strongest objections that are known. With more `effort` it
         starts from weaker ones, and walks farther.
         """
-        n, slopes = self._game.n, np.ascontiguousarray((self.slopes - x).T)
+        n, constants = self._game.n, self.cuts.constants
+        slopes = np.ascontiguousarray((self.cuts.slopes - x).T)
         labels = np.array([marks & KEY_BITS, self._keys])
         known = np.sort(self.coalitions @ self._keys)
         starts = self.strongest(x, marks, _CLIMBS * (effort + 1))[0][-_CLIMBS:]
         found = [
-            climb(row.copy(), self.constants + row @ slopes, slopes, labels, known, n << effort)
-            for row in (starts if len(self.constants) else [])
+            climb(row.copy(), constants + row @ slopes, slopes, labels, known, n << effort)
+            for row in (starts if len(constants) else [])
         ]
         return np.reshape([row for row, bound in found if bound > above], (-1, n)).astype(np.bool_)
 
     def ceiling(self, x: Floats) -> float:
         """Return a quick bound on the largest excess at `x`, from the best single cut."""
-        bounds = self.constants + np.maximum(self.slopes - x, 0).sum(axis=1)
-        return float(bounds.min(initial=np.inf))
-
-
-def _split_sums(numbers: Floats | Ints) -> tuple[Floats, Floats]:
-    return subset_sums(numbers[..., :_LOW_PLAYERS]), subset_sums(numbers[..., _LOW_PLAYERS:])
+        return float(best_case([cuts.ceiling(x) for cuts in self._cases]))

@@ -249,18 +249,23 @@ def test_a_rule_for_one_coalition_is_found_when_it_binds():
 
     nets = [1, 2, 4, 8, -15, 16.5, 33, -70, 140]
     table = cgt.Game.from_function(lambda S: solved(build(S)), 9, kind="cost", empty="zero")
-    game = from_model(build, 9)
+    game, used = from_model(build, 9), from_model(build, 9)
     assert not game.capabilities.declined
-    game.optimistic_bounds(np.ones((1, 9), bool))
-    with pytest.raises(cgt.GameError, match="ask again"):
-        game(clique)
-    assert list(cgt.nucleolus(game)) == pytest.approx(list(cgt.nucleolus(table)))
+    x = cgt.nucleolus(game)
+    assert list(x) == pytest.approx(list(cgt.nucleolus(table)))
+    assert "{0, 1, 2, 3, 4}, the constant in the objective" in x.method
+    used.optimistic_bounds(np.ones((1, 9), bool))
+    with pytest.raises(cgt.GameError, match="earlier answers"):
+        cgt.nucleolus(used)
+    assert list(cgt.nucleolus(used)) == pytest.approx(list(x))
 
 
 def test_a_tariff_by_size_says_why_it_is_slow():
     game = from_model(purchase(len, price=lambda S: 2 - 0.01 * len(S)), 9)
     assert "the coefficient of 'bought' in the objective" in game.capabilities.declined["bounds"]
-    assert list(cgt.nucleolus(game)) == pytest.approx([1.91] * 9)
+    assert list(x := cgt.nucleolus(game)) == pytest.approx([1.91] * 9) and "'bought'" in x.method
+    with pytest.raises(cgt.TooLargeError, match="'bought'"):
+        cgt.nucleolus(from_model(purchase(len, price=lambda S: 2 - 0.01 * len(S)), 30))
     with pytest.raises(cgt.UndefinedError, match="'bought'"):
         game.dual_allocation()
 

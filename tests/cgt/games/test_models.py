@@ -112,7 +112,8 @@ def test_the_nucleolus_needs_few_solves_and_is_that_of_the_table(wrap):
     assert x.values == pytest.approx(cgt.nucleolus(table).values, abs=1e-9)
 
 
-def test_weak_cuts_hand_over_to_the_integer_program():
+def test_weak_cuts_hand_over_to_the_integer_program(monkeypatch):
+    monkeypatch.setattr("cgt.games.models.cases._MOST_CASES", 1)
     game = from_pulp(lot_sizing(7, 0, periods=3), 7, kind="cost")
     with (
         counted(CoalitionSolver, "solve") as solves,
