@@ -8,6 +8,7 @@ from scipy import special
 from ..base.arrays import Floats
 from ..base.bitmasks import coalition_sizes
 from ..base.checks import Seed, random_generator
+from ..base.deadline import Deadline
 from ..base.errors import GameError
 from ..base.numbers import as_float
 from ..base.tolerances import ROUNDING
@@ -95,6 +96,7 @@ def estimate_objections(
     require_game(game)
     n, rng, epsilon = game.n, random_generator(seed), as_float(epsilon, "epsilon")
     budget = checked_budget(game, budget, 8 * n, 10 * n + 250)
+    deadline = Deadline(time_limit)
     shares, exhaustive = game.align(x), budget >= 2**n - 1 and time_limit is None
     if exhaustive:
         game = game.tabulate()
@@ -106,7 +108,7 @@ def estimate_objections(
         return _over_all_coalitions(game, shares, level)
 
     # The two checks above evaluated the single players and N.
-    with Sample(game, budget - n - 1, time_limit) as sample:
+    with Sample(game, budget - n - 1, time_limit and deadline.seconds_left) as sample:
         search, gains = Search(sample, rng, trial_share=0.5), game.sign * shares
         search.press(gains)
     if sample.is_complete:

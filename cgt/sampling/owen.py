@@ -1,6 +1,5 @@
 """The Owen value from a budget of evaluations, with standard errors."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -112,7 +111,7 @@ def estimate_owen(
     return _mean_contributions(sample, places, rows)
 
 
-def _places(blocks: Sequence[Ints], pairs: int, rng: np.random.Generator) -> Ints:
+def _places(blocks: list[list[int]], pairs: int, rng: np.random.Generator) -> Ints:
     """Draw orders, each followed by its reverse, as each player's place."""
     members = np.concatenate(blocks)
     union_of = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))[members.argsort()]
@@ -127,7 +126,7 @@ def _arrivals(places: Ints) -> Bools:
     return (places[:, None, :] <= np.arange(n)[:, None]).reshape(-1, n)
 
 
-def _noise_gains(blocks: Sequence[Ints]) -> Floats:
+def _noise_gains(blocks: list[list[int]]) -> Floats:
     """Return the standard deviation of each exact value, if each worth has a unit of noise."""
     between = Semivalue.shapley(len(blocks)).noise_gain / np.sqrt(2)
     gains = [np.full(len(block), Semivalue.shapley(len(block)).noise_gain) for block in blocks]

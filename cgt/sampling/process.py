@@ -24,7 +24,7 @@ from ..base.deadline import Deadline
 _SIZE_PRIOR, _REACH_PRIOR = 0.8, 0.6
 # A row for each amplitude: curve, pairs, two for all orders, own. A column for each row of a basis.
 _AMPLITUDES = np.zeros((5, 5))
-_AMPLITUDES[:, :2] = [[0, 0], [-1.5, 0], [-1.5, -0.5], [-2, 0.5], [-4, 0]]
+_AMPLITUDES[:, 0], _AMPLITUDES[2:4, 1] = [0, -1.5, -1.5, -2, -4], [-0.5, 0.5]
 _AMPLITUDE_PRIORS = np.tile([1.5, 1.5, 0.5, 0.5, 0.5], (5, 1))
 _AMPLITUDE_PRIORS[1, 1:] = 0  # so that a coalition and its complement can cancel all pairs
 # The players' variance, the curve's steepness, and the two rates at which interactions fade.
@@ -117,7 +117,7 @@ class Kernel:
         covariance.flat[:: len(signs) + 1] += own + _JITTER + data.noise
         root, failed = lapack.dpotrf(covariance, lower=1)
         if failed:
-            return 1e9 + theta @ theta, 100 * theta
+            return 1e9 + float(theta @ theta), 100 * theta
         inverse = lapack.dpotri(root, lower=1)[0]
         inverse += np.tril(inverse, -1).T
         weights = inverse @ target
