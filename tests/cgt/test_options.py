@@ -90,7 +90,9 @@ CALLS = {
     **dict.fromkeys(["BoundedAllocations.check"], of(cgt.imputations(GAINS), [0.9, 5, 10.1])),
     **{f"estimate_{name}": on(among=[LARGE], budget=100) for name in ["shapley", "banzhaf"]},
     "estimate_least_core": on(among=[LARGE, LOPSIDED], budget=60),
-    "estimate_nucleolus": once(cgt.Game.from_function(lambda s: sum(s) ** 2, 14), budget=60),
+    "estimate_nucleolus": once(
+        cgt.Game.from_function(lambda s: len(s) ** 2 * (9 + sum(s) % 7), 14), budget=60
+    ),
     "estimate_semivalue": on([2.0**-13] * 14, among=[LARGE], budget=60),
     "estimate_objections": on(
         np.full(14, LARGE(range(14)) / 14) + np.linspace(-3, 3, 14), among=[LARGE], budget=200
