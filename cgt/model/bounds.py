@@ -1,12 +1,28 @@
 """What a game with optimistic bounds and the search that uses them tell each other."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 
 from ..base.deadline import Deadline
 from ..base.errors import GameError
 
-# Set while a search evaluates coalitions. A game whose worths take long may raise when it passes.
-evaluating_until: ContextVar[Deadline | None] = ContextVar("evaluating_until", default=None)
+_DEADLINE: ContextVar[Deadline | None] = ContextVar("evaluation_deadline", default=None)
+
+
+@contextmanager
+def evaluating_until(deadline: Deadline | None) -> Iterator[None]:
+    """Let a game whose worths take long raise `TimeLimitError` once a deadline has passed."""
+    token = _DEADLINE.set(deadline)
+    try:
+        yield
+    finally:
+        _DEADLINE.reset(token)
+
+
+def evaluation_deadline() -> Deadline:
+    """Return the deadline of the search that is asking for a worth."""
+    return _DEADLINE.get() or Deadline(None)
 
 
 class BoundsWithdrawn(GameError):

@@ -9,11 +9,10 @@ import numpy as np
 
 from ..base.arrays import Array, Bools, require_table
 from ..base.bitmasks import masks_of, subset_sums
-from ..base.deadline import Deadline
 from ..base.errors import TimeLimitError, TooLargeError
 from ..base.numbers import common_denominator
 from ..engine.partitions.cover import fill_cover, superadditive_cover_table
-from ..model.bounds import evaluating_until
+from ..model.bounds import evaluation_deadline
 from ..model.capabilities import ask
 from ..model.table import TableGame
 from .derived import DerivedGame, derived_table
@@ -37,7 +36,7 @@ class CoverOfList(DerivedGame):
 
     def _best_split(self, row: Bools, exact: bool) -> Any:
         within = listed_subgame(self._source, np.flatnonzero(row))
-        best = ask(within.capabilities.best_structure, evaluating_until.get() or Deadline(None))
+        best = ask(within.capabilities.best_structure, evaluation_deadline())
         if not best.is_optimal:
             raise TimeLimitError(f"{self._worth_name(row)} is not proved yet: raise time_limit")
         return (sum if exact else math.fsum)(within.worths(best.blocks.rows(), exact=exact))

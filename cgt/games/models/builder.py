@@ -1,7 +1,10 @@
 """Calling a user's function for a coalition's model, and saying what is wrong with it."""
 
+import multiprocessing
+import os
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from threading import RLock
 from typing import Any
 
@@ -38,7 +41,7 @@ class Builder:
         self._build, self.players = build, players
         whole = self._read(np.ones(len(players), dtype=np.bool_))
         names = [None if label is None else str(label) for label in whole.labels]
-        self.whole = replace(whole, labels=np.array(names, dtype=object))  # lets the tool's go
+        self.whole = replace(whole, labels=np.array(names, dtype=object))  # frees the tool's rows
         kind = kind or whole.kind or self._read(np.arange(len(players)) == 0).kind
         if kind is None:
             raise GameError(
@@ -59,11 +62,29 @@ class Builder:
                 model = self._build(members)
             except Exception as error:
                 raise GameError(f"build raised {error!r} on {show_coalition(members)}") from error
+            if isinstance(model, str | os.PathLike):
+                self._require_own_file(os.path.abspath(model), coalition)
             try:
                 return read_model(model)
             except Exception as error:
                 cause = error if isinstance(error, GameError) else repr(error)
                 raise GameError(f"{self.name(coalition)} cannot be read: {cause}") from error
+
+    @cached_property
+    def _writers(self) -> dict[str, int]:
+        """The file of the model of all the players, with the process that first wrote it."""
+        return {}
+
+    def _require_own_file(self, path: str, coalition: Bools) -> None:
+        if coalition.all():
+            self._writers.setdefault(path, os.getpid())
+        elif (
+            self._writers.get(path, os.getpid()) != os.getpid() and multiprocessing.parent_process()
+        ):
+            raise GameError(
+                f"worker processes would overwrite one another's {path!r}: put os.getpid() in the "
+                "file's name, or leave n_jobs= out"
+            )
 
     def __call__(self, coalition: Bools) -> StatedModel:
         """Return a coalition's model."""

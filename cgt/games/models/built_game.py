@@ -45,22 +45,15 @@ class BuiltGame(ModelGame):
         self._players, self._kind = builder.players, builder.kind
         super().__init__(self._own_program(builder.whole), self.players, self.kind, solver)
         self._pattern: Pattern | None = None
-        everyone, coalitions = np.ones(self.n, dtype=np.bool_), sample(self.n)
         try:
             pattern = infer(builder)
-            self._check(pattern, everyone, builder.whole)
-            for coalition in np.vstack([coalitions, pattern.extremes()]):
-                if coalition.any() and coalition.tobytes() not in self._passed:
-                    self._check(pattern, coalition, builder(coalition))
-            if all(missing is not None for missing in self._passed.values()):
-                for others in filter(pattern.is_sharp, ~np.eye(self.n, dtype=np.bool_)):
-                    self._passed[others.tobytes()] = np.arange(0)  # the pattern was made to fit
+            self._check_sample(pattern)
             self._program, self._pattern = lifted(pattern, self.sign), pattern
         except Mismatch as mismatch:
             self._withdraw(mismatch)
         self.evaluate(np.eye(self.n, dtype=np.bool_))
         if self._declined and self.n <= MAX_LISTED_PLAYERS:  # to learn whether all can form
-            self.evaluate(np.vstack([everyone, coalitions]))
+            self.evaluate(np.vstack([np.ones(self.n, dtype=np.bool_), sample(self.n)]))
 
     @cached_property
     def _passed(self) -> dict[bytes, Ints | None]:
@@ -87,6 +80,15 @@ class BuiltGame(ModelGame):
     def _check(self, pattern: Pattern, coalition: Bools, model: StatedModel) -> None:
         with located(self._builder.name(coalition)):
             self._passed[coalition.tobytes()] = pattern.check(coalition, model)
+
+    def _check_sample(self, pattern: Pattern) -> None:
+        self._check(pattern, np.ones(self.n, dtype=np.bool_), self._builder.whole)
+        for coalition in np.vstack([sample(self.n), pattern.extremes()]):
+            if coalition.any() and coalition.tobytes() not in self._passed:
+                self._check(pattern, coalition, self._builder(coalition))
+        if all(missing is not None for missing in self._passed.values()):
+            for others in filter(pattern.is_sharp, ~np.eye(self.n, dtype=np.bool_)):
+                self._passed[others.tobytes()] = np.arange(0)  # the pattern was made to fit these
 
     def _withdraw(self, mismatch: Mismatch) -> None:
         """Become a game that solves each coalition's own model, and offers nothing else."""
@@ -116,9 +118,9 @@ class BuiltGame(ModelGame):
         if self._pattern is not None:
             with suppress(SolverError):  # its own model may be easier, or will name the cause
                 inferred = self._optimum(coalition)
-            if inferred is not None and (missing := self._passed[key]) is not None:
-                borrowed = self._pattern.borrowed(coalition, missing, inferred.final)
-                if borrowed is None:
+            if inferred is not None:
+                borrowed = self._pattern.borrowed(coalition, self._passed[key], inferred.final)
+                if borrowed is None and self._passed[key] is not None:
                     return self._worth(coalition, inferred)
 
         own = self._optimum(coalition, self._own_solver(model or self._builder(coalition)))

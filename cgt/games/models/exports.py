@@ -16,6 +16,9 @@ from ...base.errors import GameError
 from .stated import StatedModel, stated_model
 
 _FILE_ROUNDING = 5e-12  # PuLP writes twelve digits
+_IF_NONLINEAR = (
+    "Solve a nonlinear model in your own function, and pass that to cgt.Game.from_function"
+)
 
 
 def read_model(model: object) -> StatedModel:
@@ -36,7 +39,7 @@ def _require_linear(other_parts: object) -> None:
     if other_parts:
         raise GameError(
             "it has more than linear rows, one linear objective, and continuous or integer "
-            "variables. Solve it in your own function, and pass that to cgt.Game.from_function"
+            f"variables. {_IF_NONLINEAR}"
         )
 
 
@@ -84,7 +87,7 @@ def _read_pyomo(model: Any) -> StatedModel:
     except InfeasibleConstraintException:  # a row such as 0 >= 5
         return _INFEASIBLE
     except ValueError as error:
-        _require_linear(error)
+        raise GameError(f"{error} {_IF_NONLINEAR}") from error
     _require_objective(bool(form.objectives))
     variables = form.columns
     _require_linear(
@@ -139,11 +142,10 @@ def _binary_bounds(lower: Any, upper: Any, binary: Any) -> tuple[Floats, Floats]
 def _read_cvxpy(problem: Any) -> StatedModel:
     import cvxpy
 
-    _require_linear(not problem.is_dcp())
     try:
         data, _, inverse = problem.get_problem_data(cvxpy.SCIPY)
-    except cvxpy.SolverError as error:
-        _require_linear(error)
+    except (cvxpy.SolverError, cvxpy.DCPError) as error:
+        raise GameError(f"CVXPY cannot state it as a linear program. {_IF_NONLINEAR}") from error
     names, canonical = [], data["param_prob"]
     for v in sorted(canonical.variables, key=lambda v: canonical.var_id_to_col[v.id]):
         name = "var" if v.name() == f"var{v.id}" else v.name()  # an id is never used twice
@@ -180,20 +182,21 @@ def _read_linopy(model: Any) -> StatedModel:
         not model.is_linear
         or len(variables.sos) + len(variables.semi_continuous) + len(model.indicator_constraints)
     )
-    names = {}
+    names: dict[int, str] = {}
     for name, variable in variables.items():
         labels = variable.labels
         places = product(*(labels.get_index(dimension) for dimension in labels.dims))
         names.update(zip(labels.values.flat, (_indexed(name, at) for at in places), strict=True))
     form = model.matrices
+    units = form.var_scaling  # the export is scaled as the user asked, for the solver
     return stated_model(
         [names[label] for label in form.vlabels],
         kind="cost" if model.objective.sense == "min" else "profit",
-        costs=form.c,
+        costs=form.c * units / float(model.objective.scaling),
         constant=0.0,  # linopy refuses one
-        matrix=sparse.csr_array((0, len(form.c))) if form.A is None else form.A,
+        matrix=sparse.csr_array((0, len(form.c))) if form.A is None else form.A.multiply(units),
         sides=_sides(form.sense, form.b),
-        bounds=(form.lb, form.ub),
+        bounds=(form.lb / units, form.ub / units),
         integer=form.vtypes != "C",
     )
 
@@ -201,7 +204,8 @@ def _read_linopy(model: Any) -> StatedModel:
 def _read_highs(highs: Any) -> StatedModel:
     model, types = highs.getLp(), highspy.HighsVarType
     kinds = model.integrality_ or [types.kContinuous] * model.num_col_
-    _require_linear(highs.getHessianNumNz() or set(kinds) - {types.kContinuous, types.kInteger})
+    _require_linear(highs.getHessianNumNz() or getattr(highs, "getNumLinearObjectives", int)())
+    _require_linear(set(kinds) - {types.kContinuous, types.kInteger})
     given = model.a_matrix_
     layout = (
         sparse.csc_array if given.format_ == highspy.MatrixFormat.kColwise else sparse.csr_array
@@ -227,10 +231,7 @@ def _read_file(path: Path) -> StatedModel:
     for name, value in options.items():
         highs.setOptionValue(name, value)
     if highs.readModel(str(path)) == highspy.HighsStatus.kError or not highs.getNumCol():
-        raise GameError(
-            f"HiGHS finds no linear model in {str(path)!r}. If it is nonlinear, solve it in your "
-            "own function, and pass that to cgt.Game.from_function"
-        )
+        raise GameError(f"HiGHS finds no linear model in {str(path)!r}. {_IF_NONLINEAR}")
     model = replace(_read_highs(highs), rounding=_FILE_ROUNDING)
     if path.suffix.lower() == ".lp":
         return model

@@ -110,9 +110,10 @@ class Pattern:
         sizes = self._sizes(coalition)
         return bool(((self._noise <= _SAME * sizes) | (sizes == 0)).all())
 
-    def borrowed(self, coalition: Bools, missing: Ints, optimum: Outcome) -> str | None:
+    def borrowed(self, coalition: Bools, missing: Ints | None, optimum: Outcome) -> str | None:
         """Name a variable that the inferred program's optimum uses, but the coalition lacks."""
-        lacking = np.append(np.flatnonzero(self.owns_variable[~coalition].any(axis=0)), missing)
+        absent = np.flatnonzero(self.owns_variable[~coalition].any(axis=0))
+        lacking = absent if missing is None else np.append(absent, missing)
         used = lacking[optimum.x[len(coalition) + lacking] != 0] if optimum.has_point else []
         return self.whole.variables[used[0]] if len(used) else None
 
@@ -148,7 +149,9 @@ def infer(builder: Builder) -> Pattern:
     for i in range(n if n > 1 else 0):
         others = np.arange(n) != i
         with located(builder.name(others)):
-            present, partners, change = _difference(whole, builder(others), owns_row.any(axis=0))
+            present, partners, change = _difference(
+                whole, builder(others), owns_row.sum(axis=0) > 0
+            )
         owns_variable[i], owns_row[i] = ~present, ~np.isin(np.arange(height), partners)
         places.append(partners[change.row] * width + change.col)
         amounts.append(change.data)

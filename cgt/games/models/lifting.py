@@ -7,7 +7,7 @@ The converse holds too if those variables have bounds, since the bounds then shr
 import numpy as np
 from scipy import sparse
 
-from ...base.arrays import Bools, Floats
+from ...base.arrays import Bools, Floats, Ints
 from ..tools.membership_program import MembershipProgram
 from .inference import Mismatch, Pattern
 from .stated import last_column, program_of
@@ -90,7 +90,7 @@ def _switched(
     owns: Bools,
     ranges: tuple[Floats, Floats],
     most: Floats,
-) -> tuple[Floats, sparse.csr_array]:
+) -> tuple[Ints, sparse.csr_array]:
     """Say how far each row may exceed 0 in the absence of each of its owners.
 
     That is the most that it can come to with the owner's variables at 0. Every owner's loosening
@@ -120,7 +120,7 @@ def _switched(
 
 
 def _product_rows(
-    n: int, width: int, members: Floats, factors: Floats, lower: Floats, upper: Floats
+    n: int, width: int, members: Ints, factors: Ints, lower: Floats, upper: Floats
 ) -> sparse.csr_array:
     """Return McCormick's rows, which make w the product of a 0/1 membership z and a bounded x.
 

@@ -34,7 +34,8 @@ class PartitioningGame(ModelGame):
     def _cuts_at(self, coalition: Bools) -> Floats:
         """Give only the prices of all the players. Other cuts are too weak to repay their time."""
         if coalition.all():
-            return cut_of(self._fitted, coalition)[None]
+            with self._borrowed() as solver:
+                return cut_of(solver.root, coalition)[None]
         return np.append(np.zeros(self.n), np.inf)[None]
 
     def evaluate_exact(self, coalitions: Bools) -> Any:
@@ -65,7 +66,7 @@ class PartitioningGame(ModelGame):
             raise SearchStopped(best.bound + self._accuracy)
         chosen = np.array([self._positions[members] for members in best.blocks])
         chosen = chosen[excesses[chosen] > 0]
-        union = blocks.rows(chosen).any(axis=0)
+        union = blocks.rows(chosen).sum(axis=0) > 0
         if union @ marks:
             worth = self.sign * math.fsum(self._gains[chosen])
             self._memory.keep(union[None], np.array([worth]))

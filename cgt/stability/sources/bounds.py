@@ -23,7 +23,7 @@ from ...base.errors import InfeasibleError
 from ...base.tolerances import ROUNDING
 from ...engine.excess.program import CoalitionTable, ExcessProgram, RowGenerator, Rows, Solution
 from ...engine.excess.span import Span, coalition_span
-from ...model.bounds import BoundsWithdrawn
+from ...model.bounds import BoundsWithdrawn, evaluating_until
 from ...model.game import Game
 from ...model.settled import Settled
 from ..largest_excess import top_of_table
@@ -88,8 +88,15 @@ class BoundsSource(OracleSource):
         known, n = self._known, self.game.n
         return known.misses <= _MISSES * n and known.blanks < n and len(known.cuts.constants) > 0
 
+    def _drop_withdrawn_bounds(self, deadline: Deadline | None) -> None:
+        offered = self.game.capabilities
+        if offered.optimistic_bounds is None:
+            self.remark = f" (no bounds: {(offered.declined or {}).get('bounds')})"
+            self._known.fill_table(deadline)
+
     def _keeps_table(self, deadline: Deadline | None) -> bool:
         """Say whether to go on with the table. Without an oracle, the way out is to fill it."""
+        self._drop_withdrawn_bounds(deadline)
         known, n, strong = self._known, self.game.n, self._has_strong_cuts
         if self._offered.takes_settled and not known.is_full:
             if strong and len(known.gains) <= _EVALUATIONS * n and n <= MAX_BOUNDED_PLAYERS:
@@ -115,7 +122,8 @@ class BoundsSource(OracleSource):
                 return known.strongest(gains, marks, 4 * n, exact=True)[0]
             known.learn(hopeful, deadline)
         self._has_asked_oracle = True
-        return super()._ask(x, settled, deadline)[: n // 4 + 1]
+        with evaluating_until(deadline):
+            return super()._ask(x, settled, deadline)[: n // 4 + 1]
 
     def ranked(
         self, x: Array, top: int | None, exact: bool, deadline: Deadline | None = None
@@ -136,6 +144,7 @@ class BoundsSource(OracleSource):
 
     def spares_search(self, x: Floats, level: float) -> bool:
         """Try one cut, which proves the dual prices of a linear model stable."""
+        self._drop_withdrawn_bounds(None)
         if self._known.ceiling(self.game.sign * x) > level:
             return False
         n = self.game.n
@@ -169,14 +178,11 @@ class BoundsSource(OracleSource):
             except BoundsWithdrawn as error:  # start again, unless another answer rests on them
                 if not is_first or error.uses > known.uses or frame.progress is not None:
                     raise
-                self.remark = (
-                    f" (no bounds: {(self.game.capabilities.declined or {}).get('bounds')})"
-                )
-                known.fill_table(None)
 
     def _solve_on_bounds(self, frame: ExcessProgram, terms: Terms, solve: Solve) -> list[Solution]:
         """Solve with what is known, and learn more, until nothing refutes the answer."""
         known, progress, deadline, n = self._known, frame.progress, frame.deadline, self.game.n
+        self._drop_withdrawn_bounds(deadline)
         if progress is not None and (priced := self._priced_point(frame, terms)) is not None:
             progress.offer(*priced)
         known.confirm(np.eye(n, dtype=np.bool_), deadline)

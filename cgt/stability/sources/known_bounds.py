@@ -75,8 +75,8 @@ class KnownBounds:
         )
         is_timed = deadline is not None and deadline.seconds_left < math.inf
         self._is_lazy &= not is_timed  # a search that is stopped has only the exact gains to show
-        changed, token = False, evaluating_until.set(deadline)
-        try:
+        changed = False
+        with evaluating_until(deadline):
             for batch in rows[:, None] if is_timed else [rows]:
                 if new := [row for row in batch if row.tobytes() not in self._places]:
                     if deadline is not None and self._places:  # the first gives a first answer
@@ -87,8 +87,6 @@ class KnownBounds:
                     changed |= self._evaluate(self.places_of(batch))
                 if not self._is_lazy:
                     changed |= self._evaluate(np.flatnonzero(~self.is_exact))
-        finally:
-            evaluating_until.reset(token)
         return changed and not self.is_full
 
     def places_of(self, coalitions: Bools) -> Ints:
@@ -127,8 +125,8 @@ class KnownBounds:
         self.is_exact = np.append(self.is_exact, own == -np.inf)
         self.blanks += int((own == np.inf).sum())
         self._is_lazy &= not self.blanks
-        for cuts, *new in zip(self._cases, constants, slopes, strict=True):
-            cuts.add(*new, self.coalitions)
+        for case, cuts in enumerate(self._cases):
+            cuts.add(constants[case], slopes[case], self.coalitions)
         self._require_bounded()
 
     def _evaluate(self, places: Ints) -> bool:
@@ -196,7 +194,6 @@ class KnownBounds:
             table = unasked_table(self._game, (deadline or Deadline(None)).check)
             self._table, self.is_full = self._game.sign * table.stored(), True
             self._cases = [Cuts(self._game.n)]
-            self._cases[0].add(np.zeros(0), np.zeros((0, self._game.n)), self.coalitions)
             self.gains = self._table[masks_of(self.coalitions)]
             self.is_exact[:] = True
 

@@ -9,6 +9,7 @@ import highspy
 import numpy as np
 import pulp
 import pytest
+from joblib import Parallel, delayed
 
 import cgt
 from benchmarks.natural_models import TOOLS, Community
@@ -128,11 +129,11 @@ def in_cvxpy(size):
 
 def in_linopy(size):
     m = tool("linopy").Model()
-    x, k = m.add_variables(name="x"), m.add_variables(0, integer=True)
+    x, k = m.add_variables(name="x", scaling=4), m.add_variables(0, integer=True)
     y, seven = m.add_variables(binary=True), m.add_variables(7, 7)
     m.add_constraints(x - 2.5 * size * y <= 0)
     m.add_constraints(k <= 1.5 * size)
-    m.add_objective(3 * x + 2 * k - 4 * y + seven, sense="max")
+    m.add_objective(3 * x + 2 * k - 4 * y + seven, sense="max", scaling=0.125)
     return m
 
 
@@ -196,6 +197,21 @@ def test_an_mps_file_without_a_sense_needs_one(tmp_path):
         from_model(written(lambda size, name: in_pulp(size).writeMPS(name), path), 2)
 
 
+def test_workers_must_not_share_one_file(tmp_path):
+    def in_workers(own_name):
+        def build(members):
+            path = tmp_path / f"model{os.getpid() * own_name}.lp"
+            path.write_text(f"Minimize\n cost: x\nSubject To\n need: x >= {len(members) ** 2}\nEnd")
+            return path
+
+        game = from_model(build, 17)
+        return Parallel(2)(delayed(game)(range(k)) for k in (5, 6))
+
+    assert in_workers(True) == [25, 36]
+    with pytest.raises(cgt.GameError, match="getpid"):
+        in_workers(False)
+
+
 def test_a_large_game_builds_few_coalitions_and_leaves_no_file(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     players = [f"<b>{k}</b>" for k in range(14)][::-1]
@@ -254,10 +270,12 @@ def test_a_rule_for_one_coalition_is_found_when_it_binds():
     x = cgt.nucleolus(game)
     assert list(x) == pytest.approx(list(cgt.nucleolus(table)))
     assert "{0, 1, 2, 3, 4}, the constant in the objective" in x.method
-    used.optimistic_bounds(np.ones((1, 9), bool))
+    stable = cgt.core(used)
+    assert stable.check(prices := used.dual_allocation())
     with pytest.raises(cgt.GameError, match="earlier answers"):
         cgt.nucleolus(used)
     assert list(cgt.nucleolus(used)) == pytest.approx(list(x))
+    assert stable.check(prices).witness == frozenset(clique)
 
 
 def test_a_tariff_by_size_says_why_it_is_slow():
