@@ -130,7 +130,7 @@ def compare(seed, n, features, amount=1.0, price=1.0):
 
     assert game.kind == ("profit" if "maximise" in features else "cost")
     assert same(cgt.prenucleolus(game).values, cgt.prenucleolus(table).values)
-    route = None if game.capabilities.declined or game.capabilities.listed else "oracle"
+    route = "oracle" if np.isfinite(worths).all() and not game.capabilities.declined else None
     assert same(cgt.least_core(game, route=route).epsilon, cgt.least_core(table).epsilon)
     assert same(game.evaluate(rows), worths)
     return set(game.capabilities.declined or ())
