@@ -165,8 +165,7 @@ class _Search:
                 found = self._explore(labels if is_new else self._kicked(labels, region), region)
                 # A new start would throw away the work on all the other regions.
                 failures = 0 if found.beats(current) else failures + (share == 1)
-                is_new = share < 1 and self.rng.random() < 0.5
-                current = current if current.beats(found) else found
+                current, is_new = current if current.beats(found) else found, False
                 idle = idle + share if self.best is before else 0
                 if idle >= patience:
                     return
@@ -208,7 +207,7 @@ class _Search:
             roomy = _REGION**2 // (labels.max() + 1) if self.is_free else 0
             size = min(max(roomy, _REGION), _LARGEST_REGION)
             # A wide walk is seldom at its best everywhere at once, so mend small regions too.
-            if self.n > _REGION and self.walks > _DEEPEST and self.walks % 16:
+            if self.n > _REGION and self.walks > _WALKS_A_RUN and self.walks % 128:
                 size = int(_REGION * self.rng.uniform(0.2, 0.7))
         if size >= self.n or self.links is None:
             return np.sort(self.rng.permutation(self.n)[:size])
@@ -276,7 +275,8 @@ class _Search:
         )
         # Without bounds on the sizes two moves make a swap, but a function may punish the first.
         swaps = not self.is_free or (self.links is None and self.walks % 2 == 0)
-        depth = min(self.walks, _DEEPEST) * size // (4 if swaps else 1) + 4
+        is_patch = size < min(self.n, _REGION)
+        depth = min(self.walks, 2 if is_patch else _DEEPEST) * size // (4 if swaps else 1) + 4
         height = min(_CELLS_A_CALL // (size * (size if swaps else len(blocks))), depth)
         if self.links is None:
             depth, height = min(2 + self.walks, size), 1
