@@ -12,6 +12,7 @@ from ..base.deadline import Deadline
 from ..base.errors import SolverError, TimeLimitError
 from ..engine.excess.stages import Solver
 from ..engine.lp.highs import NO_HEURISTICS, LinearModel
+from ..engine.lp.master import Master
 
 NO_TASK = -1
 _TOLERANCE = 1e-9  # what HiGHS can tell apart, as a part of the worths
@@ -100,9 +101,10 @@ class _Program:
         limits = np.concatenate([held, np.ones(n_tasks)])
         self.model.add_rows(np.zeros((len(limits), 0)), upper=limits)
 
-    def add(self, columns: Columns) -> np.ndarray:
+    def described(self, columns: Columns) -> tuple[np.ndarray, np.ndarray]:
+        """Return the costs of some columns, and their entries."""
         matrix = np.hstack([columns.usage, columns.tasks[:, None] == np.arange(self.n_tasks)])
-        return self.model.add_variables(-columns.worths / self.scale, columns=matrix)
+        return -columns.worths / self.scale, matrix
 
 
 def relax(
@@ -112,32 +114,27 @@ def relax(
 
     `offers(prices)` holds, for each task, a column of the highest worth less cost.
     """
-    prices, task_prices = np.zeros(len(held)), np.zeros(n_tasks + 1)
-    offered = offers(prices)
+    offered = offers(np.zeros(len(held)))
     program = _Program(held, n_tasks, offered.worths.max(initial=0.0), means.solver)
-    added, weights, seen, bounds = offered[:0], np.zeros(0), set(), []
+    master, parts, weights, bounds = Master(program.model), [], np.zeros(0), []
+
+    def enter(offered: Columns, prices: np.ndarray, task_prices: np.ndarray) -> None:
+        profits = offered.worths - offered.usage @ prices
+        bounds.append(_proved_bound(offered, profits, prices, held, n_tasks))
+        wanted = offered[_promising(profits - task_prices[offered.tasks], offered)]
+        keys = zip(wanted.tasks, (row.tobytes() for row in wanted.usage), strict=True)
+        parts.append(wanted[master.enter(keys, *program.described(wanted))])
+
+    enter(offered, np.zeros(len(held)), np.zeros(n_tasks + 1))
     with suppress(TimeLimitError):
-        while True:
-            profits = offered.worths - offered.usage @ prices
-            bounds.append(_proved_bound(offered, profits, prices, held, n_tasks))
-            fresh = []
-            for row in _promising(profits - task_prices[offered.tasks], offered):
-                key = (offered.tasks[row], offered.usage[row].tobytes())
-                if key not in seen:
-                    seen.add(key)
-                    fresh.append(row)
-            if not fresh:
-                return Relaxation(*bounds[-1], added, weights)
-            program.add(offered[fresh])
-            means.deadline.check()
-            solution = program.model.solve(deadline=means.deadline)
+        for solution in master.solutions(means.deadline):
             duals = np.maximum(0.0, -program.scale * solution.duals)
             if np.isnan(duals).any():
                 raise SolverError("the solver reports no duals: choose another, such as CBC")
-            added = Columns.join([added, offered[fresh]])
-            weights = solution.x * (solution.x > _TOLERANCE)
-            prices, task_prices = duals[: len(held)], np.append(duals[len(held) :], 0.0)
-            offered = offers(prices)
+            weights, prices = solution.x * (solution.x > _TOLERANCE), duals[: len(held)]
+            enter(offers(prices), prices, np.append(duals[len(held) :], 0.0))
+        return Relaxation(*bounds[-1], Columns.join(parts), weights)
+    added = Columns.join(parts)[: len(weights)]
     return Relaxation(*min(bounds, key=lambda bound: bound[0]), added, weights, is_optimal=False)
 
 
@@ -222,7 +219,8 @@ class Packing:
         # At this scale HiGHS's absolute gap of 1e-6 is 1e-9 of the largest worth.
         scale, deadline = self._columns.worths[rows].max() / 1e3, self._means.deadline
         program = _Program(self._held, self._n_tasks, scale, self._means.solver)
-        variables = program.add(self._columns[rows])
+        costs, matrix = program.described(self._columns[rows])
+        variables = program.model.add_variables(costs, columns=matrix)
         solved = program.model.solve(deadline=deadline)
         weights = solved.x if solved.has_point else np.zeros(len(rows))
         copies = np.floor(weights + _TOLERANCE)

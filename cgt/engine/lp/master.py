@@ -46,8 +46,8 @@ class Master:
         return new
 
     def solutions(self, deadline: Deadline) -> Iterator[Outcome]:
-        """Solve, and again whenever columns have entered, or raise `TimeLimitError`."""
-        solved_with = None
+        """Solve whenever columns have entered, or raise `TimeLimitError`."""
+        solved_with = 0
         while solved_with != self.model.n_variables:
             solved_with = self.model.n_variables
             deadline.check()
