@@ -76,7 +76,10 @@ class Utilitarian:
 
     def bound(self, found: Partition, utilities: Floats) -> float:
         """Return what no partition exceeds in the objective, given the best and its utilities."""
-        return max(math.fsum(utilities), -math.inf if found.is_optimal else found.bound)
+        bound = (
+            found.bound if found.bound < math.inf else math.fsum(self.game._ceilings(self.sizes))
+        )
+        return max(math.fsum(utilities), -math.inf if found.is_optimal else bound)
 
     def _can_list(self) -> bool:
         """Say whether there is time to list all the blocks. Without a limit they must be listed."""
@@ -167,8 +170,9 @@ class Egalitarian(Utilitarian):
 
     def _raised(self, deadline: Deadline, patience: int) -> Partition:
         """Raise the worst-off for as long as the search finds a way, and then the total."""
-        found = self._most_welfare(deadline.share(0.1), _BRIEFLY)
-        if found.welfare == -math.inf:
+        try:
+            found = _feasible(self._most_welfare(deadline.share(0.1), _BRIEFLY))
+        except TimeLimitError:
             found = self._most_welfare(deadline, patience)
         if deadline.passed:
             return replace(found, bound=math.inf)

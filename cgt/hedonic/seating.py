@@ -136,6 +136,6 @@ def list_partitions(game: HedonicGame, sizes: Sizes, deadline: Deadline) -> List
         mine = mine[np.argsort(values[mine])]
         ordered = Utilities(values[mine], margins[mine])
         ranks[i, blocks[mine]] = np.cumsum(np.r_[False, ordered[1:].exceed(ordered[:-1])])
-    masks = all_partitions(n, least=sizes.least, most=sizes.most).T.copy()
+    masks = all_partitions(n, least=sizes.least, most=sizes.most, deadline=deadline)
     deadline.check()
-    return Listing(masks, ranks)
+    return Listing(masks.T.copy(), ranks)

@@ -40,7 +40,7 @@ def read_values(values: Any, players: Labels, weight: str | None) -> tuple[Playe
             return _from_survey(survey, players)
         players = Players(values.index if players is None else players)
         values = _from_frame(values, players)
-    matrix = values.tocoo() if hasattr(values, "tocoo") else as_array(values)
+    matrix: Any = values.tocoo() if hasattr(values, "tocoo") else as_array(values)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise GameError(f"values must be a square matrix, not of shape {matrix.shape}")
     labels = Players(matrix.shape[0] if players is None else players)

@@ -5,11 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from ..base.arrays import Floats
+from ..base.bitmasks import subset_sums
 from ..base.deadline import Deadline
-from ..base.errors import InfeasibleError
+from ..base.errors import InfeasibleError, TimeLimitError
 from ..base.numbers import as_float
 from ..engine.excess.stages import Solver
-from ..engine.partitions.structure_search import least_core_structures, require_searchable
+from ..engine.partitions.structure_search import (
+    StructureSolutions,
+    least_core_structures,
+    require_searchable,
+)
+from ..engine.partitions.table import best_table_partition
 from ..model.allocation import Allocation
 from ..model.game import Game, require_game
 from ..model.result import Result
@@ -76,7 +83,7 @@ def structure_least_core(
     InfeasibleError
         If every partition has a block that is worth less than its members' bounds.
     TimeLimitError
-        If `time_limit` passes before the game is tabulated and a first structure is paid.
+        If `time_limit` passes before the game is tabulated, or before `lower_bounds` are met.
 
     See Also
     --------
@@ -115,6 +122,10 @@ def structure_least_core(
             "every partition has a block that is worth less than its members' lower_bounds: "
             "lower them, or leave them out"
         ) from None
+    except TimeLimitError:
+        found = _greedy(worths)
+        if (game.sign * found.x[0] < lower).any():
+            raise
     method = f"branch and bound over partitions; {found.method}"
     epsilon = float(found.epsilon[0])
     bound = epsilon if found.bound is None else min(found.bound, epsilon)
@@ -126,3 +137,13 @@ def structure_least_core(
         bound,
         bound == epsilon,
     )
+
+
+def _greedy(worths: Floats) -> StructureSolutions:
+    """Take the greedy partition, and let each block share its gain over standing alone equally."""
+    found = best_table_partition(worths, Deadline(0))
+    blocks, alone = found.blocks, worths[1 << np.arange(found.blocks.n)]
+    x = alone + ((worths[blocks.masks] - blocks.sums(alone)) / blocks.sizes)[found.labels]
+    epsilon = np.array([(worths - subset_sums(x)).max()])
+    method = "stopped before it, so a greedy partition with equal gains"
+    return StructureSolutions(blocks.masks[None], x[None], epsilon, np.zeros(1, int), method, 0.0)

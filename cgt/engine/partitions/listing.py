@@ -6,6 +6,7 @@ import numpy as np
 
 from ...base.arrays import Array, require_memory
 from ...base.checks import require_count
+from ...base.deadline import Deadline
 from ...base.errors import TooLargeError
 
 MAX_PARTITIONS = 5_000_000  # 12 players have 4,213,597
@@ -29,12 +30,15 @@ def count_partitions(n: int, *, least: int = 1, most: int | None = None) -> int:
     return counts[n]
 
 
-def all_partitions(n: int, *, least: int = 1, most: int | None = None) -> Array:
+def all_partitions(
+    n: int, *, least: int = 1, most: int | None = None, deadline: Deadline | None = None
+) -> Array:
     """List the partitions of `n` players into blocks of `least` to `most` players.
 
     Each row is a partition, and its entry i is the bitmask of player i's block, as a 32-bit
     integer. Number the blocks by their first members: the rows are in dictionary order of the
-    players' block numbers. More than five million rows are refused.
+    players' block numbers. More than five million rows are refused, and a `deadline` that passes
+    raises `cgt.TimeLimitError`.
 
     Examples
     --------
@@ -50,6 +54,7 @@ def all_partitions(n: int, *, least: int = 1, most: int | None = None) -> Array:
     require_memory(16 * n * count, f"listing the partitions of {n} players")
     fewest, slots = -(-n // most), max(n // least, 1)
     numbers, blocks = np.zeros((1, n), np.int8), np.zeros((1, slots), np.int32)
+    check = (deadline or Deadline(None)).check
     for i in range(n):
         # Player i joins a block or opens the next one, if the partition can still be completed.
         sizes = np.bitwise_count(blocks).astype(np.int8)
@@ -59,10 +64,12 @@ def all_partitions(n: int, *, least: int = 1, most: int | None = None) -> Array:
         slot = np.arange(slots, dtype=np.int8)
         joins = (slot < opened) & (sizes < most) & ((sizes < least) | (seats < n))
         opens = (slot == opened) & (seats <= n - least * (opened >= fewest))
+        check()
         parent, chosen = np.nonzero((joins | opens) & (count > 0))
         numbers, blocks = numbers[parent], blocks[parent]
         numbers[:, i] = chosen
         blocks[np.arange(len(blocks)), chosen] |= 1 << i
+        check()
     return np.take_along_axis(blocks, numbers, axis=1)
 
 

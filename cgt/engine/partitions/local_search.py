@@ -228,24 +228,24 @@ class _Search:
 
     def _kicked(self, labels: Ints, region: Ints) -> Ints:
         """Merge two blocks, split one, or shuffle some players."""
-        labels, rng, blocks = labels.copy(), self.rng, labels.max() + 1
+        kicked, rng, blocks = labels.copy(), self.rng, labels.max() + 1
         first = labels[rng.choice(region)]
         way, inside = rng.integers(4), region[labels[region] == first]
         others = labels[self._friends(inside)]
         if way == 0 and (others != first).any() and blocks - 1 in self.counts:
-            labels[inside] = rng.choice(others[others != first])
+            kicked[inside] = rng.choice(others[others != first])
         elif way == 1 and blocks + 1 in self.counts:
-            labels[inside[::2]] = blocks
-        else:
-            some = rng.permutation(region)[: 2 + int(len(region) * rng.uniform(0.05, 0.5))]
-            labels[some] = labels[np.roll(some, 1)]
-        sizes = np.bincount(labels)
-        if self.sizes[0] <= sizes[sizes > 0].min() and sizes.max() <= self.sizes[1]:
-            return labels
-        # Deal again, evenly, keeping most of those together who were.
-        used = np.count_nonzero(sizes)
-        labels[np.argsort(labels, kind="stable")] = np.arange(self.n) * used // self.n
-        return labels
+            kicked[inside[::2]] = blocks
+        if (kicked != labels).any():
+            sizes = np.unique(kicked, return_counts=True)[1]
+            if self.sizes[0] <= sizes.min() and sizes.max() <= self.sizes[1]:
+                return kicked
+            if len(region) == self.n:  # deal again, evenly, keeping most together who were
+                kicked[np.argsort(kicked, kind="stable")] = region * len(sizes) // self.n
+                return kicked
+        some = rng.permutation(region)[: 2 + int(len(region) * rng.uniform(0.05, 0.5))]
+        kicked[:], kicked[some] = labels, labels[np.roll(some, 1)]
+        return kicked
 
     def _explore(self, labels: Ints, region: Ints) -> _Scored:
         """Walk with weak ties, so that a group can move one by one, and then with strong ones."""

@@ -132,7 +132,8 @@ class _Search:
     def links(self) -> Links:
         weights = self.stakes[self.is_pair]
         # A penalty above all the rewards is never paid, and a huge one would blur the others.
-        return Links.mutual(self.n, *self.ends.T, weights.clip(-2 * weights.clip(0).sum() or None))
+        weights = weights.clip(-2 * weights.clip(0).sum() or -np.inf)
+        return Links.mutual(self.n, self.ends[:, 0], self.ends[:, 1], weights)
 
     def improve(self, start: Ints | None, patience: int, deadline: Deadline) -> None:
         """Run the local search on the rules that are pairs."""

@@ -6,13 +6,17 @@ The time is the processor's, so that a busy machine does not fail them.
 import time
 from contextlib import suppress
 from functools import cache, partial
+from itertools import count
 
+import networkx as nx
 import numpy as np
 import pytest
 from scipy import sparse
 
 import cgt
 from cgt import hedonic
+from cgt.base import subset_sums
+from cgt.engine.partitions import structure_search
 
 LIMIT = 0.5
 
@@ -70,13 +74,14 @@ def check(concept):
 
 
 ANSWERS = [
+    ("table", cgt.structure_least_core),
     *((name, cgt.optimal_structure) for name in list(GAMES)[:4]),
     *((name, hedonic.optimal_partition) for name in ("20", "1000", "network")),
     *((name, partial(hedonic.optimal_partition, **FOURS)) for name in list(GAMES)[6:]),
     *((name, partial(EGALITARIAN, **FOURS)) for name in list(GAMES)[6:]),
 ]
 MAY_GIVE_UP = [
-    *((name, cgt.structure_least_core) for name in ("table", "slow function")),
+    ("slow function", cgt.structure_least_core),
     *((name, stable("nash")) for name in list(GAMES)[7:]),
     *((name, stable("swap", **FOURS)) for name in list(GAMES)[6:]),
     *((name, stable("core", **FOURS)) for name in ("1000", "slow utility")),
@@ -108,3 +113,33 @@ def test_a_search_answers_or_gives_up_in_time(name, search):
     with suppress(cgt.TimeLimitError):
         search(game, time_limit=LIMIT)
     assert time.process_time() - began < LIMIT + 1
+
+
+def test_the_least_core_of_a_large_signed_graph_ends_in_time():
+    graph = nx.gnm_random_graph(2000, 10_000, seed=0)
+    nx.set_edge_attributes(graph, dict(zip(graph.edges, normal(10_000), strict=True)), "weight")
+    game, began = cgt.games.induced_subgraph(graph), time.process_time()
+    with suppress(cgt.TimeLimitError):
+        cgt.least_core(game, time_limit=LIMIT)
+    assert time.process_time() - began < LIMIT + 1
+
+
+@pytest.mark.parametrize("programs", [0, 1])
+def test_a_stopped_structure_least_core_pays_its_blocks_and_brackets_the_least(
+    programs, monkeypatch
+):
+    game = cgt.TableGame(np.append(0, normal(255) + np.bitwise_count(np.arange(1, 256))), 8)
+    least, solve, solved = cgt.structure_least_core(game), structure_search.solve, count()
+
+    def solve_until_late(program, solver):
+        if next(solved) == programs:
+            raise cgt.TimeLimitError
+        return solve(program)
+
+    monkeypatch.setattr(structure_search, "solve", solve_until_late)
+    found = cgt.structure_least_core(game, time_limit=600, solver=cgt.engine.default_solver())
+    assert least.is_optimal and not found.is_optimal
+    assert found.bound - 1e-9 <= least.epsilon <= found.epsilon + 1e-9
+    excesses = game.stored() - subset_sums(found.allocation.values)
+    assert excesses.max() == pytest.approx(found.epsilon)
+    assert excesses[list(map(game.players.mask, found.structure))] == pytest.approx(0, abs=1e-9)
