@@ -2,6 +2,7 @@
 
 import contextlib
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -110,12 +111,12 @@ def test_an_outcome_that_names_no_agents_or_other_agents_is_refused():
 
 def test_the_search_obeys_its_options():
     scenario = site([0, 0, 1])
-    search = scenario.ocf_game().stability_within_players
+    search = partial(ocf.is_stable, scenario.ocf_game(), played(scenario).outcome)
     with pytest.raises(cgt.TimeLimitError):
-        search(played(scenario).outcome, "refined", 0, time_limit=0)
+        search(time_limit=0)
     with pytest.raises(cgt.GameError, match="solver="):
-        search(played(scenario).outcome, "refined", 0, solver=object())
-    assert ocf.is_stable(scenario.ocf_game(), played(scenario).outcome, tol=0.6)
+        search(solver=cgt.engine.default_solver())
+    assert search(tol=0.6)
 
 
 @pytest.mark.parametrize("split", [None, cgt.shapley_value, cgt.prenucleolus])
