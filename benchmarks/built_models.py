@@ -70,8 +70,8 @@ def tool_rows(folder):
 
 
 def rows():
-    small = Community(6, 0).pulp
-    cgt.nucleolus(cgt.games.from_model(small, 6))  # compiles
+    small = Community(18, 0).pulp
+    cgt.nucleolus(cgt.games.from_model(small, 18))  # compiles
     with tempfile.TemporaryDirectory() as folder:
         yield from tool_rows(Path(folder))
 

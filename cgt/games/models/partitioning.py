@@ -14,7 +14,7 @@ from ...model.capabilities import SearchStopped
 from ...model.listed import Listing
 from ...model.settled import Settled
 from ...transforms.cover import CoverOfList
-from ..oracle_tools import marks_outside
+from ..oracle_tools import largest, marks_outside
 from ..tools.membership_program import MembershipProgram
 from .cases import cut_of
 from .model_game import ModelGame
@@ -70,7 +70,9 @@ class PartitioningGame(ModelGame):
         if union @ marks:
             worth = self.sign * math.fsum(self._gains[chosen])
             self._memory.keep(union[None], np.array([worth]))
-            return union[None]
+            # The blocks that object most are quick to evaluate, and spare many calls.
+            others = np.flatnonzero((excesses > 0) & (blocks.sums(marks) != 0))
+            return np.vstack([union, blocks.rows(others[largest(excesses[others])])])
 
         # Take one coalition out of the packing, or add one, or take one alone.
         losses = np.where(blocks.avoiding(union), 0, best.welfare) - excesses
