@@ -57,7 +57,7 @@ class BuiltGame(ModelGame):
 
     @cached_property
     def _passed(self) -> dict[bytes, Ints | None]:
-        """For each coalition that has passed the check, what `Pattern.check` returned."""
+        """For each unsolved coalition that has passed the check, what `Pattern.check` returned."""
         return {}
 
     @cached_property
@@ -115,12 +115,13 @@ class BuiltGame(ModelGame):
                 self._check(self._pattern, coalition, model := self._builder(coalition))
             except Mismatch as mismatch:
                 self._withdraw(mismatch)
+        missing = self._passed.pop(key, None)  # from now on the memory answers
         if self._pattern is not None:
             with suppress(SolverError):  # its own model may be easier, or will name the cause
                 inferred = self._optimum(coalition)
             if inferred is not None:
-                borrowed = self._pattern.borrowed(coalition, self._passed[key], inferred.final)
-                if borrowed is None and self._passed[key] is not None:
+                borrowed = self._pattern.borrowed(coalition, missing, inferred.final)
+                if borrowed is None and missing is not None:
                     return self._worth(coalition, inferred)
 
         own = self._optimum(coalition, self._own_solver(model or self._builder(coalition)))
