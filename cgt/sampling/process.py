@@ -60,6 +60,16 @@ class Kernel:
         """Return the kernel for a game of which nothing is known."""
         return Kernel(np.zeros(2 * n + 29))
 
+    @staticmethod
+    def wary(n: int) -> "Kernel":
+        """Return a kernel of strong pairs and no favoured size, for choosing the first coalitions.
+
+        It asks for complements, which cancel the pairs, as a market of two sides needs.
+        """
+        amplitudes = np.zeros((5, 5))
+        amplitudes[1, 0], amplitudes[2:4, 1] = 1.7, [1 / 3, -1 / 3]
+        return Kernel(np.concatenate([np.zeros(2 * n), amplitudes.ravel(), [0, 0, -0.7, -0.7]]))
+
     def features(self, signs: Floats) -> _Features:
         """Return what the kernel needs to know of some coalitions."""
         size, count = signs @ self._sizes, signs.sum(axis=1) / (signs.shape[1] + 2)

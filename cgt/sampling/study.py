@@ -45,13 +45,14 @@ class Study:
 
     def _choose(self, most: int) -> None:
         sample, known = self._sample, len(self._sample.worths)
+        kernel = Kernel.wary(sample.game.n)
         if known > 2:
             data = Data(sample.coalitions, sample.worths, sample.noise)
             share = sample.deadline.share(0.1)
             draws = self._kernel.explore(data, _STEPS_A_STAGE, self._rng, share)
-            self._kernel = Kernel(draws.mean(axis=0))
+            kernel = self._kernel = Kernel(draws.mean(axis=0))
         count = min(max(2 * sample.game.n, int(_GROWTH * known)), most + 1) - known
-        chosen = most_informative(sample, self._kernel, self._semivalue, max(count, 4), self._rng)
+        chosen = most_informative(sample, kernel, self._semivalue, max(count, 4), self._rng)
         sample.ask(chosen[:12])  # so that even the least budget reaches the test for noise
         sample.check_noise()
         sample.ask(chosen[12:])
