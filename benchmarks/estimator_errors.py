@@ -22,7 +22,7 @@ PEERS = {
     "OddSHAP": {},
     "RegressionMSR": {"index": "SV"},
 }
-STABLE = [*boxes.COSTS[:5], boxes.expected_shortfall, boxes.scheduling, boxes.production]
+STABLE = [*boxes.COSTS[:5], boxes.production, boxes.expected_shortfall, boxes.scheduling]
 
 
 def show(*cells):
@@ -158,8 +158,8 @@ def stability(options):
             gain = abs(box(box.players) - box.worths(np.eye(n, dtype=bool)).sum()) / n
             shortfalls.append((np.array(largest) - cgt.least_core(game, over=over).epsilon) / gain)
         ours, *theirs = np.mean(shortfalls, axis=0)
-        each = ", ".join(f"{row[0]:.1%}" for row in shortfalls)
-        show(family.__name__, f"{ours:.1%}", each, *([f"{min(theirs):.1%}"] if peer else []))
+        each = ", ".join(f"{row[0]:z.1%}" for row in shortfalls)
+        show(family.__name__, f"{ours:z.1%}", each, *([f"{min(theirs):.1%}"] if peer else []))
 
 
 def main():

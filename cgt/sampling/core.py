@@ -24,7 +24,7 @@ from .search import Search
 
 MAX_LEAST_CORE_PLAYERS, MAX_NUCLEOLUS_PLAYERS = 1000, 100
 _TRIAL_SHARE, _PRESSING_SHARE = 0.08, 0.06  # of the budget
-_LAST_POINTS = 8
+_LAST_POINTS = 12
 
 
 @dataclass(frozen=True, repr=False)
@@ -183,8 +183,7 @@ def _estimate(
         search = Search(sample, rng, _TRIAL_SHARE)
         if not sample.is_complete:
             relaxation = Relaxation(search, over=over, solver=solver)
-            x = _cutting_planes(sample, search, relaxation)
-            epsilon = relaxation.bound()
+            x, epsilon = _cutting_planes(sample, search, relaxation)
             search.press(x)
     if sample.is_complete:
         return _exactly(*exact(sample.table()), concept)
@@ -209,27 +208,31 @@ def _estimate(
     )
 
 
-def _cutting_planes(sample: Sample, search: Search, relaxation: Relaxation) -> Floats:
-    """Alternate between a point and the coalitions that may object to it.
+def _cutting_planes(sample: Sample, search: Search, relaxation: Relaxation) -> tuple[Floats, float]:
+    """Alternate between a point and its likely objectors. Return a point, and a bound on epsilon.
 
-    The last point is untested, and any one may be an outlier. So the answer is the mean of the
-    better among the last few, whose largest excess is no more than the mean of theirs.
+    Every third point ignores the predictions, whose errors would spoil a core that many coalitions
+    touch. The answer is the mean of the last few points that no coalition has refuted or, failing
+    those, of the better ones that used predictions. A mean has no larger excesses than its parts.
     """
-    points, deadline = [relaxation.start], sample.deadline.share(0.5)
-    if not sample.is_observed:  # whose known rows may leave the program unbounded
-        points = [relaxation.point()]
-    keep = int(_PRESSING_SHARE * sample.budget)
-    while not deadline.passed and (
-        search.can_ask(keep) or (sample.is_observed and len(points) <= _LAST_POINTS)
-    ):
+    deadline, keep = sample.deadline.share(0.5), int(_PRESSING_SHARE * sample.budget)
+    points = list[Floats]()
+    if sample.is_observed:  # whose known rows alone may leave the program unbounded
+        while len(points) < _LAST_POINTS and not (points and deadline.passed):
+            search.guess(relaxation.start)
+            points.append(relaxation.point(guessing=True))
+    while not points or (search.can_ask(keep) and not deadline.passed):
+        points.append(relaxation.point(guessing=len(points) % 3 > 0))
         search.guess(points[-1])
-        if not sample.is_observed:
-            search.probe(points[-1], keep)
-        points.append(relaxation.point())
-    last = np.array(points[-_LAST_POINTS:])
+        search.probe(points[-1], keep)
+    last, epsilon = np.array(points[-_LAST_POINTS:]), relaxation.bound()
     largest = (search.worths - last @ search.coalitions.T).max(axis=1)
-    better = last[largest <= np.median(largest) + ESTIMATE_TIE * abs(last[-1]).sum()]
-    return better.mean(axis=0)
+    tie = ESTIMATE_TIE * abs(last[-1]).sum()
+    chosen = largest <= epsilon + tie
+    if chosen.sum() < 2:
+        guessed = (np.arange(len(points)) % 3 > 0)[-_LAST_POINTS:] | (len(points) == 1)
+        chosen = guessed & (largest <= np.median(largest[guessed]) + tie)
+    return last[chosen].mean(axis=0), epsilon
 
 
 def _exactly(x: Allocation, epsilon: float, concept: str) -> LeastCoreEstimate:

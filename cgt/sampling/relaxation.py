@@ -49,15 +49,17 @@ class Relaxation:
         self.start, self._corner = corner + surplus * shares, corner
         self._hard = Rows(side * np.eye(n), side * corner + min(side * surplus, 0) / n, 0)
 
-    def point(self) -> Floats:
-        """Return an allocation at which the largest excesses, known or predicted, are small.
+    def point(self, *, guessing: bool) -> Floats:
+        """Return an allocation at which the largest excesses, known or also guessed, are small.
 
         A vertex of the least core would leave most to the unknown coalitions, so it is the
         lexicographic minimum or, for many players, that of a smooth maximum.
         """
         search = self._search
-        rows = np.concatenate([search.coalitions, search.guesses])
-        worths = np.append(search.worths, search.predictions)
+        rows, worths = search.coalitions, search.worths
+        if guessing:
+            rows = np.concatenate([rows, search.guesses])
+            worths = np.append(worths, search.predictions)
         if len(self.start) > _SIMPLEX_PLAYERS:
             self.start = self._smoothly(rows, worths)
         else:
