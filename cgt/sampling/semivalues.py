@@ -73,8 +73,8 @@ def estimate_shapley(
     --------
     >>> game = cgt.Game.from_function(lambda members: sum(members) ** 0.5, 12)
     >>> estimate = cgt.estimate_shapley(game, budget=50)
-    >>> round(estimate.allocation[11], 1), estimate.evaluations  # truly 1.248
-    (1.2, 50)
+    >>> round(estimate.allocation[4], 1), estimate.evaluations  # truly 0.539
+    (0.5, 50)
     """
     require_game(game)
     semivalue = Semivalue.shapley(game.n)

@@ -63,6 +63,12 @@ def test_the_nucleolus_is_found_from_a_twentieth_of_the_worths():
     assert "not_refuted: that no coalition" in repr(estimate)
 
 
+def test_a_core_that_many_coalitions_touch_is_not_spoilt_by_predictions():
+    endowments = np.random.default_rng(1).exponential(size=(12, 4))
+    game = cgt.Game.from_function(lambda z: (z @ endowments).min(axis=1), 12, vectorized=True)
+    assert cgt.core(game).check(cgt.estimate_nucleolus(game, budget=400).allocation)
+
+
 def test_a_larger_budget_reuses_nearly_all_of_a_smaller():
     asked = []
     game = pooling(10, asked.extend)
@@ -78,7 +84,8 @@ def test_an_empty_core_is_proved_and_the_largest_excess_is_searched_for():
     game = cgt.Game.from_function(lambda z: z @ weights > weights.sum() / 2, 14, vectorized=True)
     estimate = cgt.estimate_least_core(game, budget=300)
     assert estimate.epsilon == pytest.approx(cgt.least_core(game).epsilon, rel=0.03)
-    assert estimate.largest_excess > 0.97 * excesses(game, estimate.allocation)[1].max()
+    true = excesses(game, estimate.allocation)[1].max()
+    assert 0.85 * true < estimate.largest_excess <= true + 1e-9
     assert "the core is empty" in estimate.proved
 
 

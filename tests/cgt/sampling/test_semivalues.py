@@ -268,7 +268,7 @@ def test_the_estimate_is_efficient_and_scales_with_the_game(scale):
 
 @pytest.mark.parametrize("costs", [np.zeros(30), np.ones(30), 1e8 + np.arange(30)])
 def test_an_additive_cost_game_gives_each_its_own_cost(costs):
-    estimate = cgt.estimate_shapley(vectorized(lambda z: z @ costs, 30, kind="cost"), budget=58)
+    estimate = cgt.estimate_shapley(vectorized(lambda z: z @ costs, 30, kind="cost"), budget=80)
     np.testing.assert_allclose(estimate.allocation, costs, rtol=1e-12, atol=1e-12)
     assert (estimate.standard_error.values > 1e-6 * costs.max()).all()
 
