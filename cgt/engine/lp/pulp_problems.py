@@ -133,7 +133,7 @@ def _written(
     if elastic:
         give = problem.add_variable("give", 0)
         problem += 1 * give
-    entries, rows = stored.a_matrix_, []
+    entries, rows = stored.a_matrix_, list[int]()
     starts, columns, values = entries.start_, entries.index_, np.array(entries.value_)
     for i, (low, up) in enumerate(zip(stored.row_lower_, stored.row_upper_, strict=True)):
         span = slice(starts[i], starts[i + 1])

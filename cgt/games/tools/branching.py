@@ -23,15 +23,16 @@ from .membership_program import HUGE, LINEAR, MembershipProgram
 _INTEGER = {**LINEAR, **NO_HEURISTICS, "presolve": "off", "mip_feasibility_tolerance": 1e-8}
 _BIG_M = 2**12  # a coefficient of an integer that is worth tightening, in a balanced program
 _PLAIN_LEAK = 1e-6  # a violation that no tolerance on the rows explains
-_CORRECTIONS, _REACH = 3, 1e6  # each may move a variable by this many times the violation
+_CORRECTIONS, _REACH = 3, 1e6  # each first looks within this many times the violation
 
 
 def refined_optimum(program: MembershipProgram, solver: Solver) -> Outcome:
     """Solve the linear relaxation by iterative refinement, until the rows hold to rounding."""
-    x, scale, reach = np.where(program.lower == program.upper, program.lower, 0.0), 1.0, math.inf
-    for _ in range(1 + _CORRECTIONS):
+    x, scale = np.where(program.lower == program.upper, program.lower, 0.0), 1.0
+    for near in [math.inf] + _CORRECTIONS * [_REACH]:
         sums = program.row_sums(x)
-        for give in (0.0, program.rounding(x) / 2):  # 0.1 + 0.2 <= 0.3 holds only with some give
+        # Only the second try can show infeasibility: 0.1 + 0.2 <= 0.3 holds only with some give.
+        for give, reach in ((0.0, near), (program.rounding(x) / 2, math.inf)):
             around = replace(
                 program,
                 lower=np.maximum((program.lower - x) / scale, -reach),
@@ -44,8 +45,7 @@ def refined_optimum(program: MembershipProgram, solver: Solver) -> Outcome:
         if not step.has_point:
             return step
         x = np.clip(x + scale * step.x, program.lower, program.upper)
-        scale, reach = program.violations(x).max(initial=0), _REACH
-        if not scale:
+        if not (scale := program.violations(x).max(initial=0)):
             break
     return Outcome.at(x, float(program.profits @ x))
 
@@ -127,14 +127,16 @@ class IntegerSearch:
         """Split a node on the integer that most explains why its bound is not met."""
         whole = np.where(node.integer, np.rint(x), x)
         broken = node.violations(whole)
+        shares = np.abs(node.values) * (np.abs(x - whole)[node.columns] + 1e-12 * node.huge + 1e-18)
+        blame = free * np.bincount(node.columns, shares * broken[node.rows], len(x))
         if broken.max(initial=0) < _PLAIN_LEAK:
             self.patience -= 1
             if self.patience < 0:
                 raise SolverError("the integer program's bound cannot be met")
-            if refined_optimum(node, self.solver).objective <= self.best + self._margin:
+            # If no integer is to blame, the fault may be the same in every branch.
+            cutoff = self.best + self._margin
+            if not blame.any() and refined_optimum(node, self.solver).objective <= cutoff:
                 return []
-        shares = np.abs(node.values) * (np.abs(x - whole)[node.columns] + 1e-12 * node.huge + 1e-18)
-        blame = np.bincount(node.columns, shares * broken[node.rows], len(x))
         j = np.lexsort((np.abs(x - whole), blame, free))[-1]
         return _split(node, j, whole[j])
 

@@ -37,7 +37,7 @@ def test_lot_sizing_has_the_costs_of_the_dynamic_program(data, big, alone, solve
     assert game.worths(rows) == pytest.approx([cost(row) for row in rows], rel=1e-12)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [*range(6), 527])
 def test_random_integer_models_have_their_enumerated_worths(seed):
     assert integer_models.check(seed)
 
