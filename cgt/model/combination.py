@@ -55,6 +55,8 @@ class LinearCombination(Game):
         )
 
     def _grand_worth(self, exact: bool = False) -> Any:
+        if self.capabilities.listed is None:  # a term's best structure may not be the best here
+            return super()._grand_worth(exact)
         return sum(
             _number(factor, exact) * game._grand_worth(exact) for factor, game in self._terms
         )

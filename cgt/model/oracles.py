@@ -50,11 +50,12 @@ def best_between(
     amount = float(np.abs(x).sum()) or abs(game._grand_worth()) or 1.0
     for _ in range(_MAX_RAISES):
         point = x + amount * push
-        rows = ask(point)
+        if not len(rows := ask(point)):
+            break
         gains = game.sign * game.worths(rows)
         obeys = (rows & ~allowed | required & ~rows).sum(axis=1) == 0
-        if obeys[np.argmax(gains - game.sign * (rows @ point))]:
+        if obeys[best := np.argmax(gains - game.sign * (rows @ point))]:
             rows, gains = rows[obeys], gains[obeys]
             return rows[np.argsort(game.sign * (rows @ x) - gains, kind="stable")]
-        amount *= _RAISE
+        amount = max(_RAISE * amount, abs(gains.item(best)))  # x may be next to nothing
     raise UndefinedError("no coalition with the wanted members can form")

@@ -16,9 +16,12 @@ from ..properties.marginals import is_concave, is_convex
 from ..stability.region import CoreRegion
 from ..stability.sources.choice import Needs
 from ..transforms.derived import cancelled_in
+from ..transforms.extremes import worth_noise
 from .ordering import in_dictionary_order
 from .polytope import Polytope
 from .weber import MAX_PLAYERS, weber_set
+
+_MOST_NOISE = 1e-6  # of the size of the payoffs. Larger errors are taken as part of the worths
 
 
 class Interior(NamedTuple):
@@ -91,7 +94,9 @@ def core_interior(region: CoreRegion) -> Interior:
         hard, typed = rules.rows, rules.by_type(stated.terms.types).rows
         stated = stated.with_rows(Rows(typed.coefficients, hard.worths + epsilon))
     centre = (known or stated.lexicographic_minimum()).values
-    noise = ROUNDING * (np.abs(centre).sum() + abs(epsilon) + cancelled_in(game))
+    size = np.abs(centre).sum() + abs(epsilon) + cancelled_in(game)
+    # A solver's errors in the worths would split vertices, and thicken a core that is flat.
+    noise = ROUNDING * size + min(10 * worth_noise(game), _MOST_NOISE * size)
     slacks = hard.coefficients @ (game.sign * centre) - hard.worths
     loose = slacks > 2 * noise
     equalities = np.vstack([np.ones(game.n), hard.coefficients[~loose]])

@@ -16,7 +16,7 @@ import numpy as np
 from ..base.arrays import Array, Bools, Floats, Ints
 from ..base.checks import as_tolerance, require_choice
 from ..base.deadline import Deadline
-from ..base.errors import TimeLimitError, UndefinedError
+from ..base.errors import SolverError, TimeLimitError, UndefinedError
 from ..base.kernels import kernels_until
 from ..base.numbers import Number
 from ..base.tolerances import CHECKED_DIGITS, ROUNDING
@@ -292,7 +292,10 @@ def _solve_quickly(frame: ExcessProgram, rows: Rows) -> Solution:
         x, hard = rows.worths - epsilon, frame.rows or Rows.none(frame.n)
         if (hard.coefficients @ x >= hard.worths).all():
             return Solution(x, epsilon, rows, counts / counts.sum(), "equal excesses")
-    return solve(frame.joined(rows))
+    try:
+        return solve(frame.joined(rows))
+    except SolverError:  # those of them that can form need not bound epsilon
+        raise TimeLimitError("the time limit passed before any answer: raise time_limit") from None
 
 
 def _are_feasible(domain: ExcessProgram, constraints: Inequalities) -> bool:
