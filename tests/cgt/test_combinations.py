@@ -1,0 +1,52 @@
+"""Where two features meet: a slice of the soak's sweep, and the faults that it has found."""
+
+import numpy as np
+import pytest
+
+import cgt
+from tests.soak import combinations
+
+
+@pytest.mark.parametrize("seed", range(len(combinations.KINDS)), ids=list(combinations.KINDS))
+def test_every_function_agrees_with_the_plain_table_or_refuses_fairly(seed):
+    assert combinations.check(seed)["cells right"] >= 10
+
+
+def test_a_list_without_the_grand_coalition_has_no_total_once_it_is_no_list():
+    pairs = cgt.games.listed({"A": 1, "B": 1, "C": 1, ("A", "B"): 5, ("B", "C"): 4})
+    bonus = cgt.Game.from_function(lambda members: 9 * (members == {"B", "C"}), "ABC")
+    for game in pairs + bonus, -pairs:
+        with pytest.raises(cgt.UndefinedError, match="cannot form"):
+            cgt.equal_surplus_value(game)
+    assert cgt.equal_surplus_value(2 * pairs).sum() == 12
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_solvers_errors_neither_split_vertices_nor_thicken_a_flat_core(seed):
+    plain = cgt.games.assignment([[5, 8, 2], [7, 9, 6]]).tabulate()
+    worths = plain.to_vector(order="bitmask")
+    errors = 1e-10 * np.random.default_rng(seed).uniform(-1, 1, len(worths)) * (worths > 0)
+    ours, theirs = cgt.core(cgt.TableGame(worths + errors, 5, accuracy=1e-10)), cgt.core(plain)
+    np.testing.assert_allclose(ours.vertices(), theirs.vertices(), atol=1e-8)
+    np.testing.assert_allclose(ours.centroid().values, theirs.centroid().values, atol=1e-8)
+
+
+def test_the_nearest_objector_is_found_from_shares_that_are_next_to_nothing():
+    game = cgt.Game.from_vector([0, 0, 0, 5e6, 1e6, 2e6, 0], order="size")
+    assert cgt.explain(game, [1e-17, -1e-17, 0], 0).if_more == ({1, 2}, 2e6)
+
+
+def test_a_list_in_which_nobody_can_leave_has_a_report(tmp_path):
+    page = cgt.report(cgt.games.listed({("A", "B"): 2}), tmp_path / "page.html", allocation=[1, 1])
+    assert "A gets 1.00." in page.read_text(encoding="utf-8")
+
+
+def test_a_search_that_stops_without_a_bound_blames_the_time_limit():
+    def build(problem, member):
+        bought = problem.add_variable("bought", 0)
+        problem += bought
+        problem += bought >= member[0] + 2 * member[1] + 3 * member[2]
+        problem += member[1] + member[2] <= 1 + member[0]
+
+    with pytest.raises(cgt.TimeLimitError, match="raise time_limit"):
+        cgt.least_core(cgt.games.from_pulp(build, 3, kind="cost"), time_limit=0)
