@@ -27,6 +27,7 @@ OTHERS = {
     "epsilon-greedy": rscg.EpsilonGreedy(),
     "Bayesian with a range": rscg.BayesianLambdaCore(worth_range=(0, 1)),
     "Bayesian with a change rate": rscg.BayesianLambdaCore(change_rate=0.005),
+    "ridge": rscg.RidgeLambdaCore(),
     "singletons": rscg.Singletons(),
     "random structure": rscg.RandomStructure(),
 }
@@ -76,6 +77,22 @@ def online_round_trip(n, path):
     return rscg.OnlineRun.load(path).propose()
 
 
+def team_decision(n, steps):
+    """Return a call that proposes teams of up to three, after some steps of the default learner."""
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(n, 4))
+    game = rscg.families.teams(n, features=features, seed=rng)
+    online = rscg.OnlineRun(n, rscg.BayesianLambdaCore(features=features), max_size=3, seed=0)
+
+    def step():
+        for team in online.propose().structure:
+            online.observe(team, game.sample(team, seed=rng))
+
+    for _ in range(steps):
+        step()
+    return step
+
+
 def game_jobs(n, folder):
     pair, games = rscg.random_pair(n, seed=0), midway(n)
     game, everyone = rscg.mix(*pair, 0.5), range(n)
@@ -88,6 +105,7 @@ def game_jobs(n, folder):
         "families.synergies": lambda: rscg.families.synergies(n, seed=0),
         "families.subadditive": lambda: rscg.families.subadditive(n, seed=0),
         "families.noisy_voting": lambda: rscg.families.noisy_voting(n, seed=0),
+        "families.teams": lambda: rscg.families.teams(n, seed=0),
         "mix": lambda: rscg.mix(*pair, 0.5),
         "StochasticGame": lambda: rscg.StochasticGame(game.means, game.variances),
         "StochasticGame.sample": lambda: game.sample(everyone, seed=0),
@@ -124,7 +142,7 @@ def reproduce(*options):
         assert cli.main(["reproduce", "--out", folder, *options]) == 0
 
 
-def rows(pairs=200, sizes=((10, 5), (12, 30))):
+def rows(pairs=200, sizes=((10, 5), (12, 30)), crowds=(30, 60, 100), steps=80):
     rscg.experiment(LEARNERS, w=0, pairs=2, steps=3, progress=False)
     games = midway(6)
     single = compare(
@@ -165,6 +183,9 @@ def rows(pairs=200, sizes=((10, 5), (12, 30))):
                     lambda game=game, strategy=strategy: rscg.play(game, strategy, seed=0),
                     within=seconds,
                 )
+    for n in crowds:
+        case = f"{n} agents with 4 features, teams of up to 3, after {steps} steps"
+        yield compare("a decision, with payoffs", case, team_decision(n, steps), within=0.3)
     for n in (6, 8):
         games = midway(n)
         for aggregation in ("product", "maximum"):

@@ -1,6 +1,7 @@
 from . import families as families
 from . import plot as plot
 from .bayesian import BayesianLambdaCore as BayesianLambdaCore
+from .bayesian import RidgeLambdaCore as RidgeLambdaCore
 from .decisions import Decision as Decision
 from .decisions import Strategy as Strategy
 from .experiments import experiment as experiment

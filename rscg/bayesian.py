@@ -1,23 +1,29 @@
 """A λ-core strategy that learns from every observation about every coalition."""
 
 import math
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
 
 import numpy as np
 
 import cgt
 from cgt.base import kernel, require_number
 
-from .checks import LARGEST, Bools, Floats, Ints
-from .coalitions import coalitions_among
+from .checks import LARGEST, MAX_AGENTS, Bools, Floats, Ints
 from .decisions import Decision, equal_shares
 from .evidence import weigh
-from .least_lambda import decide
-from .posterior import posterior
+from .features import Features
+from .games import blend
+from .least_lambda import decide_among
+from .posterior import BOUNDED, CROWD, IRREGULAR, PAIRWISE, RIDGE, Posterior, posterior
+from .regression import layout_of
 from .statistics import Statistics, Summary
 
 _STEADY_STEPS, _GROWTH = 100, 3  # steps per observation past which optimism grows, and its rate
-_SHARED, _SHARED_BOUNDED = 2, 5  # the weight in the interest of the variance that coalitions share
+# For each prior, the weight in the interest of the variance that coalitions share.
+_SHARED = np.array([2, 5, 0.7, 0.5])
+_TEMPERING = 0.3  # of the evidence between two priors, so that the loser's doubts are still tested
 _STALENESS = 0.03  # the variance that a missed change adds, in units of a typical squared worth
 
 
@@ -49,9 +55,14 @@ class BayesianLambdaCore:
     robust
         Whether to set aside an observation that is several times larger than is usual, such as a
         typing error, until it recurs. Turn it off if rare, huge results are real.
+    features
+        Up to 20 numbers for each agent, in any units: a data frame indexed by the players, a
+        mapping from players to rows, or an array in the players' order. A pair's synergy is then a
+        learned bilinear form of its members' features, plus a term of its own.
 
     See Also
     --------
+    RidgeLambdaCore : A simpler baseline.
     LambdaCore : The paper's strategy, which uses sample means.
     OnlineRun : Runs a strategy on your own observations.
 
@@ -74,6 +85,7 @@ class BayesianLambdaCore:
     worth_range: tuple[float, float] | None = None
     change_rate: float = 0.0
     robust: bool = True
+    features: Any = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         default = 1.5 if self.worth_range is None else 1.3
@@ -83,18 +95,14 @@ class BayesianLambdaCore:
             "worth_range": None if self.worth_range is None else _require_range(self.worth_range),
             "change_rate": require_number("change_rate", self.change_rate, 0, 1),
             "robust": bool(self.robust),
+            "features": None if self.features is None else Features.read(self.features),
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 
     def __call__(self, stats: Statistics, rng: np.random.Generator) -> Decision:
         """Decide one step."""
-        everyone = stats.everyone or stats
-        if not everyone.total.any():
-            return equal_shares(np.tile(np.arange(stats.n), (stats.games, 1)), stats.means)
-        means, interest = self._beliefs(everyone)
-        present = slice(None) if stats is everyone else coalitions_among(stats.agents)
-        return decide(means[:, present], interest[:, present], seed=rng)
+        return _decide(self._beliefs, stats, rng)
 
     def _beliefs(self, stats: Statistics) -> tuple[Floats, Floats]:
         """Return every coalition's posterior mean and its interest."""
@@ -104,15 +112,89 @@ class BayesianLambdaCore:
             means=(summary.means - origin) / unit, variances=summary.variances / unit**2
         )
         staleness = _STALENESS * self.change_rate * idle.astype(np.float64)
-        means, own, shared = posterior(summary, staleness, bounded)
-        doubt = np.sqrt(own + _shared_weight(summary.counts, stats, bounded) * shared)
+        features = self.features and self.features.standardized(stats.coalitions.players)
+        layout, few = layout_of(stats.coalitions, features), stats.n <= MAX_AGENTS
+        extra = _untested(summary.counts, stats)
+
+        def believed(priors: Ints) -> tuple[Posterior, Floats]:
+            found = posterior(summary, staleness, priors, layout)
+            return found, found.own + (_SHARED[priors] + extra)[:, None] * found.shared
+
+        first, variance = believed(np.where(bounded, BOUNDED, IRREGULAR if few else CROWD))
+        means = first.means
+        if few and not bounded.all():
+            second, other = believed(np.full(stats.games, PAIRWISE))
+            odds = np.where(bounded[:, None], -np.inf, second.evidence - first.evidence)
+            means = blend(means, second.means, _logistic(odds))
+            variance = blend(variance, other, _logistic(_TEMPERING * odds))
+        doubt = np.sqrt(variance)
         neglect = age[:, None] / (_STEADY_STEPS * np.maximum(summary.counts, 1))
         growth = np.sqrt(1 + _GROWTH * np.log1p(np.log(np.maximum(neglect, 1))))
         optimism = growth * self.optimism
         interest = optimism * doubt
         if bounded.any():
-            _truncate_all(bounded, optimism, np.sqrt(own + shared), doubt, means, interest)
+            errors = np.sqrt(first.own + first.shared)
+            _truncate_all(bounded, optimism, errors, doubt, means, interest)
         return origin + unit * means, unit * interest
+
+
+@dataclass(frozen=True)
+class RidgeLambdaCore:
+    """A baseline: the least λ-core of a ridge regression on members and pairs.
+
+    Let m be the mean worth a head over all observations, and φ(S) mark the members of S and their
+    pairs. The estimate of S is ``m * |S| + w @ φ(S)``, where w minimises the squared errors plus
+    ``w @ w``. Its interest is ``optimism * |m| * sqrt(φ(S) @ inv(A) @ φ(S))``, where A is the
+    identity plus the sum of ``outer(φ, φ)`` over the observations. Past 16 agents that square root
+    is approximate. With nothing observed yet, everyone works alone.
+
+    It is hard to beat where members and pairs explain the worths, and poor elsewhere.
+
+    See Also
+    --------
+    BayesianLambdaCore : Also learns how much members and pairs explain.
+
+    Examples
+    --------
+    >>> import rscg
+    >>> run = rscg.play(rscg.families.synergies(5, seed=0), RidgeLambdaCore(), seed=0)
+    >>> bool(run.mae[-1] < run.mae[0] / 5)
+    True
+    """
+
+    optimism: float = 0.5
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "optimism", require_number("optimism", self.optimism, 0))
+
+    def __call__(self, stats: Statistics, rng: np.random.Generator) -> Decision:
+        """Decide one step."""
+        return _decide(self._beliefs, stats, rng)
+
+    def _beliefs(self, stats: Statistics) -> tuple[Floats, Floats]:
+        summary, priors = weigh(stats, 0.0, robust=False).summary, np.full(stats.games, RIDGE)
+        found = posterior(summary, 0 * summary.means, priors, layout_of(stats.coalitions))
+        a_head = stats.values.sum(axis=1) / np.maximum(stats.counts @ stats.sizes, 1)
+        return found.means, self.optimism * np.abs(a_head)[:, None] * np.sqrt(found.shared)
+
+
+def _decide(
+    beliefs: Callable[[Statistics], tuple[Floats, Floats]],
+    stats: Statistics,
+    rng: np.random.Generator,
+) -> Decision:
+    """Learn from the observations of all players, and decide for those who are present."""
+    everyone = stats.everyone or stats
+    if not everyone.total.any():
+        alone = np.tile(np.arange(stats.n), (stats.games, 1))
+        return equal_shares(stats.coalitions, alone, stats.means)
+    means, interest = beliefs(everyone)
+    present = slice(None) if stats is everyone else everyone.coalitions.among(stats.agents)[1]
+    return decide_among(stats.coalitions, means[:, present], interest[:, present], seed=rng)
+
+
+def _logistic(odds: Floats) -> Floats:
+    return (1 + np.tanh(odds / 2)) / 2
 
 
 def _require_range(bounds: tuple[float, float]) -> tuple[float, float]:
@@ -140,12 +222,10 @@ def _units(summary: Summary, bounds: tuple[float, float] | None) -> tuple[Bools,
     return bounded, np.where(bounded, low, 0)[:, None], np.where(bounded, high - low, 1)[:, None]
 
 
-def _shared_weight(counts: Ints, stats: Statistics, bounded: Bools) -> Floats:
-    """Weigh the variance that coalitions share, since resolving it informs many of them."""
-    # Working alone says nothing about size, so that doubt weighs more until it is put to test.
-    untested = ~counts[:, stats.sizes > 1].any(axis=1)
-    extra = untested * np.maximum(counts.sum(axis=1) / stats.n - 3, 0)
-    return (np.where(bounded, _SHARED_BOUNDED, _SHARED) + extra)[:, None]
+def _untested(counts: Ints, stats: Statistics) -> Floats:
+    """Weigh the shared variance more while all have worked alone, which says nothing of size."""
+    alone = ~counts[:, stats.sizes > 1].any(axis=1)
+    return alone * np.maximum(counts.sum(axis=1) / stats.n - 3, 0)
 
 
 @kernel

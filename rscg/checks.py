@@ -15,16 +15,18 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 PlugIn = TypeVar("PlugIn")
 
-MAX_AGENTS = 16
+MAX_AGENTS = 16  # with a table of all coalitions, or an exact posterior
+MAX_LISTED_AGENTS, MAX_COALITIONS = 3000, 5_000_000  # with a list of coalitions
 LARGEST = 1e100  # so that sums of squares stay finite
 
 
 def require_agents(n: int) -> None:
-    """Refuse more agents than the search over structures can serve at every step."""
+    """Refuse more agents than a table of all coalitions can serve at every step."""
     if n > MAX_AGENTS:
         raise cgt.TooLargeError(
-            f"rscg keeps statistics of all 2**n coalitions and searches all structures, so it "
-            f"takes at most {MAX_AGENTS} agents, not {n}"
+            f"with all 2**n coalitions rscg takes at most {MAX_AGENTS} agents, not {n}: pass "
+            "max_size= to OnlineRun, or play a listed game, such as "
+            "cgt.limit_coalitions(game, max_size=3)"
         )
 
 

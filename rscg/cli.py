@@ -29,12 +29,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     command.add_argument(
         "--study",
-        choices=["paper", "tuning", "long-run", "change"],
+        choices=["paper", "tuning", "long-run", "change", "teams"],
         default="paper",
         help="the experiment of the PAAMS 2023 paper (the default), the search for each "
-        "strategy's best setting, runs of 1,000 steps, or worths that change",
+        "strategy's best setting, runs of 1,000 steps, worths that change, or up to 100 agents",
     )
     command.add_argument("--quick", action="store_true", help="a small version of the study")
+    command.add_argument(
+        "--pairs", type=int, help="the number of games in each setting; default: the study's own"
+    )
     command.add_argument("--seed", type=int, default=0, help="default: 0")
     command.add_argument(
         "--jobs", type=int, help="worker processes; default: one a core, or one with --quick"
@@ -66,7 +69,9 @@ def _reproduce(options: argparse.Namespace) -> None:
         raise cgt.GameError(f"{taken[0]} was not written by this command: name another folder")
 
     jobs = (1 if options.quick else -1) if options.jobs is None else options.jobs
-    report = study.run(Options(out, options.quick, options.seed, jobs, options.trust_saved))
+    report = study.run(
+        Options(out, options.quick, options.pairs, options.seed, jobs, options.trust_saved)
+    )
     for name, content in zip(study.files, report.contents, strict=True):
         with cgt.replace_atomically(out / name) as temporary:
             if isinstance(content, Figure):

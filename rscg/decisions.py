@@ -1,16 +1,20 @@
 """What a strategy is, and what it returns."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 import cgt
-from cgt.base import is_masked, subset_sums
+from cgt.base import is_masked
 
 from .checks import Floats, Ints, finite_array, takes
-from .coalitions import blocks_of_labels
+from .coalitions import Coalitions
 from .statistics import Statistics
+
+# The columns of the step that is being decided, so that `decide` serves a strategy at any max_size.
+ASKED: ContextVar[Coalitions | None] = ContextVar("asked", default=None)
 
 
 class Decision(NamedTuple):
@@ -19,19 +23,20 @@ class Decision(NamedTuple):
     Attributes
     ----------
     blocks
-        For each agent, the bitmask of its coalition.
+        For each agent, the column of its coalition: its bitmask, if all coalitions can form.
     payoffs
         What each agent expects.
     epsilon
         The least λ for which the solution is in the λ-core.
     estimates
-        The strategy's estimate of each coalition's mean, in bitmask order. The mean absolute error
+        The strategy's estimate of each coalition's mean, a column each. The mean absolute error
         (MAE) of a run is computed from these.
 
     Examples
     --------
-    >>> equal_shares(np.array([[0, 0]]), np.array([[0.0, 3, 0, 4]]))
-    Decision(blocks=array([[3, 3]]), payoffs=array([[2., 2.]]), epsilon=array([1.]), ...)
+    >>> import rscg
+    >>> rscg.decide(np.array([[0.0, 3, 1, 2]]), 0)
+    Decision(blocks=array([[1, 2]]), payoffs=array([[3., 1.]]), epsilon=array([0.]), ...)
     """
 
     blocks: Ints
@@ -47,11 +52,11 @@ Agents with equal labels form a coalition, and share its sample mean equally.
 """
 
 
-def equal_shares(labels: Ints, estimates: Floats) -> Decision:
+def equal_shares(coalitions: Coalitions, labels: Ints, estimates: Floats) -> Decision:
     """Group the agents by label, and let each coalition share its estimated worth equally."""
-    blocks = blocks_of_labels(labels)
-    payoffs = np.take_along_axis(estimates, blocks, axis=1) / np.bitwise_count(blocks)
-    return Decision(blocks, payoffs, (estimates - subset_sums(payoffs)).max(axis=1), estimates)
+    blocks = coalitions.blocks_of(labels)
+    payoffs = np.take_along_axis(estimates, blocks, axis=1) / coalitions.sizes[blocks]
+    return Decision(blocks, payoffs, (estimates - coalitions.sums(payoffs)).max(axis=1), estimates)
 
 
 def require_strategy(strategy: object) -> None:
@@ -65,14 +70,19 @@ def require_strategy(strategy: object) -> None:
 
 def ask(strategy: Strategy, stats: Statistics, rng: np.random.Generator) -> Decision:
     """Call a strategy, and check its answer."""
-    answer = strategy(stats, rng)
-    shape = stats.games, stats.n
+    coalitions, shape = stats.coalitions, (stats.games, stats.n)
+    token = ASKED.set(coalitions)
+    try:
+        answer = strategy(stats, rng)
+    finally:
+        ASKED.reset(token)
     if not isinstance(answer, Decision):
-        return equal_shares(_integers("a strategy's labels", answer, shape), stats.means)
+        labels = _integers("a strategy's labels", answer, shape)
+        return equal_shares(coalitions, labels, stats.means)
     blocks = _integers("a decision's blocks", answer.blocks, shape)
-    if (blocks != blocks_of_labels(blocks)).any():
+    if (blocks != coalitions.blocks_of(blocks)).any():
         raise cgt.GameError(
-            "a decision's blocks must partition the agents: give each the bitmask of its coalition"
+            "a decision's blocks must partition the agents: give each the column of its coalition"
         )
     return Decision(
         blocks,

@@ -5,7 +5,8 @@ from typing import Any
 
 import cgt
 
-from .bayesian import BayesianLambdaCore
+from .bayesian import BayesianLambdaCore, RidgeLambdaCore
+from .features import Features
 from .interests import UCB1, UCBV
 from .strategies import EpsilonGreedy, LambdaCore, RandomStructure, Singletons
 
@@ -13,7 +14,7 @@ _BUILT_IN = {
     f"rscg.{kind.__name__}": kind
     for kind in (
         *(BayesianLambdaCore, EpsilonGreedy, LambdaCore, RandomStructure, Singletons),
-        *(UCB1, UCBV),
+        *(RidgeLambdaCore, UCB1, UCBV, Features),
     )
 }
 
@@ -31,6 +32,11 @@ def name_of(strategy: Any) -> str:
     values = {field.name: getattr(strategy, field.name) for field in dataclasses.fields(strategy)}
     shown = (f"{name}={name_of(v) if callable(v) else repr(v)}" for name, v in values.items())
     return f"{type(strategy).__name__}({', '.join(shown)})"
+
+
+def method_of(strategy: Any, is_exact: bool) -> str:
+    """Name a strategy, and say if the search over structures is not the exact one."""
+    return name_of(strategy) + ("" if is_exact else "; λ is an upper bound on the least")
 
 
 def describe(value: Any) -> Any:

@@ -37,7 +37,7 @@ def weigh(stats: Statistics, change_rate: float, robust: bool) -> Evidence:
     summary = Summary(*(getattr(stats, name).copy() for name in Summary._fields))
     age, idle = np.zeros(stats.games, dtype=np.int64), np.zeros_like(summary.counts)
     record = stats.observed, stats.values, stats.step - stats.steps
-    _weigh_all(*record, stats.sizes, change_rate, robust, tuple(summary), age, idle)
+    _weigh_all(*record, stats.sizes, stats.n, change_rate, robust, tuple(summary), age, idle)
     return Evidence(summary, age, idle)
 
 
@@ -47,6 +47,7 @@ def _weigh_all(
     values: Floats,
     ages: Ints,
     sizes: Ints,
+    n: int,
     change_rate: float,
     robust: bool,
     summaries: Summary,
@@ -69,7 +70,7 @@ def _weigh_all(
         if start:
             _recount(summary, observed[game, start:].copy(), values[game, start:].copy())
         if robust:
-            latest = max(start, len(ages) - _LATEST * sizes[-1])
+            latest = max(start, len(ages) - _LATEST * n)
             fences = _fences(observed[game, latest:].copy(), values[game, latest:].copy(), sizes)
             if np.any(summary.peaks > fences):
                 masks, worths = observed[game, start:].copy(), values[game, start:].copy()

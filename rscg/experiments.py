@@ -14,15 +14,17 @@ import cgt
 from cgt.base import random_generator, require_count, require_number
 
 from .checks import Floats, fresh, takes
+from .coalitions import Coalitions
 from .decisions import Strategy, require_strategy
 from .describing import describe
-from .games import Noise, blend, moments_of, random_pair, require_noise
-from .old_folders import reconcile
+from .games import Noise, blend, coalitions_of, moments_of, random_pair, require_noise
+from .old_folders import VERSION, reconcile
 from .simulation import World, simulate, world_of
 
 PAPER_MIXTURES = tuple(k / 20 for k in range(21))
 _WORTHS_IN_LOCKSTEP = 2**14
 _MAX_ROWS = 10**8
+_SCORES = "regret", "mae", "stability_regret"
 
 Family = Callable[..., Any]
 
@@ -33,6 +35,7 @@ class _Batch:
 
     strategy: Strategy
     noise: Noise | None
+    coalitions: Coalitions = field(compare=False)
     ends: Floats = field(compare=False)  # pair, before or after a change, end, moment, coalition
     shares: list[float] = field(compare=False)  # how far the change has gone, at each step
     w: float
@@ -47,6 +50,7 @@ def experiment(
     pairs: int = 200,
     n: int = 6,
     steps: int = 100,
+    max_size: int | None = None,
     family: Family = random_pair,
     noise: Noise | None = None,
     change: Callable[[int], float] | None = None,
@@ -67,11 +71,14 @@ def experiment(
         Names and strategies.
     w
         The mixtures: each pair of games is played as ``mix(first, second, w)`` for each of them.
+        A family of single games has only the mixture 0.
     pairs, n, steps
         The number of pairs, of agents, and of steps in a run.
+    max_size
+        The most members of a coalition, as in `play`.
     family
-        ``family(n, seed=rng)`` returns a pair of `StochasticGame`. If it returns one game, as
-        those in `rscg.families` do, every mixture is that game, so pass ``w=0``.
+        ``family(n, seed=rng)`` returns a pair of `StochasticGame`, or one game, as those in
+        `rscg.families` do. Listed games must all have the same list.
     noise
         Replaces the games' own noise, as in `StochasticGame`.
     change
@@ -93,7 +100,7 @@ def experiment(
     -------
     pandas.DataFrame
         A row for each ``strategy``, ``w``, ``pair`` and ``step``, with its ``instant_regret``,
-        ``cumulative_regret`` and ``mae``. `summarize` reduces it.
+        ``cumulative_regret``, ``mae`` and ``stability_regret``, as in `Run`.
 
     See Also
     --------
@@ -109,7 +116,7 @@ def experiment(
     >>> import rscg
     >>> frame = experiment({"alone": rscg.Singletons()}, w=[0, 1], pairs=5, steps=10)
     >>> frame.shape
-    (100, 7)
+    (100, 8)
     """
     mixtures = [require_number("w", x, 0, 1) + 0.0 for x in (w if np.iterable(w) else [w])]  # type: ignore[union-attr]
     if not mixtures or len(set(mixtures)) < len(mixtures):
@@ -117,26 +124,33 @@ def experiment(
     _require_names(strategies)
     for name, count in (("pairs", pairs), ("n", n), ("steps", steps)):
         require_count(name, count)
-    shape = len(strategies), len(mixtures), int(pairs), int(steps)
-    if np.prod(shape, dtype=object) > _MAX_ROWS or pairs * 2 ** min(n, 20) > _MAX_ROWS:
-        raise cgt.TooLargeError(
-            f"an experiment holds at most {_MAX_ROWS:,} rows, and as many worths in its pairs: "
-            "ask for fewer pairs, agents, steps, mixtures or strategies"
-        )
+    _require_room(len(strategies) * len(mixtures) * int(pairs) * int(steps))
     if not callable(family):
         raise cgt.GameError(f"family must be a function (n, seed=) -> games, not {family!r}")
+    if trust_saved and out is None:
+        raise cgt.GameError("trust_saved is about a folder of results: pass out= too")
     require_noise(noise)
     entropy = int(random_generator(seed).integers(2**63))
     shares = _shares(change, steps)
     versions = 1 if change is None else 2
-    drawn, noise = _draw_pairs(family, n, versions * pairs, entropy, noise)
-    ends = np.stack(np.split(drawn, versions), axis=1)
+    coalitions, drawn, noise = _draw_pairs(family, n, versions * pairs, entropy, noise)
+    resumes = out is not None and cgt.sweeps.saved_settings(out).get("w") == mixtures
+    if drawn.shape[1] == 1 and mixtures != [0] and not resumes:
+        if w is not PAPER_MIXTURES:
+            raise cgt.GameError(
+                "the family draws single games, which have no mixtures: leave w out"
+            )
+        mixtures = [0.0]
+    drawn = drawn[:, [0, -1]]
+    coalitions, columns = coalitions.limited(max_size)
+    ends = np.ascontiguousarray(np.stack(np.split(drawn[..., columns], versions), axis=1))
 
-    height = max(1, _WORTHS_IN_LOCKSTEP >> n)
+    height = max(1, _WORTHS_IN_LOCKSTEP // len(coalitions))
     batches = [
         _Batch(
             strategy,
             noise,
+            coalitions,
             ends[k : k + height],
             shares,
             x,
@@ -148,6 +162,7 @@ def experiment(
         for k in range(0, pairs, height)
     ]
     settings = {
+        "version": VERSION,
         "n": n,
         "pairs": pairs,
         "steps": steps,
@@ -174,7 +189,10 @@ def experiment(
         recheck=recheck,
         progress=progress,
     )
-    regret, mae = (np.concatenate([r[name] for r in results]) for name in ("regret", "mae"))
+    regret, mae, instability = (
+        np.concatenate([job.get(name, np.nan * job["mae"]) for job in results]) for name in _SCORES
+    )
+    shape = len(strategies), len(mixtures), int(pairs), int(steps)
     strategy, mixture, pair, step = np.indices(shape).reshape(4, -1)
     return pd.DataFrame(
         {
@@ -185,8 +203,17 @@ def experiment(
             "instant_regret": regret.ravel(),
             "cumulative_regret": regret.cumsum(axis=1).ravel(),
             "mae": mae.ravel(),
+            "stability_regret": instability.ravel(),
         }
     )
+
+
+def _require_room(count: int) -> None:
+    if count > _MAX_ROWS:
+        raise cgt.TooLargeError(
+            f"an experiment holds at most {_MAX_ROWS:,} rows, and as many worths in its pairs: "
+            "ask for fewer pairs, agents, steps, mixtures or strategies"
+        )
 
 
 def _require_names(strategies: Mapping[str, Strategy]) -> None:
@@ -207,19 +234,26 @@ def _shares(change: Callable[[int], float] | None, steps: int) -> list[float]:
 
 def _draw_pairs(
     family: Family, n: int, pairs: int, entropy: int, noise: Noise | None
-) -> tuple[Floats, Noise | None]:
+) -> tuple[Coalitions, Floats, Noise | None]:
     rng = np.random.default_rng(entropy)
     ends, noises = [], []
-    for _ in range(pairs):
+    for pair in range(pairs):
         drawn = family(n, seed=rng)
-        first, second = drawn if isinstance(drawn, tuple) and len(drawn) == 2 else (drawn, drawn)
-        ends.append([moments_of(first), moments_of(second, first)])
-        if first.n != n:
-            raise cgt.GameError(f"family returned a game of {first.n} agents: pass n={first.n}")
-        noises += [first.noise, second.noise]
+        games = drawn if isinstance(drawn, tuple) and len(drawn) == 2 else (drawn,)
+        own = coalitions_of(games[0])
+        if own.n != n:
+            raise cgt.GameError(f"family returned a game of {own.n} agents: pass n={own.n}")
+        if pair == 0:
+            coalitions = own
+            _require_room(pairs * len(own))
+        if not np.array_equal(own.positions, coalitions.positions):
+            raise cgt.GameError("the family's games list different coalitions: use play on each")
+        ends.append([moments_of(game, own) for game in games])
+        noises += [game.noise for game in games]
     if noise is None and any(other != noises[0] for other in noises):
         raise cgt.GameError("the family's games have different noise functions: pass one as noise=")
-    return np.array(ends), noise or noises[0]
+    paired = max(map(len, ends))
+    return coalitions, np.array([(each * 2)[:paired] for each in ends]), noise or noises[0]
 
 
 def _play_batch(batch: _Batch, _: object = None) -> dict[str, Floats]:
@@ -231,8 +265,8 @@ def _play_batch(batch: _Batch, _: object = None) -> dict[str, Floats]:
     @lru_cache(1)
     def world(share: float) -> World:
         means, variances = blend(games[:, 0], games[:, -1], share).swapaxes(0, 1)
-        return world_of(means, variances, noise)
+        return world_of(batch.coalitions, means, variances, noise)
 
-    played = simulate(map(world, batch.shares), batch.strategy, rng)
-    regret, mae = np.stack([(step.regret, step.mae) for step in played], axis=-1)
-    return {"regret": regret, "mae": mae}
+    played = simulate(batch.coalitions, map(world, batch.shares), batch.strategy, rng)
+    scores = np.stack([[getattr(step, name) for name in _SCORES] for step in played], axis=-1)
+    return dict(zip(_SCORES, scores, strict=True))

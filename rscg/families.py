@@ -1,14 +1,19 @@
 """Random families of stochastic games other than the paper's, for `experiment(family=...)`."""
 
+from itertools import combinations
+from typing import Any
+
 import numpy as np
 
-from cgt.base import Seed, random_generator, require_count
+import cgt
+from cgt.base import Seed, random_generator, require_count, require_number
 
 from .checks import Bools, Floats, require_agents
-from .coalitions import as_game, members
+from .coalitions import Coalitions, as_game, members
+from .features import Features
 from .games import StochasticGame
 
-__all__ = ["noisy_voting", "proportional", "subadditive", "synergies"]
+__all__ = ["noisy_voting", "proportional", "subadditive", "synergies", "teams"]
 
 
 def proportional(n: int, *, seed: Seed = None) -> StochasticGame:
@@ -39,6 +44,47 @@ def synergies(n: int, *, seed: Seed = None) -> StochasticGame:
     pairs = np.triu(rng.normal(0, 0.4, (n, n)), 1)
     means = rows @ rng.uniform(0.5, 1.5, n) + ((rows @ pairs) * rows).sum(axis=1)
     return _stochastic(means, 0.5)
+
+
+def teams(
+    n: Any, *, features: Any = None, explained: float = 0.9, max_size: int = 3, seed: Seed = None
+) -> StochasticGame:
+    """Draw a game like `synergies` for any number of agents, in which only small teams can form.
+
+    Parameters
+    ----------
+    n
+        The number of agents, or their labels.
+    features
+        A row for each agent, as in `BayesianLambdaCore`. By default, four normal draws.
+    explained
+        The share of the variance of the pairs' effects that comes from a random bilinear form of
+        the standardised features. The rest is independent for each pair.
+    max_size
+        The most members of a team.
+
+    Examples
+    --------
+    >>> len(teams(20, max_size=2, seed=0).means.coalitions)
+    210
+    """
+    coalitions, rng = Coalitions.up_to(cgt.Players(n), max_size), random_generator(seed)
+    explained, n = require_number("explained", explained, 0, 1), coalitions.n
+    features = Features.read(rng.normal(size=(n, 4)) if features is None else features)
+    traits = features.standardized(coalitions.players)
+    d = traits.shape[1]
+    form = rng.normal(size=(d, d))
+    bilinear = (traits @ (form + form.T) @ traits.T)[np.triu_indices(n, 1)]
+    spread = np.sqrt(np.mean(bilinear**2)) if bilinear.any() else 1.0
+    effects = np.zeros((n + 1, n + 1))  # the last row and column serve the padding
+    effects[np.triu_indices(n, 1)] = 0.4 * (
+        explained**0.5 * bilinear / spread + (1 - explained) ** 0.5 * rng.normal(size=len(bilinear))
+    )
+    means = coalitions.sums(rng.uniform(0.5, 1.5, n))
+    for first, second in combinations(coalitions.positions.T, 2):
+        means += effects[first, second]
+    variances = np.where(coalitions.sizes > 0, 0.25, 0.0)
+    return StochasticGame(coalitions.game(means), coalitions.game(variances))
 
 
 def subadditive(n: int, *, seed: Seed = None) -> StochasticGame:

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 import cgt
-from cgt.base import Seed, random_generator, require_number
+from cgt.base import Seed, random_generator, read_only, require_number
 
-from .checks import Floats, finite_array, require_agents, takes
-from .coalitions import as_game, table_of
+from .checks import MAX_COALITIONS, Floats, finite_array, require_agents, takes
+from .coalitions import Coalitions, as_game, in_order, padded
 
 Noise = Callable[[np.random.Generator, Floats, Floats], Any]
+
+_ROWS_AT_ONCE = 2**14
 
 
 def draw(noise: Noise | None, rng: np.random.Generator, means: Floats, variances: Floats) -> Floats:
@@ -37,7 +39,9 @@ class StochasticGame:
     Attributes
     ----------
     means, variances
-        Two `cgt.Game` on the same players, stored as tables.
+        Two `cgt.Game` on the same players. If `means` is a listed game, from `cgt.games.listed` or
+        `cgt.limit_coalitions`, only its coalitions can form, and there may be any number of agents.
+        Otherwise there may be 16, and both games are stored as tables.
     noise
         Replaces the normal distribution: ``noise(rng, means, variances)`` gets flat arrays, and
         returns one draw for each entry. Regret is measured against `means` whatever it returns.
@@ -56,20 +60,22 @@ class StochasticGame:
     means: cgt.Game
     variances: cgt.Game
     noise: Noise | None = field(default=None, kw_only=True)
+    _coalitions: Coalitions = field(init=False, repr=False, compare=False)
+    _moments: Floats = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        means = table_of("means", self.means)
-        variances = table_of("variances", self.variances, like=self.means)
-        finite_array("means", means, means.shape)
-        finite_array("variances", variances, variances.shape)
+        coalitions = _coalitions_of(self.means)
+        means = _worths_of("means", self.means, coalitions)
+        variances = _worths_of("variances", self.variances, coalitions)
         if variances.min() < 0:
-            coalition = set(self.means.decode(int(variances.argmin())))
+            coalition = set(self.means.decode(coalitions.rows([variances.argmin()])[0]))
             raise cgt.GameError(
                 f"the variance of {coalition} is {variances.min():g}, and cannot be negative"
             )
         require_noise(self.noise)
-        object.__setattr__(self, "variances", as_game(variances, self.players))
-        object.__setattr__(self, "means", as_game(means, self.players))
+        vars(self).update(_coalitions=coalitions, _moments=read_only(np.stack([means, variances])))
+        if coalitions.listed is None:
+            vars(self).update(means=coalitions.game(means), variances=coalitions.game(variances))
 
     @property
     def players(self) -> tuple[Any, ...]:
@@ -84,7 +90,54 @@ class StochasticGame:
     def sample(self, coalition: Any, *, seed: Seed = None) -> float:
         """Draw the worth of one coalition."""
         mean, variance = np.array([self.means(coalition)]), np.array([self.variances(coalition)])
+        if np.isinf(mean):
+            raise cgt.GameError(f"the coalition {coalition!r} is not listed, so it cannot form")
         return float(draw(self.noise, random_generator(seed), mean, variance)[0])
+
+
+def _require_profits(name: str, game: Any, players: cgt.Players | None = None) -> None:
+    if not isinstance(game, cgt.Game):
+        raise cgt.GameError(
+            f"{name} must be a cgt.Game, not {type(game).__name__}: "
+            "build one with cgt.Game.from_dict or cgt.Game.from_vector"
+        )
+    if game.kind != "profit":
+        raise cgt.GameError(
+            f"{name} is a cost game, and the λ-core shares gains: "
+            "pass the savings over acting alone, as a profit game"
+        )
+    if players is not None and players != game.players and set(players) != set(game.players):
+        raise cgt.GameError(f"{name} has the players {game.players}, and needs {players}")
+
+
+def table_of(name: str, game: Any, like: cgt.Game | None = None) -> Floats:
+    """Return the worths of a profit game in bitmask order, its players ordered as in `like`."""
+    _require_profits(name, game)
+    return _worths_of(name, game, Coalitions.up_to((game if like is None else like).players, None))
+
+
+def _coalitions_of(means: Any) -> Coalitions:
+    _require_profits("means", means)
+    listed = means.capabilities.listed and means.capabilities.listed().coalitions
+    if not listed or len(listed) + 1 == 2**means.n:
+        return Coalitions.up_to(means.players, None)
+    if len(listed) * listed.sizes.max() > 8 * MAX_COALITIONS:
+        raise cgt.TooLargeError(
+            f"a list's length times its largest coalition's size may be {8 * MAX_COALITIONS:,} at "
+            "most: list fewer coalitions, or smaller ones"
+        )
+    positions = np.pad(padded(listed), ((1, 0), (0, 0)), constant_values=-1)
+    return Coalitions(means.players, in_order(positions))
+
+
+def _worths_of(name: str, game: Any, coalitions: Coalitions) -> Floats:
+    """Evaluate a game on some coalitions, whose players may be in another order."""
+    _require_profits(name, game, coalitions.players)
+    if coalitions.listed is None and coalitions.players == game.players:
+        return finite_array(name, game.to_vector(order="bitmask"), (len(coalitions),))
+    order = [coalitions.players.position(player) for player in game.players]
+    batches = (rows[:, order] for rows in coalitions.as_list.batches(_ROWS_AT_ONCE))
+    return finite_array(name, np.concatenate([[0], *map(game.worths, batches)]), (len(coalitions),))
 
 
 def random_pair(n: Any = 6, *, seed: Seed = None) -> tuple[StochasticGame, StochasticGame]:
@@ -134,14 +187,22 @@ def require_game(game: object) -> StochasticGame:
     return game
 
 
-def moments_of(game: StochasticGame, like: StochasticGame | None = None) -> Floats:
-    """Stack a game's tables of means and of variances, its players ordered as in `like`."""
-    game = require_game(game)
-    order = (like or game).means
-    return np.stack([table_of("the game", table, order) for table in (game.means, game.variances)])
+def coalitions_of(game: StochasticGame) -> Coalitions:
+    """Return the coalitions that can form in a game."""
+    return require_game(game)._coalitions
 
 
-def blend(first: Floats, second: Floats, w: float) -> Floats:
+def moments_of(game: StochasticGame, coalitions: Coalitions) -> Floats:
+    """Stack a game's means and its variances, in the columns of `coalitions`."""
+    own = coalitions_of(game)
+    if len(own) != len(coalitions) and own.n == coalitions.n:
+        raise cgt.GameError("the games list different coalitions: give them all the same list")
+    if own.players == coalitions.players and np.array_equal(own.positions, coalitions.positions):
+        return game._moments
+    return np.stack([_worths_of("the game", g, coalitions) for g in (game.means, game.variances)])
+
+
+def blend(first: Floats, second: Floats, w: float | Floats) -> Floats:
     """Weigh `first` by ``1 - w`` and `second` by `w`."""
     return (1 - w) * first + w * second
 
@@ -155,8 +216,9 @@ def mix(first: StochasticGame, second: StochasticGame, w: float) -> StochasticGa
     >>> mix(ndcs, uniform, w=1).means([0, 1]) == uniform.means([0, 1])
     True
     """
-    tables = blend(moments_of(first), moments_of(second, first), require_number("w", w, 0, 1))
+    coalitions, w = coalitions_of(first), require_number("w", w, 0, 1)
+    tables = blend(moments_of(first, coalitions), moments_of(second, coalitions), w)
     if first.noise != second.noise:
         raise cgt.GameError("the two games have different noise functions: give both the same")
-    means, variances = (as_game(table, first.players) for table in tables)
+    means, variances = map(coalitions.game, tables)
     return StochasticGame(means, variances, noise=first.noise)

@@ -10,8 +10,9 @@ from cgt.base import Seed, masks_of, require_choice, require_number, subset_sums
 from cgt.engine import Solver
 
 from .checks import Floats, Ints
-from .coalitions import table_of
-from .least_lambda import decide
+from .coalitions import Coalitions
+from .games import table_of
+from .least_lambda import decide_among
 from .shares import OPERATORS, Aggregation, Split, fractions_of, least_payoffs, own_interests
 
 
@@ -102,7 +103,7 @@ def least_lambda_core(
     ([['A', 'B']], 0.0)
     """
     tables = table_of("means", means)[None], table_of("interest", interest, like=means)[None]
-    found = decide(*tables, aggregation=aggregation, split=split, seed=seed, solver=solver)
+    found = decide_among(Coalitions(means.players), *tables, aggregation, split, seed, solver)
     method = f"search over structures, with {aggregation}"
     return LambdaCoreSolution(
         cgt.structure_of(means, found.blocks[0]),
@@ -130,7 +131,8 @@ def individual_interest(
     {'A': 3.0, 'B': 3.0, 'C': 6.0}
     """
     table = table_of("interest", interest)
-    fractions, blocks = fractions_of(split, interest.n), _blocks_of(interest, structure)
+    fractions = fractions_of(split, Coalitions(interest.players))
+    blocks = _blocks_of(interest, structure)
     parts = own_interests(table[None], fractions, blocks[None])[0]
     return cgt.Allocation(interest.players, parts, "individual interest")
 
@@ -186,12 +188,13 @@ def in_lambda_core(
     require_choice("aggregation", aggregation, OPERATORS)
     epsilon, tol = require_number("epsilon", epsilon), require_number("tol", tol, 0)
     x, blocks = means.align(allocation), _blocks_of(means, structure)
-    parts = own_interests(interests[None], fractions_of(split, means.n), blocks[None])[0]
+    coalitions = Coalitions(means.players)
+    parts = own_interests(interests[None], fractions_of(split, coalitions), blocks[None])[0]
     paid, combine = subset_sums(x), OPERATORS[aggregation]
 
     largest, keenest = np.abs(x).max(), np.abs(parts).max()
     slack = tol * (largest + (keenest if aggregation == "addition" else 0))
-    floors = least_payoffs(worths)
+    floors = least_payoffs(worths, coalitions)
     for player, payoff, block in zip(means.players, x, blocks, strict=True):
         if abs(paid[block] - worths[block]) > slack:
             return _refuted(means, block, f"shares {paid[block]:g}, not its mean {worths[block]:g}")

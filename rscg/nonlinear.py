@@ -11,38 +11,43 @@ from functools import cache
 import numpy as np
 
 import cgt
-from cgt.base import subset_sums, tolerances
+from cgt.base import tolerances
 from cgt.engine import ExcessProgram, Rows, Solver, all_partitions, solve
 
-from .checks import Floats, Ints
-from .coalitions import distinct_blocks, members
-from .shares import OPERATORS, Aggregation, least_payoffs, own_interests
+from .checks import Bools, Floats, Ints
+from .coalitions import Coalitions
+from .shares import OPERATORS, Aggregation, Split, fractions_of, least_payoffs, own_interests
 
 MAX_AGENTS = 8
 
 
 def least_lambda(
+    aggregation: Aggregation,
+    coalitions: Coalitions,
     means: Floats,
     interest: Floats,
-    fractions: Floats,
-    aggregation: Aggregation,
+    split: Split | None,
     rng: np.random.Generator | None,
     solver: Solver,
 ) -> tuple[Ints, Floats, float]:
     """Return the blocks, payoffs and λ of one game, trying structures by a lower bound on λ."""
-    n = len(means).bit_length() - 1
+    n = coalitions.n
     if n > MAX_AGENTS:
         raise cgt.TooLargeError(
             f"{aggregation} goes through every structure, so it takes at most {MAX_AGENTS} "
             f"agents, not {n}: use addition"
         )
-    structures = all_partitions(n).astype(np.int64)
+    structures = coalitions.by_mask[all_partitions(n)]
+    structures, members = structures[structures.all(axis=1)], coalitions.members
     structures = structures if rng is None else rng.permutation(structures)
-    formed, combine = distinct_blocks(structures), OPERATORS[aggregation]
-    parts = own_interests(np.broadcast_to(interest, (len(formed), 1 << n)), fractions, structures)
-    collective, targets = subset_sums(parts), combine(means, interest)
-    welfare, floors = (means + interest)[formed].sum(axis=1), least_payoffs(means)
-    least, most = (table[formed].sum(axis=1) for table in _payoff_ranges(means, floors))
+    formed, combine = coalitions.distinct(structures), OPERATORS[aggregation]
+    fractions = fractions_of(split, coalitions)
+    parts = own_interests(
+        np.broadcast_to(interest, (len(formed), len(means))), fractions, structures
+    )
+    collective, targets = coalitions.sums(parts), combine(means, interest)
+    welfare, floors = (means + interest)[formed].sum(axis=1), least_payoffs(means, coalitions)
+    least, most = (table[formed].sum(axis=1) for table in _payoff_ranges(members, means, floors))
     bounds = (targets - np.maximum(combine(least, collective), combine(most, collective))).max(
         axis=1
     )
@@ -61,37 +66,41 @@ def least_lambda(
             continue
         blocks = formed[k][formed[k] > 0]
         lower = floors[structures[k]]
-        program = ExcessProgram(1.0 * members(n)[blocks], means[blocks], lower=lower, floor=0.0)
-        payoffs, value = solve_structure(program, collective[k], targets, limit, solver)
+        program = ExcessProgram(1.0 * members[blocks], means[blocks], lower=lower, floor=0.0)
+        payoffs, value = solve_structure(program, members, collective[k], targets, limit, solver)
         if value <= limit:
             best, best_payoffs, best_lambda = k, np.maximum(payoffs, lower), max(value, 0.0)
     return structures[best], best_payoffs, best_lambda
 
 
-@cache
-def _overlaps(n: int) -> Ints:
-    masks = np.arange(1 << n)
-    return np.bitwise_count(masks[:, None] & masks).astype(np.int64)
-
-
-def _payoff_ranges(means: Floats, floors: Floats) -> tuple[Floats, Floats]:
+def _payoff_ranges(members: Bools, means: Floats, floors: Floats) -> tuple[Floats, Floats]:
     """Return the least and the most that each block (a row) can pay each coalition."""
-    overlaps = _overlaps(len(means).bit_length() - 1)
+    overlaps = 1.0 * members @ members.T
     owed, spare = floors[:, None] * overlaps, means.clip(0)[:, None]
-    return owed + spare * (overlaps == overlaps[:, -1:]), owed + spare * (overlaps > 0)
+    return owed + spare * (overlaps == overlaps.diagonal()[:, None]), owed + spare * (overlaps > 0)
 
 
 def _solve_product(
-    program: ExcessProgram, collective: Floats, targets: Floats, limit: float, solver: Solver
+    program: ExcessProgram,
+    members: Bools,
+    collective: Floats,
+    targets: Floats,
+    limit: float,
+    solver: Solver,
 ) -> tuple[Floats, float]:
     unit = np.abs(collective).max() or 1.0  # the solvers expect coefficients near 1
-    rows = Rows(members(program.n) * (collective / unit)[:, None], targets / unit)
+    rows = Rows(members * (collective / unit)[:, None], targets / unit)
     found = solve(replace(program, rows=rows), solver=solver)
     return found.x, found.epsilon * unit
 
 
 def _solve_maximum(
-    program: ExcessProgram, collective: Floats, targets: Floats, limit: float, solver: Solver
+    program: ExcessProgram,
+    members: Bools,
+    collective: Floats,
+    targets: Floats,
+    limit: float,
+    solver: Solver,
 ) -> tuple[Floats, float]:
     """Find the least λ at which payoffs can satisfy all whom their interest leaves short of it."""
     gaps = targets - collective
@@ -101,7 +110,7 @@ def _solve_maximum(
     def attempt(k: int) -> tuple[Floats, float]:
         short = gaps > thresholds[k]
         short[0] = True  # the empty coalition asks for nothing, and keeps a row in the program
-        rows = Rows(members(program.n)[short], targets[short])
+        rows = Rows(members[short], targets[short])
         found = solve(replace(program, rows=rows), solver=solver)
         return found.x, found.epsilon
 

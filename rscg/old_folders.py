@@ -1,9 +1,10 @@
-"""Opening the experiment folders of release 0.2.0 and earlier.
+"""Opening the experiment folders of release 0.3.0 and earlier.
 
-Their settings also describe users' code, which sweeps now fingerprint. And their Bayesian learner
-had a fixed optimism and trusted every observation, so its rows may differ from today's.
+Their jobs have no stability regret, and their Bayesian learner was another, so its rows may differ
+from today's. Up to 0.2.0 their settings also describe users' code, which sweeps now fingerprint.
 """
 
+import json
 import os
 import warnings
 from collections.abc import Callable
@@ -17,6 +18,8 @@ from .bayesian import BayesianLambdaCore
 from .checks import Floats
 from .describing import describe
 
+VERSION = 2  # in the settings. Folders of version 1 have none
+
 Settings = dict[str, Any]
 Job = dict[str, Floats]
 Recheck = Callable[[dict[int, Job]], str | None]
@@ -27,6 +30,8 @@ def reconcile(
 ) -> tuple[Settings, Recheck | None]:
     """Return `settings` as the folder spells them, and a check for an old learner's rows."""
     stored = cgt.sweeps.saved_settings(folder)
+    if not stored or stored.get("version"):
+        return settings, None
     earlier, strategies = stored.get("strategies", {}), settings["strategies"]
     outdated = [name for name, now in strategies.items() if _predates(earlier.get(name), now)]
     each = jobs // len(strategies)
@@ -34,7 +39,8 @@ def reconcile(
     def recheck(saved: dict[int, Job]) -> str | None:
         for place, name in enumerate(strategies):
             done = [k for k in saved if k // each == place]
-            if all(_agree(play(k), saved[k]) for k in (done if name in outdated else done[:1])):
+            checked = done if name in outdated else {*done[:1], *done[-1:]}
+            if all(_agree(saved[k], play(k)) for k in checked):
                 continue
             if name not in outdated:
                 return f"{name!r} now gives other results"
@@ -44,20 +50,23 @@ def reconcile(
             warnings.warn(f"{cause}. Name a new folder to play today's.", stacklevel=2)
         return None
 
-    settings = settings | {"strategies": strategies | {name: {} for name in outdated}}
-    return _overlay(stored, settings), recheck if outdated else None
+    settings = settings | {
+        "version": None,
+        "strategies": strategies | {name: {} for name in outdated},
+    }
+    return _overlay(stored, settings), recheck
 
 
 def _predates(stored: Settings | None, now: Settings) -> bool:
-    """Tell whether `stored` is the old spelling of a Bayesian learner that is now `now`."""
-    return stored == {
-        "type": "rscg.BayesianLambdaCore",
-        "optimism": now.get("optimism"),
-    } and now == describe(BayesianLambdaCore(now["optimism"]))
+    """Tell whether `stored` is an old Bayesian learner with the settings of `now`."""
+    default = describe(BayesianLambdaCore())
+    if not stored or stored.get("type") != default["type"]:
+        return False
+    return json.loads(json.dumps(now)) == default | stored
 
 
 def _agree(job: Job, other: Job) -> bool:
-    return all(np.allclose(job[name], other[name], rtol=1e-9, atol=0) for name in job)
+    return all(np.allclose(job[name], other[name], rtol=1e-9, atol=0) for name in ("regret", "mae"))
 
 
 def _overlay(stored: Any, given: Any) -> Any:

@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 import cgt
-from cgt.base import Format, Seed, random_generator, require_number
+from cgt.base import Format, Seed, random_generator, require_count, require_number
+from cgt.engine import CoalitionList
 
-from .checks import finite_array, require_agents
-from .coalitions import as_game
+from .bayesian import BayesianLambdaCore
+from .checks import Floats, finite_array
+from .coalitions import Coalitions, padded
 from .decisions import Strategy, ask, require_strategy
-from .describing import describe, name_of, rebuild
+from .describing import describe, method_of, name_of, rebuild
+from .least_lambda import decide_among
 from .statistics import Observations, among
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_FORMAT = Format("rscg.online-run", 1)
+_FORMAT = Format("rscg.online-run", 2)
 
 
 class _Entry(NamedTuple):
@@ -46,9 +50,11 @@ class Proposal(cgt.Result):
     epsilon
         The least λ for which the proposal is in the λ-core. For a strategy without an interest,
         that is the largest excess: the most that a coalition's estimate exceeds its members'
-        payoffs.
-    estimates
-        The strategy's estimate of each coalition's mean, as a `cgt.Game` of the available players.
+        payoffs. It is about the estimates, and no guarantee about the true means: under those a
+        coalition may gain far more than λ by leaving, as `Run.stability_regret` measures.
+    is_exact
+        False with `max_size` and more than 10 agents. A local search then chooses the structure, so
+        `epsilon` is only an upper bound on the least λ of all structures.
     step
         The number of earlier proposals.
     method
@@ -64,13 +70,16 @@ class Proposal(cgt.Result):
     structure: tuple[frozenset[Any], ...]
     allocation: cgt.Allocation
     epsilon: float
-    estimates: cgt.Game
+    is_exact: bool
     step: int
     method: str
+    _coalitions: Coalitions = field(repr=False, compare=False)
+    _estimates: Floats = field(repr=False, compare=False)
 
-    def as_record(self) -> dict[str, Any]:
-        """Return the fields that the repr, `to_pandas` and `to_json` show."""
-        return {name: value for name, value in super().as_record().items() if name != "estimates"}
+    @cached_property
+    def estimates(self) -> cgt.Game:
+        """The strategy's estimate of each coalition's mean, as a game of the available players."""
+        return self._coalitions.game(self._estimates)
 
 
 class OnlineRun:
@@ -85,6 +94,9 @@ class OnlineRun:
         The agents' labels, or their number.
     strategy
         Any strategy. `BayesianLambdaCore` needs no knowledge of the worths' scale.
+    max_size
+        The most members of a coalition. Larger ones are not proposed, cannot object, and cannot be
+        observed. Without it there may be 16 agents, and with it 5 million coalitions.
     seed
         The source of the strategy's randomness.
 
@@ -102,43 +114,58 @@ class OnlineRun:
     [['A', 'B']]
     """
 
-    def __init__(self, players: Any, strategy: Strategy, *, seed: Seed = None) -> None:
+    def __init__(
+        self, players: Any, strategy: Strategy, *, max_size: int | None = None, seed: Seed = None
+    ) -> None:
         require_strategy(strategy)
-        self._strategy = strategy
+        self._max_size = None if max_size is None else require_count("max_size", max_size)
         self._entropy = int(random_generator(seed).integers(2**63))
         self._proposals = 0
-        self._reset(cgt.Players(players), [])
+        self._reset(cgt.Players(players), strategy, [])
 
-    def _reset(self, players: cgt.Players, history: list[_Entry]) -> None:
-        require_agents(len(players))
-        self._players, self._log = players, Observations(1, len(players))
+    def _reset(self, players: cgt.Players, strategy: Strategy, history: list[_Entry]) -> None:
+        coalitions = Coalitions.up_to(players, self._max_size)
+        if isinstance(strategy, BayesianLambdaCore) and strategy.features:
+            strategy.features.standardized(players)  # to refuse a missing row now
+        self._strategy, self._log = strategy, Observations(1, coalitions)
         self._history: list[_Entry] = []
         self._record(history)
 
     def _record(self, entries: list[_Entry]) -> None:
         if entries:
-            proposals, masks, values = map(np.array, zip(*entries, strict=True))
-            self._log.add(masks[None], values[None], proposals - 1)
+            proposals, masks, values = zip(*entries, strict=True)
+            teams = [self.players.locate(self.players.members(mask)) for mask in masks]
+            columns = self._log.coalitions.find(padded(CoalitionList.of(teams, len(self.players))))
+            self._log.add(columns[None], np.array([values]), np.array(proposals) - 1)
         self._history += entries
-        self._standing: dict[cgt.Players, Proposal] = {}
+        self._standing: dict[tuple[tuple[int, ...], bool], Proposal] = {}
 
     @property
     def players(self) -> cgt.Players:
         """The agents' labels."""
-        return self._players
+        return self._log.coalitions.players
 
     @property
     def strategy(self) -> Strategy:
         """The strategy that proposes."""
         return self._strategy
 
-    def propose(self, *, available: Any = None) -> Proposal:
+    @property
+    def max_size(self) -> int | None:
+        """The most members of a coalition, or None if there is no limit."""
+        return self._max_size
+
+    def propose(self, *, available: Any = None, explore: bool = True) -> Proposal:
         """Return the coalitions to form next. It changes only when the observations do.
 
         Parameters
         ----------
         available
             The players who take part in this step; all by default. The proposal covers only them.
+        explore
+            With False, the proposal is the most stable solution under the strategy's estimates,
+            with no interest and no random structure. Use it for one decision from a log, or the
+            last of a run.
 
         Examples
         --------
@@ -149,23 +176,31 @@ class OnlineRun:
         agents = sorted(self.players.locate(list(self.players) if available is None else available))
         if not agents:
             raise cgt.GameError("nobody is available: name at least one player")
-        present = cgt.Players(self.players[i] for i in agents)
-        if present not in self._standing:
+        key = tuple(agents), bool(explore)
+        if key not in self._standing:
             step = self._history[-1].proposals if self._history else 0
-            # A generator for each step, so that a saved run needs no generator's state.
-            rng = np.random.default_rng([self._entropy, step])
-            decision = ask(self._strategy, among(self._log.statistics(step), np.array(agents)), rng)
-            estimates, method = as_game(decision.estimates[0], present), name_of(self._strategy)
-            self._standing[present] = Proposal(
-                cgt.structure_of(estimates, decision.blocks[0]),
-                cgt.Allocation(present, decision.payoffs[0], method),
-                float(decision.epsilon[0]),
-                estimates,
-                step,
-                method,
-            )
-            self._proposals = step + 1
-        return self._standing[present]
+            self._standing[key], self._proposals = self._decide(step, *key), step + 1
+        return self._standing[key]
+
+    def _decide(self, step: int, agents: tuple[int, ...], explore: bool) -> Proposal:
+        # A generator for each step, so that a saved run needs no generator's state.
+        rng = np.random.default_rng([self._entropy, step])
+        stats = among(self._log.statistics(step), np.array(agents))
+        decision, coalitions = ask(self._strategy, stats, rng), stats.coalitions
+        method = method_of(self._strategy, coalitions.is_searchable)
+        if not explore:
+            decision = decide_among(coalitions, decision.estimates, 0, seed=rng)
+            method += "; without exploring"
+        return Proposal(
+            coalitions.structure(decision.blocks[0]),
+            cgt.Allocation(coalitions.players, decision.payoffs[0], method),
+            float(decision.epsilon[0]),
+            coalitions.is_searchable,
+            step,
+            method,
+            coalitions,
+            decision.estimates[0].copy(),
+        )
 
     def observe(self, coalition: Any, value: float) -> None:
         """Record what a coalition (a collection of labels, or one label) produced."""
@@ -200,10 +235,20 @@ class OnlineRun:
             of = "" if mask is None else f" of {self.players.members(mask)}"
             worth = "" if value is None else f" with the value {value}"
             raise cgt.GameError(f"there is no observation{of}{worth}: to_pandas() lists them all")
-        self._reset(self.players, history[: matches[-1]] + history[matches[-1] + 1 :])
+        self._reset(
+            self.players, self._strategy, history[: matches[-1]] + history[matches[-1] + 1 :]
+        )
 
-    def add_player(self, player: Any) -> None:
+    def add_player(self, player: Any, *, features: Any = None) -> None:
         """Admit a newcomer, and keep all that was observed of the others.
+
+        Parameters
+        ----------
+        player
+            The newcomer's label.
+        features
+            Its row for a `BayesianLambdaCore` with features, unless that has one already: a
+            sequence, or a mapping or Series by column name.
 
         Examples
         --------
@@ -213,7 +258,15 @@ class OnlineRun:
         >>> online.players
         ('A', 'B', 'C')
         """
-        self._reset(cgt.Players([*self.players, player]), self._history)
+        players, strategy = cgt.Players([*self.players, player]), self._strategy
+        if features is not None:
+            if not isinstance(strategy, BayesianLambdaCore) or not strategy.features:
+                raise cgt.GameError(
+                    "this run's strategy has no features: leave the newcomer's out, or start a run "
+                    "with BayesianLambdaCore(features=...)"
+                )
+            strategy = replace(strategy, features=strategy.features.with_row(player, features))
+        self._reset(players, strategy, self._history)
 
     def to_pandas(self) -> pd.DataFrame:
         """Return the observations, each with the number of proposals made before it."""
@@ -224,14 +277,17 @@ class OnlineRun:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the run as JSON. A failed write leaves an earlier file as it was."""
-        for player in self.players:
+        strategy = describe(self._strategy)
+        described = (strategy.get("features") or {}).get("labels") or ()
+        for player in (*self.players, *described):
             if not isinstance(player, str | int | float):
                 raise cgt.GameError(
                     f"player {player!r} cannot be saved: label players with text or numbers"
                 )
         record = _FORMAT.header() | {
             "players": self.players,
-            "strategy": describe(self._strategy),
+            "max_size": self._max_size,
+            "strategy": strategy,
             "entropy": self._entropy,
             "proposals": self._proposals,
             "observations": self._history,
@@ -247,9 +303,9 @@ class OnlineRun:
         """
         try:
             record = json.loads(Path(path).read_bytes())
-            _FORMAT.version_of(record, "it")
+            max_size = record["max_size"] if _FORMAT.version_of(record, "it") > 1 else None
             strategy = rebuild(record["strategy"]) if strategy is None else strategy
-            run = cls(record["players"], strategy)
+            run = cls(record["players"], strategy, max_size=max_size)
             run._entropy = _natural(record["entropy"], 2**63)
             run._record(
                 [

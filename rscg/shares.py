@@ -8,7 +8,7 @@ import numpy as np
 import cgt
 
 from .checks import Bools, Floats, Ints, finite_array
-from .coalitions import members
+from .coalitions import Coalitions
 
 Aggregation = Literal["addition", "product", "maximum"]
 Split = Callable[[Bools], Any]
@@ -16,11 +16,14 @@ Split = Callable[[Bools], Any]
 OPERATORS = {"addition": np.add, "product": np.multiply, "maximum": np.maximum}
 
 
-def fractions_of(split: Split | None, n: int) -> Floats:
-    """Return each member's fraction of each coalition's interest. One column stands for all."""
-    rows = members(n)
+def fractions_of(split: Split | None, coalitions: Coalitions, columns: Any = slice(None)) -> Floats:
+    """Return each member's fraction of the interest of all coalitions, or some that begin with 0.
+
+    One column stands for all the members.
+    """
     if split is None:
-        return 1 / np.maximum(rows.sum(axis=1, keepdims=True), 1)
+        return 1 / np.maximum(coalitions.sizes[columns, None], 1)
+    rows = coalitions.rows(columns)
     if not callable(split):
         raise cgt.GameError(f"split must be a function from coalitions to weights, not {split!r}")
     weights = finite_array("the weights of split", split(rows[1:]), rows[1:].shape) * rows[1:]
@@ -29,7 +32,7 @@ def fractions_of(split: Split | None, n: int) -> Floats:
         raise cgt.GameError(
             "split must give non-negative weights, and a positive one in every coalition"
         )
-    return np.vstack([np.zeros(n), weights / totals])
+    return np.vstack([np.zeros(coalitions.n), weights / totals])
 
 
 def own_interests(interest: Floats, fractions: Floats, blocks: Ints) -> Floats:
@@ -38,6 +41,6 @@ def own_interests(interest: Floats, fractions: Floats, blocks: Ints) -> Floats:
     return np.take_along_axis(interest, blocks, axis=1) * fractions[blocks, agents]
 
 
-def least_payoffs(means: Floats) -> Floats:
+def least_payoffs(means: Floats, coalitions: Coalitions) -> Floats:
     """Return the least that a member of each coalition may get: 0, or an equal share of a loss."""
-    return np.minimum(means, 0) * fractions_of(None, means.shape[-1].bit_length() - 1)[:, 0]
+    return np.minimum(means, 0) * fractions_of(None, coalitions)[:, 0]

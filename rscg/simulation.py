@@ -13,10 +13,11 @@ import cgt
 from cgt.base import Seed, progress_bar, random_generator, read_only, require_count
 
 from .checks import Floats, Ints, fresh, takes
-from .coalitions import distinct_blocks
+from .coalitions import Coalitions
 from .decisions import Strategy, ask, require_strategy
-from .describing import name_of
-from .games import Noise, StochasticGame, draw, moments_of, require_game
+from .describing import method_of
+from .games import Noise, StochasticGame, coalitions_of, draw, moments_of, require_game
+from .searches import least_excess, most_stable
 from .statistics import Observations
 
 if TYPE_CHECKING:
@@ -32,41 +33,56 @@ class Step(NamedTuple):
     epsilon: Floats
     regret: Floats
     mae: Floats
+    stability_regret: Floats
 
 
 class World(NamedTuple):
-    """Several games as they are at one step, a row each, with their best structures' welfare."""
+    """Several games as they are at one step, a row each."""
 
     means: Floats
     variances: Floats
     noise: Noise | None
-    best: Floats
+    best: Floats  # the most welfare of any structure
+    least: Floats  # the least largest excess of any solution, or a lower bound
 
 
-def world_of(means: Floats, variances: Floats, noise: Noise | None) -> World:
-    """Find the best welfare of some games, against which regret is measured."""
-    best = np.array([cgt.engine.superadditive_cover_table(table)[-1] for table in means])
-    return World(means, variances, noise, best)
+def world_of(
+    coalitions: Coalitions, means: Floats, variances: Floats, noise: Noise | None
+) -> World:
+    """Find the best that some games allow, against which regret is measured."""
+    if coalitions.listed is None:
+        best = np.array([cgt.engine.superadditive_cover_table(table)[-1] for table in means])
+    else:
+        best = np.array([cgt.optimal_structure(coalitions.game(row)).welfare for row in means])
+    if coalitions.is_searchable:
+        return World(means, variances, noise, best, most_stable(coalitions, means).epsilon)
+    everyone = np.ones((1, coalitions.n), dtype=np.bool_)
+    shared_freely = zip(means, best[:, None], strict=True)
+    least = [least_excess(coalitions, row, everyone, total)[1] for row, total in shared_freely]
+    return World(means, variances, noise, best, np.array(least))
 
 
 def simulate(
-    worlds: Iterable[World], strategy: Strategy, rng: np.random.Generator
+    coalitions: Coalitions, worlds: Iterable[World], strategy: Strategy, rng: np.random.Generator
 ) -> Iterator[Step]:
     """Play several games in lockstep, for one step in each of `worlds`."""
     strategy = fresh("a strategy", strategy)
-    for step, (means, variances, noise, best) in enumerate(worlds):
+    for step, (means, variances, noise, best, least) in enumerate(worlds):
         if step == 0:
-            games, n = len(means), means.shape[1].bit_length() - 1
-            log, rows = Observations(games, n), np.arange(games)[:, None]
-        decision = ask(strategy, log.statistics(step), rng)
-        mae = np.abs(decision.estimates - means).mean(axis=1)
-        formed = distinct_blocks(decision.blocks)
+            log, rows = Observations(len(means), coalitions), np.arange(len(means))[:, None]
+        blocks, payoffs, epsilon, estimates = ask(strategy, log.statistics(step), rng)
+        mae = np.abs(estimates - means).mean(axis=1)
+        formed = coalitions.distinct(blocks)
         expected, values, real = means[rows, formed], np.zeros(formed.shape), formed > 0
         values[real] = draw(noise, rng, expected[real], variances[rows, formed][real])
         log.add(formed, values, step)
         regret = best - expected.sum(axis=1)
-        regret[regret <= n * np.spacing(np.abs(best))] = 0
-        yield Step(formed, values, decision.payoffs, decision.epsilon, regret, mae)
+        regret[regret <= coalitions.n * np.spacing(np.abs(best))] = 0
+        # A block has only its true mean to share, so its members split the error of their estimate.
+        errors = means[rows, blocks] - coalitions.sums(payoffs)[rows, blocks]
+        paid = coalitions.sums(payoffs + errors / coalitions.sizes[blocks])
+        instability = np.maximum((means - paid).max(axis=1) - least, 0)
+        yield Step(formed, values, payoffs, epsilon, regret, mae, instability)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -86,13 +102,17 @@ class Run(cgt.Result):
     epsilon
         The least λ for which the solution was in the λ-core. For a strategy without an interest,
         that is the largest excess: the most that a coalition's estimate exceeded its members'
-        payoffs.
+        payoffs. It is about the estimates: `stability_regret` is about the true means.
     instant_regret
         ``max_P sum(v(B) for B in P)`` over all structures P, less that sum for the structure that
         formed, where v is the true mean (definition 13).
     mae
-        The mean absolute error: the mean of ``|estimate(S) - v(S)|`` over all 2**n coalitions S,
-        for the estimates on which the step was decided (definition 15).
+        The mean absolute error: the mean of ``|estimate(S) - v(S)|`` over the coalitions S that can
+        form and the empty one, for the estimates on which the step was decided (definition 15).
+    stability_regret
+        The largest excess under the true means, less the least that any structure and payoffs
+        allow. Each block pays what it promised, and splits equally the difference between that and
+        its true mean. Past the exact search, the least is replaced by a lower bound.
     method
         The strategy.
 
@@ -100,8 +120,8 @@ class Run(cgt.Result):
     --------
     >>> import rscg
     >>> ndcs, _ = rscg.random_pair(n=3, seed=0)
-    >>> list(play(ndcs, rscg.Singletons(), steps=5, seed=0).to_pandas())
-    ['structure', 'payoffs', 'lambda', 'observations', 'instant_regret', 'cumulative_regret', 'mae']
+    >>> list(play(ndcs, rscg.Singletons(), steps=5, seed=0).to_pandas())[:5]
+    ['structure', 'payoffs', 'lambda', 'observations', 'instant_regret']
     """
 
     players: tuple[Any, ...]
@@ -111,10 +131,17 @@ class Run(cgt.Result):
     epsilon: Floats
     instant_regret: Floats
     mae: Floats
+    stability_regret: Floats
     method: str
 
     def __post_init__(self) -> None:
-        for array in (self.payoffs, self.epsilon, self.instant_regret, self.mae):
+        for array in (
+            self.payoffs,
+            self.epsilon,
+            self.instant_regret,
+            self.mae,
+            self.stability_regret,
+        ):
             read_only(array)
 
     @property
@@ -129,6 +156,7 @@ class Run(cgt.Result):
             "cumulative regret": float(self.cumulative_regret[-1]),
             "last structure": self.structures[-1],
             "last MAE": float(self.mae[-1]),
+            "last stability regret": float(self.stability_regret[-1]),
             "method": self.method,
         }
 
@@ -144,6 +172,7 @@ class Run(cgt.Result):
             "instant_regret": self.instant_regret,
             "cumulative_regret": self.cumulative_regret,
             "mae": self.mae,
+            "stability_regret": self.stability_regret,
         }
         return pd.DataFrame(columns, index=pd.RangeIndex(len(self.mae), name="step"))
 
@@ -153,6 +182,7 @@ def play(
     strategy: Strategy,
     *,
     steps: int = 100,
+    max_size: int | None = None,
     seed: Seed = None,
     progress: bool | None = None,
 ) -> Run:
@@ -171,6 +201,9 @@ def play(
         What decides.
     steps, seed
         How many decisions, and the source of the noise and of the strategy's choices.
+    max_size
+        The most members of a coalition. Larger ones cannot form or object, and the best structure
+        has none of them.
     progress
         Whether to show a bar. By default one appears after two seconds.
 
@@ -205,10 +238,12 @@ def play(
     if callable(game) and takes(game, 1) and not isinstance(game, cgt.Game):
         games = map(fresh("the function of the step", game), range(steps))
     first = require_game(next(games))
-    played = simulate(_worlds(chain([first], games), first), strategy, random_generator(seed))
+    coalitions, columns = coalitions_of(first).limited(max_size)
+    worlds = _worlds(chain([first], games), coalitions_of(first), coalitions, columns)
+    played = simulate(coalitions, worlds, strategy, random_generator(seed))
     shown = progress_bar(played, total=steps, unit="step", leave=False, progress=progress)
     record = Step(*map(np.concatenate, zip(*shown, strict=True)))
-    structures = tuple(cgt.structure_of(first.means, formed) for formed in record.formed)
+    structures = tuple(map(coalitions.structure, record.formed))
     observations = tuple(
         dict(zip(structure, values[formed > 0].tolist(), strict=True))
         for structure, formed, values in zip(structures, record.formed, record.values, strict=True)
@@ -221,12 +256,15 @@ def play(
         record.epsilon,
         record.regret,
         record.mae,
-        name_of(strategy),
+        record.stability_regret,
+        method_of(strategy, coalitions.is_searchable),
     )
 
 
-def _worlds(games: Iterable[Any], first: StochasticGame) -> Iterator[World]:
-    """Tabulate the game of each step, with its players in the order of `first`."""
+def _worlds(
+    games: Iterable[Any], first: Coalitions, allowed: Coalitions, columns: Any
+) -> Iterator[World]:
+    """Put the game of each step in the columns of the first, and keep the allowed ones."""
     previous, noises = None, {}
     for game in games:
         if require_game(game) is not previous:
@@ -234,6 +272,6 @@ def _worlds(games: Iterable[Any], first: StochasticGame) -> Iterator[World]:
             # kept too, so that nothing else gets its id.
             if id(game.noise) not in noises:
                 noises[id(game.noise)] = game.noise, fresh("noise", game.noise)
-            means, variances = moments_of(game, first)[:, None]
-            previous, world = game, world_of(means, variances, noises[id(game.noise)][1])
+            means, variances = moments_of(game, first)[:, None, columns]
+            previous, world = game, world_of(allowed, means, variances, noises[id(game.noise)][1])
         yield world

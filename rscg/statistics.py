@@ -5,10 +5,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+import cgt
 from cgt.base import kernel, read_only, require_count
 
 from .checks import Bools, Floats, Ints
-from .coalitions import coalitions_among, members, sizes
+from .coalitions import Coalitions
 
 
 class Summary(NamedTuple):
@@ -25,9 +26,10 @@ class Statistics:
     """What a strategy knows at one step (the paper's definitions 7 and 8).
 
     An experiment plays several games at once, so each array has a row for each game. It has a
-    column for each coalition in bitmask order: agent i is in column k if bit i of k is set. Code
-    that uses NumPy's broadcasting need not notice the rows. The arrays are read-only, and valid
-    for this step only.
+    column for each coalition in bitmask order: agent i is in column k if bit i of k is set. With
+    ``max_size=`` or a listed game, only the coalitions that can form have a column, in
+    lexicographic order. Column 0 is always the empty coalition. Code that uses NumPy's
+    broadcasting need not notice the rows. The arrays are read-only, and valid for this step only.
 
     Attributes
     ----------
@@ -41,12 +43,14 @@ class Statistics:
     total
         The number of observations in each game, as a column.
     observed, values
-        Each game's observations in order: the coalition's bitmask, and the worth. Rows are
+        Each game's observations in order: the coalition's column, and the worth. Rows are
         padded with the empty coalition.
     steps
         The step to which each column of `observed` belongs, or -1 if it precedes all decisions.
     agents
         The agents' positions among all the players: ``0..n-1``, unless some are absent.
+    coalitions
+        The coalitions of the columns. Read them through `members` and `sizes`.
     everyone
         If some players are absent, the statistics that include them. Otherwise None.
 
@@ -71,6 +75,7 @@ class Statistics:
     values: Floats
     steps: Ints
     agents: Ints
+    coalitions: Coalitions
     everyone: Self | None = None
 
     @property
@@ -86,12 +91,17 @@ class Statistics:
     @property
     def members(self) -> Bools:
         """A row for each coalition, with True in its members' columns."""
-        return members(self.n)
+        return self.coalitions.members
 
     @property
     def sizes(self) -> Ints:
         """The size of each coalition."""
-        return sizes(self.n)
+        return self.coalitions.sizes
+
+    @property
+    def max_size(self) -> int:
+        """The most members that a coalition can have."""
+        return int(self.sizes.max())
 
     def moment(self, order: int) -> Floats:
         """Return the mean of ``(x - mean) ** order`` over each coalition's observations, or 0."""
@@ -107,7 +117,7 @@ class Statistics:
         Any strategy can be given the result, which makes it forget what is older.
         """
         first = np.searchsorted(self.steps, self.step - require_count("steps", steps, 0))
-        log = Observations(self.games, self.n)
+        log = Observations(self.games, self.coalitions)
         log.add(self.observed[:, first:], self.values[:, first:], self.steps[first:])
         everyone = self.everyone and self.everyone.recent(steps)
         return replace(log.statistics(self.step), agents=self.agents, everyone=everyone)
@@ -117,24 +127,30 @@ def among(stats: Statistics, agents: Ints) -> Statistics:
     """Return the statistics of the coalitions of `agents`, as if nobody else existed."""
     if len(agents) == stats.n:
         return stats
-    renumbered = np.zeros(1 << stats.n, dtype=np.int64)
-    renumbered[coalitions_among(agents)] = np.arange(1 << len(agents))
+    coalitions, columns = stats.coalitions.among(agents)
+    renumbered = np.zeros(len(stats.coalitions), dtype=np.int64)
+    renumbered[columns] = np.arange(len(columns))
     observed = renumbered[stats.observed]
-    log = Observations(stats.games, len(agents))
+    log = Observations(stats.games, coalitions)
     log.add(observed, stats.values * (observed > 0), stats.steps)
     return replace(log.statistics(stats.step), agents=read_only(agents), everyone=stats)
 
 
 class Observations:
-    """The growing record of several games, with its running summary."""
+    """The growing record of several games, with its running summary.
 
-    def __init__(self, games: int, n: int) -> None:
-        self._summary = Summary(np.zeros((games, 1 << n), np.int64), *np.zeros((3, games, 1 << n)))
+    A number of agents stands for all their coalitions.
+    """
+
+    def __init__(self, games: int, n: Coalitions | int) -> None:
+        self.coalitions = n if isinstance(n, Coalitions) else Coalitions(cgt.Players(n))
+        shape = games, len(self.coalitions)
+        self._summary = Summary(np.zeros(shape, np.int64), *np.zeros((3, *shape)))
         self._total = np.zeros((games, 1), dtype=np.int64)
         self._observed: Ints = np.zeros((games, 0), dtype=np.int64)
         self._values: Floats = np.zeros((games, 0))
         self._steps: Ints = np.zeros(0, dtype=np.int64)
-        self._agents = np.arange(n)
+        self._agents = np.arange(self.coalitions.n)
         self._length = 0
 
     def add(self, coalitions: Ints, values: Floats, steps: int | Ints = 0) -> None:
@@ -159,7 +175,8 @@ class Observations:
             "steps": self._steps[filled],
             "agents": self._agents,
         }
-        return Statistics(step=step, **{name: read_only(a.view()) for name, a in arrays.items()})
+        views = {name: read_only(array.view()) for name, array in arrays.items()}
+        return Statistics(step=step, coalitions=self.coalitions, **views)
 
 
 @kernel

@@ -11,11 +11,11 @@ import numpy as np
 import cgt
 from cgt.base import require_choice, require_number
 
-from .checks import Floats, Ints, finite_array, takes
-from .coalitions import coalitions_among
+from .checks import Bools, Floats, Ints, finite_array, takes
+from .coalitions import Coalitions
 from .decisions import Decision, equal_shares
 from .interests import UCBV
-from .least_lambda import decide
+from .least_lambda import decide_among
 from .shares import OPERATORS, Aggregation, Split
 from .statistics import Statistics
 
@@ -35,8 +35,14 @@ def _among(split: Split, stats: Statistics) -> Split:
     """Adapt a split of all the players to those who are present."""
     if stats.everyone is None:
         return split
-    rows = stats.everyone.members[coalitions_among(stats.agents)[1:]]
-    return lambda _: finite_array("the weights of split", split(rows), rows.shape)[:, stats.agents]
+    n = stats.everyone.n
+
+    def weights(present: Bools) -> Floats:
+        rows = np.zeros((len(present), n), dtype=np.bool_)
+        rows[:, stats.agents] = present
+        return finite_array("the weights of split", split(rows), rows.shape)[:, stats.agents]
+
+    return weights
 
 
 @dataclass(frozen=True)
@@ -95,7 +101,7 @@ class LambdaCore:
         stats = _with_prior(stats, self.initial_mean, self.initial_variance)
         interest = self.interest(stats)
         split = None if self.split is None else _among(self.split, stats)
-        return decide(stats.means, interest, aggregation=self.aggregation, split=split, seed=rng)
+        return decide_among(stats.coalitions, stats.means, interest, self.aggregation, split, rng)
 
 
 @dataclass(frozen=True)
@@ -137,12 +143,11 @@ class EpsilonGreedy:
     def __call__(self, stats: Statistics, rng: np.random.Generator) -> Decision:
         """Decide one step."""
         means = _with_prior(stats, self.initial_mean, 0).means
-        decision = decide(means, 0, seed=rng)
+        decision = decide_among(stats.coalitions, means, 0, seed=rng)
         explores = rng.random(stats.games) < self.epsilon
         if explores.any():
-            explored = equal_shares(
-                _random_labels(int(explores.sum()), stats.n, rng), means[explores]
-            )
+            labels = _random_labels(int(explores.sum()), stats.coalitions, rng)
+            explored = equal_shares(stats.coalitions, labels, means[explores])
             for whole, part in zip(decision, explored, strict=True):
                 whole[explores] = part
         return decision
@@ -169,6 +174,8 @@ class Singletons:
 class RandomStructure:
     """Form a uniformly random structure at every step.
 
+    In a listed game that is not all the coalitions up to some size, the draw is not uniform.
+
     Examples
     --------
     >>> import rscg
@@ -179,13 +186,34 @@ class RandomStructure:
 
     def __call__(self, stats: Statistics, rng: np.random.Generator) -> Ints:
         """Decide one step."""
-        return _random_labels(stats.games, stats.n, rng)
+        return _random_labels(stats.games, stats.coalitions, rng)
 
 
-def _random_labels(games: int, n: int, rng: np.random.Generator) -> Ints:
-    """Throw the agents into k urns: with odds k**n / k! on k, every partition is as likely."""
+def _random_labels(games: int, coalitions: Coalitions, rng: np.random.Generator) -> Ints:
+    if coalitions.listed is not None:
+        return np.array([_random_packing(coalitions, rng) for _ in range(games)])
+    # Throw the agents into k urns: with odds k**n / k! on k, every partition is as likely.
+    n = coalitions.n
     urns = 1 + np.searchsorted(_urn_distribution(n), rng.random(games))
     return rng.integers(urns[:, None], size=(games, n))
+
+
+def _random_packing(coalitions: Coalitions, rng: np.random.Generator) -> Ints:
+    """Give the first free agent a coalition, with odds in the ways to partition those left."""
+    n, positions = coalitions.n, coalitions.positions
+    ways, sizes = [1], range(1, positions.shape[1] + 1)
+    for left in range(1, n + 1):
+        ways.append(sum(math.comb(left - 1, k - 1) * ways[left - k] for k in sizes if k <= left))
+    log_ways, labels = np.array([math.log(count) for count in ways]), np.zeros(n + 1, np.int64)
+    starts = np.searchsorted(positions[:, 0], np.arange(n + 1))
+    for agent in range(n):
+        if not labels[agent]:
+            led = np.arange(starts[agent], starts[agent + 1])
+            free = led[~labels[positions[led]].any(axis=1)]
+            log_odds = log_ways[np.count_nonzero(labels[:n] == 0) - coalitions.sizes[free]]
+            chosen = free[np.argmax(log_odds + rng.gumbel(size=len(free)))]
+            labels[positions[chosen, : coalitions.sizes[chosen]]] = chosen
+    return labels[:n]
 
 
 @cache

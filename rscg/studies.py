@@ -10,12 +10,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+import cgt
+from cgt.base import require_count
+
 from . import families, plot
-from .bayesian import BayesianLambdaCore
+from .bayesian import BayesianLambdaCore, RidgeLambdaCore
 from .checks import Floats
 from .decisions import Strategy
 from .experiments import PAPER_MIXTURES, experiment
 from .interests import UCB1, UCBV
+from .simulation import play
 from .statistics import Statistics
 from .strategies import EpsilonGreedy, LambdaCore, RandomStructure, Singletons
 from .summaries import step_means, summarize
@@ -31,6 +35,7 @@ PAPER: dict[str, Strategy] = {
     "singletons": Singletons(),
     "random": RandomStructure(),
 }
+BASELINES: dict[str, Strategy] = {"ridge": RidgeLambdaCore(), "singletons": Singletons()}
 _STARTS, _OPTIMISMS = (0.2, 0.3, 0.4, 0.5), [k / 10 for k in range(8, 24)]
 # Sixteen settings for each kind of strategy.
 GRIDS: dict[str, list[Strategy]] = {
@@ -46,17 +51,26 @@ GRIDS: dict[str, list[Strategy]] = {
         LambdaCore(UCB1(c), initial_mean=start)
         for c, start in product((0.05, 0.1, 0.15, 0.2), _STARTS)
     ],
+    "ridge": [RidgeLambdaCore(k / 10) for k in range(16)],
     "bayesian": [BayesianLambdaCore(optimism) for optimism in _OPTIMISMS],
     "bayesian-range": [BayesianLambdaCore(x, worth_range=(0, 1)) for x in _OPTIMISMS],
 }
-# What `tuning` chooses with seed 0. With a range, the default is within noise of its choice.
+# What `tuning` chooses with seed 0, except that the Bayesian learners keep their defaults.
 TUNED: dict[str, Strategy] = {
     "greedy": EpsilonGreedy(0.03, initial_mean=0.5),
     "ucbv": LambdaCore(UCBV(0.06, 0.3), initial_mean=0.4),
     "ucb1": LambdaCore(UCB1(0.1), initial_mean=0.4),
+    "ridge": RidgeLambdaCore(1.0),
     "bayesian": BayesianLambdaCore(),
     "bayesian-range": BayesianLambdaCore(worth_range=(0, 1)),
 }
+_CROWDS = [
+    (100, 0.9),
+    (60, 0.9),
+    (30, 0.9),
+    (100, 0.0),
+    (30, 0.0),
+]  # agents, and the share explained
 _FAMILIES = {
     "proportional": families.proportional,
     "synergies": families.synergies,
@@ -78,6 +92,7 @@ class Options:
 
     out: Path
     quick: bool
+    pairs: int | None
     seed: int
     jobs: int
     trust_saved: bool
@@ -91,26 +106,44 @@ class Options:
             "n_jobs": self.jobs,
             "trust_saved": self.trust_saved,
         }
+        settings |= {} if self.pairs is None else {"pairs": self.pairs}
         return experiment(strategies, out=self.out / folder, **common | settings)
+
+    def with_baselines(
+        self, folder: str, strategies: Mapping[str, Strategy], **settings: Any
+    ) -> pd.DataFrame:
+        """Run an experiment, and the baselines in a folder apart, so that older folders resume."""
+        others = {name: each for name, each in BASELINES.items() if name not in strategies}
+        frames = [
+            self.play(folder, strategies, **settings),
+            self.play(f"{folder}-baselines", others, **settings),
+        ]
+        return pd.concat(frames, ignore_index=True)
 
 
 def paper(options: Options) -> Report:
     """Play the paper's experiment, with its strategies and with tuned ones."""
     size: dict[str, Any] = {"w": _SHOWN, "pairs": 20} if options.quick else {"w": PAPER_MIXTURES}
-    frame = options.play("sweep", PAPER, **size)
+    frame = options.with_baselines("sweep", PAPER, **size)
     # A strategy's rows do not depend on the other strategies, so the default learner is played only
     # once.
     rivals = {"pure-greedy": EpsilonGreedy(0, initial_mean=0.5)} | TUNED
     shared = [name for name, strategy in rivals.items() if PAPER.get(name) == strategy]
     others = {name: strategy for name, strategy in rivals.items() if name not in shared}
-    tuned = pd.concat(
-        [options.play("sweep-tuned", others, **size), frame[frame.strategy.isin(shared)]]
-    )
+    ridge = options.play("sweep-tuned-ridge", {"ridge": others.pop("ridge")}, **size)
+    kept = frame[frame.strategy.isin([*shared, "singletons"])]
+    tuned = pd.concat([options.play("sweep-tuned", others, **size), ridge, kept])
+    equal = {"bayesian, equal shares": _equal_shares}
+    shares = options.play("sweep-equal-shares", equal, **size | {"w": _SHOWN})
+    late = pd.concat([frame, shares]).query("step >= 80").groupby(["strategy", "w", "pair"])
+    runs = late.stability_regret.mean().groupby(["strategy", "w"])
+    stability = runs.agg(regret="mean", regret_se="sem").reset_index()
     summary, comparison = summarize(frame), summarize(tuned)
     return Report(
         {
             "Mean cumulative regret of 6 agents after 100 steps": _by_mixture(summary),
             "The same, with every strategy tuned": _by_mixture(comparison),
+            "Mean stability regret of steps 81 to 100, in hundredths": 100 * _by_mixture(stability),
         },
         [
             summary,
@@ -120,6 +153,7 @@ def paper(options: Options) -> Report:
             plot.relative_efficiency(frame),
             comparison,
             plot.relative_efficiency(tuned, baseline="greedy"),
+            stability,
         ],
     )
 
@@ -149,7 +183,9 @@ def long_run(options: Options) -> Report:
     curves: dict[str, pd.DataFrame] = {}
     for (n, pairs, steps), (name, family) in product(sizes, _FAMILIES.items()):
         size = {"n": n, "pairs": pairs, "steps": steps}
-        frame = options.play(f"sweep-long-run/{name}-{n}", learners, w=0, family=family, **size)
+        frame = options.with_baselines(
+            f"sweep-long-run/{name}-{n}", learners, w=0, family=family, **size
+        )
         spans = {"first 100": (0, 100), "last 100": (steps - 100, steps)}
         rows += [
             _regret(frame, *span).assign(agents=n, family=name, steps=label)
@@ -180,7 +216,9 @@ def change(options: Options) -> Report:
     rows, curves = [], {}
     for world, (learners, settings) in worlds.items():
         folder = f"sweep-change/{world.replace(' ', '-')}"
-        frame = options.play(folder, learners, w=mixtures, pairs=pairs, steps=2 * half, **settings)
+        frame = options.with_baselines(
+            folder, learners, w=mixtures, pairs=pairs, steps=2 * half, **settings
+        )
         rows.append(_regret(frame, half, 2 * half).assign(world=world))
         curves[world] = _smoothed(frame)
     table = pd.concat(rows, ignore_index=True)
@@ -190,6 +228,57 @@ def change(options: Options) -> Report:
         {f"Mean regret over the last {half} steps": shown},
         [table, figure],
     )
+
+
+def teams(options: Options) -> Report:
+    """Play 30 to 100 agents in teams of up to three, with features that explain much or nothing."""
+    cases, steps = ([(17, 0.9)], 5) if options.quick else (_CROWDS, 100)
+    runs = []
+    for game in range(2 if options.pairs is None else require_count("pairs", options.pairs)):
+        results = cgt.sweeps.run_sweep(
+            _play_teams,
+            [(*case, steps) for case in cases],
+            seed=np.random.default_rng([require_count("seed", options.seed, 0), game]),
+            n_jobs=options.jobs,
+            out=options.out / "sweep-teams" / f"game-{game}",
+            trust_saved=options.trust_saved,
+        )
+        runs += [
+            pd.DataFrame(scores.T, columns=["regret", "synergy", "stability_regret"])
+            .reset_index(names="step")
+            .assign(agents=n, explained=explained, game=game, strategy=name)
+            for (n, explained), result in zip(cases, results, strict=True)
+            for name, scores in result.items()
+        ]
+    table = pd.concat(runs, ignore_index=True)
+    late = table[table.step >= 0.8 * steps]
+    shown = 100 * late.pivot_table("synergy", ["explained", "agents"], "strategy", sort=False)
+    means = table.groupby(["agents", "explained", "strategy", "step"], sort=False).synergy.mean()
+    curves = {
+        f"{n} agents, features explain {explained:.0%}": rows.reset_index()
+        for (n, explained), rows in means.groupby(["agents", "explained"], sort=False)
+    }
+    figure = plot.panels(curves, "synergy", "share of the optimal synergy")
+    return Report({"Percent of the optimal synergy, in the last fifth": shown}, [table, figure])
+
+
+def _play_teams(task: tuple[int, float, int], rng: np.random.Generator) -> dict[str, Floats]:
+    n, explained, steps = task
+    features = rng.normal(size=(n, 4))
+    game = families.teams(n, features=features, explained=explained, seed=rng)
+    learners = {
+        "bayesian": BayesianLambdaCore(features=features),
+        "greedy": BayesianLambdaCore(0, features=features),
+    }
+    runs = {
+        name: play(game, each, steps=steps, seed=rng, progress=False)
+        for name, each in (learners | BASELINES).items()
+    }
+    synergy = runs["singletons"].instant_regret
+    return {
+        name: np.stack([run.instant_regret, 1 - run.instant_regret / synergy, run.stability_regret])
+        for name, run in runs.items()
+    }
 
 
 class Study(NamedTuple):
@@ -202,10 +291,13 @@ class Study(NamedTuple):
 
 _PAPER_FILES = ["summary.csv", "steps.csv", "figure1.png", "figure2.png", "figure3.png"]
 STUDIES = {
-    "paper": Study(paper, "sweep", [*_PAPER_FILES, "comparison.csv", "comparison.png"]),
+    "paper": Study(
+        paper, "sweep", [*_PAPER_FILES, "comparison.csv", "comparison.png", "stability.csv"]
+    ),
     "tuning": Study(tuning, "sweep-tuning", ["tuning.csv"]),
     "long-run": Study(long_run, "sweep-long-run", ["long-run.csv", "long-run.png"]),
     "change": Study(change, "sweep-change", ["change.csv", "change.png"]),
+    "teams": Study(teams, "sweep-teams", ["teams.csv", "teams.png"]),
 }
 
 
@@ -218,6 +310,11 @@ class _Restarted:
     def __call__(self, stats: Statistics, rng: np.random.Generator) -> Any:
         known = stats if stats.step < self.step else stats.recent(stats.step - self.step)
         return BayesianLambdaCore()(known, rng)
+
+
+def _equal_shares(stats: Statistics, rng: np.random.Generator) -> Any:
+    """Form the default learner's structure, and let each block share equally."""
+    return BayesianLambdaCore()(stats, rng).blocks
 
 
 def _mistyped(rng: np.random.Generator, means: Floats, variances: Floats) -> Floats:

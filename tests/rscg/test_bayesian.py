@@ -4,7 +4,8 @@ import scipy.stats
 
 import cgt
 import rscg
-from rscg import bayesian, evidence, posterior
+from rscg import bayesian, evidence, regression
+from rscg.coalitions import Coalitions
 from rscg.statistics import Observations
 from tests.partitions import members
 
@@ -19,25 +20,57 @@ def statistics(n, masks, values):
     return log.statistics(len(masks))
 
 
-def test_the_shared_effects_equal_a_gaussian_process_with_the_same_variances():
+def test_the_regression_equals_a_gaussian_process_with_the_same_variances():
     seen, values = np.array([1, 6, 7, 12, 15]), np.array([0.5, 2, 2.5, 1, 5])
-    design, kinds = posterior._features(4)
-    means = statistics(4, seen, values).means[0]
-    prior = posterior._empirical_prior(seen, means, np.zeros(16), design)
-    prior = prior._replace(unit=2.0, spread=2 * posterior._PRIOR)
-    weights, covariance, _ = posterior._fit(seen, means, np.full(16, 0.3), prior, design, kinds, 0)
-    found = np.array([posterior._predict(s, design, weights, covariance) for s in range(16)])
+    features = np.random.default_rng(0).normal(size=(4, 2))
+    layout = regression.layout_of(Coalitions(cgt.Players(4)), features)
+    *spreads, own, growing = spread = np.linspace(0.1, 0.5, 9)
+    prior = regression.Prior(2.0, 0.4, 0.7, spread, np.ones(9))
+    design = regression.design_of(layout, seen)
+    fit, likelihood = regression.fit(layout, design, values, np.full(5, 0.3), prior, 0)
+    design = regression.design_of(layout, np.arange(1, 16))
+    means = [regression.trend(design, k, fit.weights) for k in range(15)]
+    doubts = [regression.doubt(design, k, fit.variances, fit.covariance) for k in range(15)]
 
-    rows, (*spreads, own, growing) = members(4), 2 * posterior._PRIOR
-    sizes, shared, tilt = rows.sum(axis=1), rows @ rows.T, posterior._PROPORTIONAL
-    line = values.mean() * (1 - tilt + tilt * sizes / sizes[seen].mean())
-    both = np.outer(sizes, sizes)
+    rows, traits = members(4), layout.traits
+    sizes, shared, totals = rows.sum(axis=1), rows @ rows.T, rows @ traits[:, 1:]
+    pairs = rows[:, :, None] * rows[:, None] * (1 - np.eye(4))
+    forms = (traits.T @ pairs @ traits)[:, *np.tril_indices(3)]
+    line, both = 0.4 + 0.7 * sizes, np.outer(sizes, sizes)
     kernels = 1, both, both * (sizes[:, None] == sizes), shared, shared * (shared - 1) / 2
-    prior = sum(map(np.multiply, spreads, kernels))
-    scatter = np.diag(0.3 + own + growing * line[seen] ** 2 / 2)
-    gain = prior[:, seen] @ np.linalg.inv(prior[np.ix_(seen, seen)] + scatter)
-    assert found[1:, 0] == pytest.approx((line + gain @ (values - line[seen]))[1:])
-    assert found[1:, 1] == pytest.approx(np.diag(prior - gain @ prior[seen])[1:])
+    prior = sum(map(np.multiply, spreads, (*kernels, totals @ totals.T, forms @ forms.T)))
+    marginal = prior[np.ix_(seen, seen)] + np.diag(0.3 + own + growing * line[seen] ** 2 / 2)
+    gain = prior[:, seen] @ np.linalg.inv(marginal)
+    assert means == pytest.approx((line + gain @ (values - line[seen]))[1:])
+    assert doubts == pytest.approx(np.diag(prior - gain @ prior[seen])[1:])
+    density = scipy.stats.multivariate_normal(line[seen], marginal).logpdf(values)
+    assert likelihood == pytest.approx(density + 5 * np.log(2 * np.pi) / 2)
+
+
+@pytest.mark.parametrize(("n", "max_size", "error"), [(5, None, 1e-6), (18, 3, 0.25)])
+def test_the_ridge_baseline_follows_its_formula(n, max_size, error):
+    rng, coalitions = np.random.default_rng(0), Coalitions.up_to(cgt.Players(n), max_size)
+    seen = rng.integers(1, len(coalitions), 10 * n)
+    values = rng.normal(3 * coalitions.sizes[seen])
+    log = Observations(1, coalitions)
+    log.add(seen[None], values[None])
+    means, interest = rscg.RidgeLambdaCore()._beliefs(log.statistics(1))
+
+    rows, (first, second) = 1.0 * coalitions.members, np.triu_indices(n, 1)
+    design = np.hstack([rows, rows[:, first] * rows[:, second]])
+    a_head = values.sum() / rows[seen].sum()
+    inverse = np.linalg.inv(design[seen].T @ design[seen] + np.eye(design.shape[1]))
+    weights = inverse @ design[seen].T @ (values - a_head * coalitions.sizes[seen])
+    assert means[0] == pytest.approx(a_head * coalitions.sizes + design @ weights, abs=0.01 * error)
+    deviations = np.sqrt((design @ inverse * design).sum(axis=1))
+    close = np.isclose(interest[0], 0.5 * a_head * deviations, rtol=error)
+    assert close.all() if n == 5 else close[coalitions.sizes > 1].all()
+
+
+def test_it_keeps_up_with_ridge_regression_where_pairs_explain_the_worths():
+    strategies = {"bayesian": BAYESIAN, "ridge": rscg.RidgeLambdaCore()}
+    frame = rscg.experiment(strategies, pairs=60, family=rscg.families.synergies)
+    assert rscg.relative_efficiency(frame, baseline="ridge").bayesian[0] > -0.35
 
 
 def test_members_and_pairs_predict_coalitions_that_never_formed():

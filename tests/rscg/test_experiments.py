@@ -33,7 +33,10 @@ def test_a_strategys_rows_do_not_depend_on_its_company():
 
 def test_lockstep_play_equals_one_game_at_a_time():
     pairs = [rscg.random_pair(4, seed=seed) for seed in range(6)]
-    supply, strategy = iter(pairs), rscg.BayesianLambdaCore()
+    supply = iter(pairs)
+
+    def strategy(stats, rng):
+        return rscg.BayesianLambdaCore()(stats, None)  # which breaks ties in a fixed way
 
     def exact(rng, means, variances):
         return means
@@ -47,6 +50,7 @@ def test_lockstep_play_equals_one_game_at_a_time():
         run = rscg.play(game, strategy, steps=3, seed=0)
         assert rows.cumulative_regret.tolist() == pytest.approx(run.cumulative_regret)
         assert rows.mae.tolist() == pytest.approx(run.mae)
+        assert rows.stability_regret.tolist() == pytest.approx(run.stability_regret, abs=1e-9)
 
 
 def test_an_interrupted_experiment_resumes(tmp_path, monkeypatch):
@@ -205,7 +209,7 @@ def test_the_command_writes_its_tables_and_figures_and_keeps_other_files(tmp_pat
     assert list(summary) == ["strategy", "w", "regret", "regret_se", "mae_start", "mae_end"]
     assert summary.groupby("strategy").regret.mean().idxmin() == "bayesian"
     assert "bayesian-range" in set(pd.read_csv(tmp_path / "new" / "comparison.csv").strategy)
-    assert len(pd.read_csv(tmp_path / "new" / "steps.csv")) == 100 * len(summary) == 3600
+    assert len(pd.read_csv(tmp_path / "new" / "steps.csv")) == 100 * len(summary) == 4200
     assert len(list((tmp_path / "new").glob("figure[123].png"))) == 3
     assert "lambda-core-tuned" in capsys.readouterr().out
 
@@ -254,7 +258,7 @@ def test_a_change_blends_each_game_with_its_successor(tmp_path):
         rscg.experiment(alone, change=lambda step: step, **size)
 
 
-@pytest.mark.parametrize("study", ["tuning", "long-run", "change"])
+@pytest.mark.parametrize("study", ["tuning", "long-run", "change", "teams"])
 def test_the_other_studies_write_their_files(study, tmp_path):
     assert cli.main(["reproduce", "--quick", "--study", study, "--out", str(tmp_path)]) == 0
     files = studies.STUDIES[study].files

@@ -69,6 +69,21 @@ def test_a_proposal_stands_until_something_is_observed():
     assert (first.step, online.propose().step, online.propose().estimates(0)) == (0, 1, 1)
 
 
+@pytest.mark.parametrize(
+    "strategy", [rscg.BayesianLambdaCore(), rscg.LambdaCore(), rscg.EpsilonGreedy(1)], ids=repr
+)
+def test_without_exploring_the_proposal_is_the_most_stable_for_the_estimates(strategy):
+    online = rscg.OnlineRun("ABCD", strategy, seed=0)
+    for coalition, value in [("A", 1), ("B", 1), ("C", 1), ("D", 1), (["A", "B"], 3)] * 3:
+        online.observe(coalition, value)
+    exploring, proposal = online.propose(), online.propose(explore=False)
+    expected = rscg.least_lambda_core(proposal.estimates, 0 * proposal.estimates)
+    assert (proposal.structure, proposal.step) == (expected.structure, 0)
+    assert proposal.epsilon == pytest.approx(expected.epsilon)
+    assert proposal.allocation != exploring.allocation
+    assert online.propose() is exploring
+
+
 def test_a_refused_observation_leaves_the_run_as_it_was():
     online, twin = (rscg.OnlineRun("ABCD", rscg.BayesianLambdaCore(), seed=0) for _ in range(2))
     assert advance(online, 3, seed=0) == advance(twin, 3, seed=0)
@@ -110,7 +125,8 @@ def test_a_failed_save_keeps_the_old_file(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "version 2"),
+        ({"version": 3}, "version 3"),
+        ({"max_size": 0}, "max_size"),
         ({"observations": [[0, 99, 1.0]]}, "99"),
         ({"observations": [[0, 1, float("nan")]]}, "finite"),
         ({"entropy": -1}, "-1"),

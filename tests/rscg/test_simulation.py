@@ -7,7 +7,7 @@ import scipy.stats
 
 import cgt
 import rscg
-from tests.partitions import all_partitions
+from tests.partitions import all_partitions, least_epsilon, members
 
 GAME = rscg.mix(*rscg.random_pair("ABCD", seed=5), w=0.4)
 STRATEGIES = [
@@ -17,6 +17,7 @@ STRATEGIES = [
     rscg.LambdaCore(aggregation="maximum"),
     rscg.EpsilonGreedy(0.3),
     rscg.BayesianLambdaCore(),
+    rscg.RidgeLambdaCore(),
     rscg.Singletons(),
     rscg.RandomStructure(),
 ]
@@ -43,6 +44,27 @@ def test_a_run_is_seeded_and_its_regret_follows_the_definition(strategy):
     assert run.to_pandas().equals(rscg.play(GAME, strategy, steps=12, seed=1).to_pandas())
     assert run.observations != rscg.play(GAME, strategy, steps=12, seed=2).observations
     assert pickle.loads(pickle.dumps(run)).to_json() == run.to_json()
+
+
+@pytest.mark.parametrize("max_size", [None, 2])
+def test_stability_regret_follows_the_definition(max_size):
+    rows = members(4)
+    means = (rows[:, :3].sum(axis=1) > 1) + rows @ [0.1, 0.15, 0.05, 0.2]
+    table = cgt.Game.from_vector(means, order="bitmask")
+    game = rscg.StochasticGame(table, 0.1 * table)
+    allowed = rows.sum(axis=1) <= (max_size or 4)
+    least = min(
+        least_epsilon(rows[allowed], means[allowed], rows[p], means[p], [(None, None)] * 4)
+        for p in all_partitions(15)
+        if allowed[p].all()
+    )
+    run = rscg.play(game, rscg.BayesianLambdaCore(), steps=10, max_size=max_size, seed=0)
+    assert least > 0
+    for structure, x, regret in zip(run.structures, run.payoffs, run.stability_regret, strict=True):
+        paid = x.copy()
+        for block in map(list, structure):
+            paid[block] += (game.means(block) - x[block].sum()) / len(block)
+        assert regret == pytest.approx((means - rows @ paid)[allowed].max() - least, abs=1e-8)
 
 
 def test_every_step_is_in_the_lambda_core_of_the_papers_estimates_and_interest():

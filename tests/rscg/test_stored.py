@@ -1,4 +1,4 @@
-"""Files of format version 1, which every later release must open. Never write them anew."""
+"""Files of earlier releases and formats, which all later ones must open. Never rewrite them."""
 
 import json
 import shutil
@@ -31,6 +31,7 @@ STRATEGIES = {
     "singletons": rscg.Singletons(),
     "own": rscg.LambdaCore(fading),
 }
+DEFAULTS = {"bayesian": rscg.BayesianLambdaCore(), "greedy": rscg.EpsilonGreedy()}
 
 
 @pytest.mark.parametrize("name", STRATEGIES)
@@ -40,7 +41,11 @@ def test_an_online_run_opens_whole_and_continues(name, tmp_path):
     assert online.strategy == STRATEGIES[name]
     online.save(tmp_path / "again.json")
     stored, again = (json.loads(p.read_text()) for p in (path, tmp_path / "again.json"))
-    assert again | {"strategy": None} == stored | {"strategy": None}
+    for field in ("players", "entropy", "proposals", "observations"):
+        assert again[field] == stored[field]
+    if name == "bayesian":  # today's learner draws other conclusions from the same observations
+        assert online.propose().step == stored["proposals"]
+        return
 
     expected = json.loads((DATA / "online-v1-next.json").read_text())[name]
     proposal = online.propose()
@@ -53,7 +58,6 @@ def test_an_online_run_opens_whole_and_continues(name, tmp_path):
 @pytest.mark.parametrize(
     ("stored", "names", "noise"),
     [
-        ("experiment-v1", ["bayesian", "ucbv", "greedy"], None),
         ("experiment-v1-contents", ["ucbv"], None),
         ("experiment-own-v1", ["own"], exact),
     ],
@@ -66,15 +70,28 @@ def test_an_experiment_opens_whole_and_resumes(stored, names, noise, tmp_path):
     jobs = [dict(np.load(path)) for path in sorted((DATA / stored).glob("job-*"))]
     for column, name in (("instant_regret", "regret"), ("mae", "mae")):
         assert frame[column].to_numpy() == pytest.approx(np.ravel([job[name] for job in jobs]))
+    assert frame.stability_regret.isna().tolist() == [True] * 18 + [False] * 18
     assert frame.mae.to_numpy() == pytest.approx(
         rscg.experiment(strategies, noise=noise, **SMALL).mae.to_numpy()
     )
 
 
-def test_rows_of_the_earlier_bayesian_learner_open_whole_but_are_never_mixed(tmp_path):
-    folder = shutil.copytree(DATA / "experiment-long-v1", tmp_path / "sweep")
-    strategies = {"bayesian": rscg.BayesianLambdaCore(), "greedy": rscg.EpsilonGreedy()}
-    size = {"w": [0, 0.5], "pairs": 2, "n": 4, "steps": 200}
+@pytest.mark.parametrize(
+    ("stored", "strategies", "size"),
+    [
+        (
+            "experiment-v1",
+            {name: STRATEGIES[name] for name in ("bayesian", "ucbv", "greedy")},
+            SMALL,
+        ),
+        ("experiment-long-v1", DEFAULTS, {"w": [0, 0.5], "pairs": 2, "n": 4, "steps": 200}),
+        ("experiment-0.3.0", DEFAULTS, SMALL | {"family": rscg.families.synergies}),
+    ],
+)
+def test_rows_of_an_earlier_bayesian_learner_open_whole_but_are_never_mixed(
+    stored, strategies, size, tmp_path
+):
+    folder, strategies = shutil.copytree(DATA / stored, tmp_path / "sweep"), dict(strategies)
     stored = np.ravel([job["regret"] for job in cgt.sweeps.saved_jobs(folder).values()])
 
     (folder / "job-000003.npz").unlink()
@@ -89,3 +106,21 @@ def test_rows_of_the_earlier_bayesian_learner_open_whole_but_are_never_mixed(tmp
     with pytest.raises(cgt.GameError, match="another sweep"):
         rscg.experiment(strategies, out=folder, **size)
     assert not (folder / "job-000001.npz").exists()
+
+
+def test_an_online_run_of_version_2_keeps_its_size_limit_and_features(tmp_path):
+    online = rscg.OnlineRun.load(DATA / "online-v2.json")
+    online.save(tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_text() == (DATA / "online-v2.json").read_text()
+    assert (len(online.players), online.max_size, len(online.to_pandas())) == (70, 2, 3)
+    assert online.to_pandas().coalition[2] == {"w0", "w69"}
+    assert online.strategy.features.rows[69] == (69, 0)
+
+
+def test_an_experiment_of_version_2_opens_whole_and_resumes(tmp_path):
+    folder = shutil.copytree(DATA / "experiment-v2", tmp_path / "sweep")
+    stored = cgt.sweeps.saved_jobs(folder).values()
+    (folder / "job-000001.npz").unlink()
+    frame = rscg.experiment({"it": STRATEGIES["ucbv"]}, max_size=2, out=folder, **SMALL)
+    expected = np.ravel([job["stability_regret"] for job in stored])
+    assert frame.stability_regret.to_numpy() == pytest.approx(expected)
