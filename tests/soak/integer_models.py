@@ -175,7 +175,9 @@ def check(seed):
 
     noise = 2 * game.capabilities.accuracy + 1e-9 * np.abs(truth).max()
     constants, slopes = game.optimistic_bounds(rows)
-    assert (game.sign * (constants[:, None] + slopes @ rows.T - truth) >= -noise).all()
+    # Where there is a bound for each setting of a few integers, the best of them counts.
+    room = game.sign * (constants[..., None] + slopes @ rows.T - truth)
+    assert (room.reshape(len(rows), -1, len(rows)).max(axis=1) >= -noise).all(), family.__name__
 
     x = truth[2 ** np.arange(n) - 1] * rng.uniform(0.5, 1.1, n)
     excesses = game.sign * (truth - rows @ x)

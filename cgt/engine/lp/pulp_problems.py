@@ -91,8 +91,8 @@ def solve_stored(
     try:
         with _set_for(solver, bool(integer.any()), deadline):
             status = _status_after(problem, solver)
-            # PuLP also says "infeasible" when some solvers run out of time, or find no bound.
-            if "infeasible" in status:
+            # PuLP also says these when some solvers run out of time, or find no bound.
+            if "infeasible" in status or status == "undefined":
                 elastic = _written(stored, integer, elastic=True)[0]
                 if (status := _status_after(elastic, solver)) == "optimal":
                     if elastic.objective.value() > 0:

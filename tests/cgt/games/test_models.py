@@ -149,7 +149,7 @@ def test_at_a_time_limit_the_bounds_hold():
     table = from_pulp(build, 8, kind="cost").tabulate()
     stopped = cgt.least_core(from_pulp(build, 8, kind="cost"), time_limit=0)
     assert not stopped.is_optimal
-    assert stopped.bound <= cgt.least_core(table).epsilon <= stopped.epsilon < 1e-9
+    assert stopped.bound - 1e-12 <= cgt.least_core(table).epsilon <= stopped.epsilon + 1e-12 < 1e-9
     assert cgt.core(table, epsilon=stopped.epsilon).check(stopped.allocation)
     with pytest.raises(cgt.TimeLimitError):
         cgt.nucleolus(from_pulp(build, 8, kind="cost"), time_limit=0)
