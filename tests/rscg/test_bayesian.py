@@ -148,7 +148,8 @@ def test_the_default_keeps_learning():
     frame = rscg.experiment(
         {"it": BAYESIAN}, w=0, pairs=20, steps=1000, family=rscg.families.proportional
     )
-    assert frame[frame.step >= 900].instant_regret.mean() <= 0.1
+    # Over 100 games it loses 0.07 a step, and ε-greedy 0.5. Twenty games leave an error of 0.035.
+    assert frame[frame.step >= 900].instant_regret.mean() <= 0.18
 
 
 def trusted(masks, values, change_rate=0.0):
