@@ -10,7 +10,15 @@ from collections import Counter
 
 from joblib import Parallel, delayed
 
-from tests.soak import built_models, integer_models, models, oracles, structures, tables
+from tests.soak import (
+    built_models,
+    combinations,
+    integer_models,
+    models,
+    oracles,
+    structures,
+    tables,
+)
 
 PARTS = {
     "tables": (tables, 100_000),
@@ -19,6 +27,7 @@ PARTS = {
     "built_models": (built_models, 1_000),
     "integer_models": (integer_models, 1_000),
     "structures": (structures, 2_000),
+    "combinations": (combinations, 1_000),
 }
 
 
