@@ -1,4 +1,4 @@
-"""Run the benchmarks, or the named ones, and write a table for each to docs/results/timings/."""
+"""Run the benchmarks, or the named ones, and write a table for each to results/."""
 
 import importlib
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.harness import duration, figure
 
-TABLES = Path(__file__).parent.parent / "docs/results/timings"
+TABLES = Path(__file__).parent / "results"
 HELPERS = (
     "black_boxes",
     "estimator_errors",

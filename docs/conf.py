@@ -27,7 +27,7 @@ html_static_path = ["_static"]
 html_css_files = ["outputs.css"]
 
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinxcontrib.bibtex"]
-exclude_patterns = ["_build", "**/timings", "results/tables", "reference/route-table.md"]
+exclude_patterns = ["_build", "results/tables", "reference/route-table.md"]
 myst_enable_extensions = ["deflist", "dollarmath"]
 myst_heading_anchors = 3
 

@@ -84,7 +84,8 @@ class Capabilities:
         ``optimistic_bounds(coalitions)`` gives a constant and a row of slopes for each coalition:
         an affine function of the memberships that bounds every worth from above, or every cost from
         below, and is close to the worth of that coalition. The core and the nucleolus then evaluate
-        few coalitions.
+        few coalitions. It may give several for each coalition, along a second axis: one that always
+        holds, then one for each case, of which the best holds.
     player_types
         Gives a number for each player, equal only for interchangeable players.
     recipe
