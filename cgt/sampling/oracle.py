@@ -7,7 +7,7 @@ from ..base.deadline import Deadline
 from .process import Data, Kernel, Process
 from .surrogate import fit_plain
 
-_PROCESS_ROWS, _PLAIN_ROWS, _HURRIED_ROWS = 900, 10_000, 500
+PROCESS_ROWS, _PLAIN_ROWS, _HURRIED_ROWS = 900, 10_000, 500
 _RELEARNING, _STEPS = 1.4, 30  # the kernel is learnt again when the sample has grown so much
 _CLIMBS = 7
 _MANY_PLAYERS = 100  # too many for the process to learn each one's term from its few rows
@@ -39,7 +39,7 @@ class Oracle:
         order = interleaved(worst, np.arange(m)[::-1], self._rng.permutation(m))
         if relearn := m >= _RELEARNING * self._learnt_at:
             self.fit_plain(coalitions, worths, order)
-        rows, worths = coalitions[order[:_PROCESS_ROWS]], worths[order[:_PROCESS_ROWS]]
+        rows, worths = coalitions[order[:PROCESS_ROWS]], worths[order[:PROCESS_ROWS]]
         data = Data(rows, worths - self._trend(rows)[0], self._error / 4)
         if relearn:
             draws = self._kernel.explore(data, _STEPS, self._rng, self._deadline.share(0.05))

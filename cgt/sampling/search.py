@@ -10,8 +10,8 @@ from scipy import special
 
 from ..base.arrays import Bools, Floats, Ints
 from ..base.errors import GameError
-from .design import fresh_rows, unseen
-from .oracle import Oracle, interleaved
+from .design import fresh_rows, of_sizes, unseen
+from .oracle import PROCESS_ROWS, Oracle, interleaved
 from .sample import Sample
 
 _GROWTH, _LEAST_ROUND = 0.045, 8  # a round asks about this part of what is known, or this many
@@ -114,7 +114,9 @@ class Search:
         fresh = _random_coalitions(max(due, 0), len(x), self._trial_rng)
         self._trials = np.concatenate([self._trials, fresh[: len(sample.ask(fresh, keep=keep))]])
 
-        excesses = self._means - self.guesses @ x
+        # Once the oracle sees only part of the sample, much of a round goes to plain local search.
+        nearby = count * (len(self.worths) > PROCESS_ROWS)
+        count, excesses = count - nearby // 2, self._means - self.guesses @ x
         order = interleaved(*np.argsort([-excesses, -excesses - 2 * self._deviations]))[:count]
         worths = self._ask(self.guesses[order], keep)
         if len(asked := order[: len(worths)]):
@@ -123,6 +125,10 @@ class Search:
         self.guesses, self.predictions = self.guesses[left], self.predictions[left]
         # Some blind tries show what the surrogate does not suspect, or find the last ones left.
         self._ask(self._starts(x, count // 2 + 4 * (count - len(order))), keep)
+        if nearby:
+            worst = np.argsort(self.coalitions @ x - self.worths)[: 2 * len(x)]
+            flips = of_sizes(self._rng.integers(1, 3, nearby), len(x), self._rng)
+            self._ask(self.coalitions[self._rng.choice(worst, nearby)] ^ flips, keep)
 
     def press(self, x: Floats) -> None:
         """Spend the rest of the budget on finding the largest excess of a fixed allocation."""

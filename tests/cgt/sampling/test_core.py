@@ -69,6 +69,14 @@ def test_a_core_that_many_coalitions_touch_is_not_spoilt_by_predictions():
     assert cgt.core(game).check(cgt.estimate_nucleolus(game, budget=400).allocation)
 
 
+def test_neighbours_are_asked_within_the_budget_once_the_sample_outgrows_the_oracle(monkeypatch):
+    monkeypatch.setattr("cgt.sampling.search.PROCESS_ROWS", 50)
+    asked = []
+    estimate = cgt.estimate_least_core(pooling(11, asked.extend), budget=250)
+    assert estimate.evaluations == len(asked) == 250
+    assert estimate.epsilon == pytest.approx(cgt.least_core(pooling(11)).epsilon)
+
+
 def test_a_larger_budget_reuses_nearly_all_of_a_smaller():
     asked = []
     game = pooling(10, asked.extend)
