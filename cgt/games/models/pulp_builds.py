@@ -138,9 +138,11 @@ def read_problem(problem: Any, members: list[Any]) -> tuple[MembershipProgram, l
         raise GameError("build must leave the bounds of the member variables at 0 and 1")
 
     in_rows = rows < len(constraints)
+    profits = np.zeros(len(variables))
+    profits[columns[~in_rows]] = sign * values[~in_rows]
     program = MembershipProgram(
         n,
-        profits=np.bincount(columns[~in_rows], sign * values[~in_rows], len(variables)) + 0.0,
+        profits=profits,
         lower=lower,
         upper=upper,
         integer=np.array([j >= n and v.cat == "Integer" for j, v in enumerate(variables)], bool),
@@ -170,7 +172,7 @@ def _outline(program: MembershipProgram, coalition: Bools, *, holds: bool) -> tu
     They depend neither on the variables' names, nor on the side of a row that its terms are on.
     `holds` is False if a constraint without variables has failed already.
     """
-    n, x = program.n, np.pad(coalition, (0, len(program.profits) - program.n)) * 1.0
+    n, x = program.n, np.append(coalition, np.zeros(len(program.profits) - program.n))
     own = program.only(program.columns >= n)
     rows, starts, row_of = np.unique(own.rows, return_index=True, return_inverse=True)
     can_form = holds and not np.delete(program.violations(x), rows).any()
