@@ -85,7 +85,7 @@ class MembershipProgram:
 
     def by_row(self, terms: Array) -> Floats:
         """Add up one number for each entry, row by row."""
-        return np.bincount(self.rows, terms, len(self.limits))
+        return np.asarray(np.bincount(self.rows, terms, len(self.limits)), np.float64)
 
     def row_sums(self, x: Floats) -> Floats:
         """Return the matrix times `x`."""
