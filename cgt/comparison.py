@@ -109,6 +109,8 @@ def compare(
     rows, omitted = {}, {}
     for name, solution in solutions.items():
         try:
+            if problem.source.route == "list":  # whose total may take a search
+                problem.source.total(exact, problem.deadline)
             x = solution()
             rows[name] = (exact and _exact_row(problem.game, x)) or _float_row(problem, x)
         except (UndefinedError, TooLargeError, TimeLimitError) as error:

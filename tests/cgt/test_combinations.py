@@ -1,5 +1,7 @@
 """Where two features meet: a slice of the soak's sweep, and the faults that it has found."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 
@@ -50,3 +52,13 @@ def test_a_search_that_stops_without_a_bound_blames_the_time_limit():
 
     with pytest.raises(cgt.TimeLimitError, match="raise time_limit"):
         cgt.least_core(cgt.games.from_pulp(build, 3, kind="cost"), time_limit=0)
+
+
+def test_a_comparison_and_a_report_do_not_wait_for_a_lists_best_structure(tmp_path):
+    rng = np.random.default_rng(0)
+    teams = {frozenset(rng.choice(40, 4).tolist()): 3 + rng.random() for _ in range(400)}
+    game = cgt.games.listed({frozenset([i]): 0 for i in range(40)} | teams)
+    with mock.patch.object(type(game), "_grand_worth", side_effect=AssertionError("no limit")):
+        assert "optimal structure" in cgt.compare(game, time_limit=0).attrs["omitted"]["nucleolus"]
+        with pytest.raises(cgt.TimeLimitError, match="optimal structure"):
+            cgt.report(game, tmp_path / "page.html", allocation=np.ones(40), time_limit=0)

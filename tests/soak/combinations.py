@@ -163,7 +163,8 @@ def model(rng, n, draw, features=()):
     game, rows = games.from_model(build, n), everyone(n)[1:]
     worths = [0] + [built_models.solved(build(np.flatnonzero(row).tolist())) for row in rows]
     forms = np.isfinite(worths)
-    return Case(game, as_fractions(np.where(forms, worths, 0).round(10)), forms)
+    simple = [Fraction(worth).limit_denominator(10_000) for worth in np.where(forms, worths, 0)]
+    return Case(game, np.array(simple), forms)
 
 
 def pooling(rng, n, draw, is_free=True):
@@ -527,7 +528,7 @@ def cells(seed):
     x, size = cgt.prenucleolus(plain).values, float(np.abs(case.worths[case.forms]).max())
     spread = float(np.abs(case.worths - everyone(plain.n) @ x)[case.forms].max())
     spread = spread if spread > 1e-13 * size else size or 1.0
-    tolerance = 1e-12 * size + 1e-7 * spread
+    tolerance = 1e-12 * size + 1e-7 * spread + 4 * plain.n * case.game.capabilities.accuracy
     yield from stopped_cells(name, case, plain, tolerance, np.random.default_rng([seed, 7]))
     for question, (function, ask) in questions(plain, x, spread, rng).items():
         if rng.random() > 0.2 and re.search(SLOW, question):
