@@ -7,6 +7,7 @@ import pytest
 
 import cgt
 from tests.soak import combinations
+from tests.solvers import HIGHS
 
 
 @pytest.mark.parametrize("seed", range(len(combinations.KINDS)), ids=list(combinations.KINDS))
@@ -62,3 +63,19 @@ def test_a_comparison_and_a_report_do_not_wait_for_a_lists_best_structure(tmp_pa
         assert "optimal structure" in cgt.compare(game, time_limit=0).attrs["omitted"]["nucleolus"]
         with pytest.raises(cgt.TimeLimitError, match="optimal structure"):
             cgt.report(game, tmp_path / "page.html", allocation=np.ones(40), time_limit=0)
+
+
+def test_a_constraint_that_no_subsidy_meets_is_named_also_beside_huge_worths():
+    gains = cgt.Game.from_vector([0, 0, 0, 4, 5, 6, 9], order="size")
+    game = gains + cgt.games.additive([3e7, -1e7, 2e7])
+    with pytest.raises(cgt.InfeasibleError, match="'cap'"):
+        cgt.cost_of_stability(game, constraints=lambda x: {"cap": x[0] <= 3e7 - 0.5})
+
+
+def test_a_named_solver_finds_a_core_that_is_thin_beside_huge_worths():
+    costs = [23.16, 14.74, 39.7, 59.6, 55.3, 62.64, 58.34, 47.52]
+    costs += [46.8, 35.24, 34.52, 80.07, 75.77, 67.79, 63.49]
+    shift = cgt.games.additive([-2.1e8, 2.8e8, -2.7e8, 1.3e8], kind="cost")
+    game = cgt.Game.from_vector(costs, order="bitmask", kind="cost") + shift
+    cheapest = cgt.core(game, solver=HIGHS).optimize(lambda x: x[1])
+    assert cheapest[1] == pytest.approx(cgt.core(game).bounds().lower[1], abs=1e-4)

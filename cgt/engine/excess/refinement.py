@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 _REACH = 1e5  # how far one solve may move, in units of its scale
 _FINEST_SCALE = 1e-7  # relative to the solution; a solver's own tolerance is 1e-7 of that
 _POSITIVE_DUAL = 1e-6  # relative to the largest, and well above a solver's dual tolerance
-_MAX_SOLVES = 60
+_GIVE = 1e-6  # in units of the scale, and above a solver's tolerance
+_REAL_CONFLICT = 100 * SOLVER_ACCURACY  # relative to the solution; rounding cannot explain it
+_MAX_SOLVES, _MAX_CONFLICTS = 60, 5
 
 
 class _DualRows:
@@ -83,23 +85,28 @@ def solve_rows(
     worths = matrix[:, -1]
     rows, point = _DualRows(coefficients, k, solver, deadline), start * unit
     gaps = worths - coefficients @ point
-    size = np.abs(point[:-1]).sum()
+    size, is_inequality = np.abs(point[:-1]).sum(), np.arange(len(gaps)) >= k
     scale = max(gaps.max(), np.abs(gaps[:k]).max(initial=0))
     if scale <= _FINEST_SCALE * size:  # the start is feasible, so the slacks set the scale
         slacks = -gaps[gaps < -_FINEST_SCALE * size]
         scale = float(np.quantile(slacks, 0.25, method="lower")) if len(slacks) else size or 1.0
-    first_scale = scale
+    first_scale, conflicts, error, give = scale, 0, 0.0, 0.0
 
     for _ in range(_MAX_SOLVES):
         far = gaps < -_REACH * scale
         try:
-            step, duals = rows.solve(np.maximum(gaps / scale, -_REACH))
+            step, duals = rows.solve(np.maximum(gaps / scale - give * is_inequality, -_REACH))
         except InfeasibleError:
-            if not far[k:-1].any() and scale >= size:
+            # A larger scale hides a small conflict, which then comes back as the same error.
+            conflicts += scale == max(error, _FINEST_SCALE * size) and error > _REAL_CONFLICT * size
+            if give or conflicts > _MAX_CONFLICTS:
                 raise
-            scale *= 1e3
+            if far[k:-1].any() or scale < size:
+                scale *= 1e3
+            else:  # the set may only be thinner than the solver's tolerance
+                give = _GIVE
             continue
-        point = point + scale * step
+        point, give = point + scale * step, 0.0
         duals[k:] *= duals[k:] >= _POSITIVE_DUAL * duals[k:].max()
         binding = duals > 0
         binding[:k] = True
