@@ -172,7 +172,8 @@ def _outline(program: MembershipProgram, coalition: Bools, *, holds: bool) -> tu
     They depend neither on the variables' names, nor on the side of a row that its terms are on.
     `holds` is False if a constraint without variables has failed already.
     """
-    n, x = program.n, np.append(coalition, np.zeros(len(program.profits) - program.n))
+    n, x = program.n, np.zeros(len(program.profits))
+    x[:n] = coalition
     own = program.only(program.columns >= n)
     rows, starts, row_of = np.unique(own.rows, return_index=True, return_inverse=True)
     can_form = holds and not np.delete(program.violations(x), rows).any()

@@ -87,7 +87,7 @@ class MembershipProgram:
         """Add up one number for each entry, row by row."""
         return np.asarray(np.bincount(self.rows, terms, len(self.limits)), np.float64)
 
-    def row_sums(self, x: Floats) -> Floats:
+    def row_sums(self, x: Array) -> Floats:
         """Return the matrix times `x`."""
         return self.by_row(self.values * x[self.columns])
 
