@@ -114,7 +114,7 @@ class Bounded(cgt.Game):
         self.slopes, self.constants = slopes, constants
 
     def evaluate(self, coalitions):
-        return self.sign * (coalitions @ self.slopes.T + self.constants).min(axis=1)
+        return self.sign * (coalitions @ self.slopes.T + self.constants).min(axis=1).round(2)
 
     def optimistic_bounds(self, coalitions):
         least = (coalitions @ self.slopes.T + self.constants).argmin(axis=1)
@@ -457,7 +457,7 @@ SLOW = "sample|report|estimate|is_exact|is_totally|bargaining|centroid"  # asked
 # What a refusal may blame, if the plain table has an answer.
 FAIR = {
     "route": "route=.* cannot be taken",
-    "exact": "exact|fractions",
+    "exact": "exact|fractions|closer than floats",
     "partial": "cannot form|can form|cannot stand alone|is infeasible|without limit",
 }
 
