@@ -153,7 +153,7 @@ def _add_core(answer: Answer, game: Game, exact: bool) -> None:
 
 
 def _draw(game: Game, solutions: dict[str, list[Any]], with_core: bool, path: str) -> None:
-    in_a_simplex = game.n in (3, 4) and game.capabilities.listed is None
+    in_a_simplex = game.n in (3, 4) and ask(game.capabilities.listed) is None
     named = {name.replace("_", " "): x for name, x in solutions.items()}
     named = dict(sorted(named.items(), key=lambda entry: entry[0] == "banzhaf"))
     with picture(path, 1 + in_a_simplex, max(5, 0.2 * min(game.n, 60))) as axes:

@@ -13,7 +13,7 @@ _DEADLINE: ContextVar[Deadline | None] = ContextVar("evaluation_deadline", defau
 @contextmanager
 def evaluating_until(deadline: Deadline | None) -> Iterator[None]:
     """Let a game whose worths take long raise `TimeLimitError` once a deadline has passed."""
-    token = _DEADLINE.set(deadline)
+    token = _DEADLINE.set(deadline or _DEADLINE.get())
     try:
         yield
     finally:

@@ -55,7 +55,7 @@ class LinearCombination(Game):
         )
 
     def _grand_worth(self, exact: bool = False) -> Any:
-        if self.capabilities.listed is None:  # a term's best structure may not be the best here
+        if ask(self.capabilities.listed) is None:  # a term's best structure may not be best here
             return super()._grand_worth(exact)
         return sum(
             _number(factor, exact) * game._grand_worth(exact) for factor, game in self._terms

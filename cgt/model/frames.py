@@ -43,7 +43,7 @@ def game_latex(game: Game, exact: bool | None, decimals: int | None) -> str:
 
 
 def _every_coalition(game: Game) -> tuple[Game, Bools]:
-    if game.capabilities.listed is None:
+    if ask(game.capabilities.listed) is None:
         require_table(game.n, bytes_each=_BYTES_A_ROW, advice="Take a subgame of fewer players.")
     source, batches = coalition_batches(game, "size")
     return source, np.concatenate(list(batches))

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from ..base.arrays import Floats
 from ..base.errors import GameError, UndefinedError
 from ..model.allocation import Allocation
+from ..model.capabilities import ask
 from ..model.game import Game, require_game
 
 Style = dict[str, Any]
@@ -54,7 +55,7 @@ def named_solutions(game: Game, solutions: Any) -> dict[str, Floats]:
     if solutions is None:
         from .. import nucleolus, prenucleolus, shapley_value
 
-        is_listed = game.capabilities.listed is not None  # and so has no Shapley value
+        is_listed = ask(game.capabilities.listed) is not None  # and so has no Shapley value
         solutions = {} if is_listed else {"Shapley value": shapley_value(game)}
         try:
             solutions["nucleolus"] = nucleolus(game)

@@ -25,6 +25,7 @@ from ..engine.excess.solvers import solve, solve_lexicographic
 from ..engine.excess.stages import Solver
 from ..engine.lp.chosen import oracles_use
 from ..model.allocation import Allocation
+from ..model.bounds import evaluating_until
 from ..model.coalitions import show_coalition
 from ..model.covariance import common_types
 from ..model.game import Game, require_game
@@ -69,11 +70,12 @@ class Problem(NamedTuple):
         return self.source.game
 
     def running(self) -> AbstractContextManager[object]:
-        """Return a context in which kernels keep to the deadline, and oracles use the solver."""
+        """Return a context in which all work keeps to the deadline, and oracles use the solver."""
         if self.deadline is None and self.solver is None:
             return _AS_USUAL
         stack = ExitStack()
         stack.enter_context(kernels_until(self.deadline or Deadline(None)))
+        stack.enter_context(evaluating_until(self.deadline))
         stack.enter_context(oracles_use(self.solver))
         return stack
 
@@ -163,7 +165,8 @@ def pose(
     rounds = settled and rules is not None and rules.need_fractions
     if rounds:
         rules, exact = read_constraints(game, constraints, True), True
-    source = choose_source(game, Needs(settled, exact, 1, table), route, deadline)
+    with _AS_USUAL if deadline is None else evaluating_until(deadline):
+        source = choose_source(game, Needs(settled, exact, 1, table), route, deadline)
     return Problem(source, rules, exact, solver, deadline, rounds)
 
 

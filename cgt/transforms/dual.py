@@ -37,15 +37,20 @@ def dual_game(game: Game) -> Game:
 class _Dual(ImageGame):
     def __init__(self, source: Game) -> None:
         super().__init__(source, source.players, source.kind)
-        self._grand: float = source._grand_worth()  # once, and not once in each process
+        if ask(source.capabilities.listed) is None:  # a list's total may take a long search
+            self._grand = source._grand_worth()  # once, and not once in each process
+
+    @cached_property
+    def _grand(self) -> Any:
+        return self._source._grand_worth()
 
     @cached_property
     def _exact_grand(self) -> Any:
         return self._source._grand_worth(exact=True)
 
     def _derive(self, coalitions: Bools, exact: bool) -> Array:
-        grand = self._exact_grand if exact else self._grand
-        return grand - self._source.worths(~coalitions, exact=exact)
+        others = self._source.worths(~coalitions, exact=exact)
+        return (self._exact_grand if exact else self._grand) - others
 
     def evaluate_all(self) -> Array | None:
         worths = filled_table(self._source)

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...base.arrays import MAX_BOUNDED_PLAYERS, Bools, Floats, Ints
 from ...base.deadline import Deadline
-from ...base.errors import GameError, SolverError, UndefinedError
+from ...base.errors import GameError, SolverError, TimeLimitError, UndefinedError
 from ...base.tolerances import CHECKED_DIGITS, ROUNDING
 from ...engine.excess.stages import Solver
 from ...model.allocation import Allocation
@@ -99,6 +99,8 @@ class ModelGame(Game):
         """Name the coalition if a solver fails."""
         try:
             yield
+        except TimeLimitError:
+            raise
         except SolverError as error:
             raise SolverError(f"{self._model_name(coalition)} has no optimum: {error}") from error
 
@@ -196,8 +198,7 @@ class ModelGame(Game):
 
     def declare_capabilities(self, default: Capabilities) -> Capabilities:
         """State the solver's accuracy, and that the bounds beat the table at any size."""
-        listed = self._listing if self._splits else None
-        return replace(default, table_up_to=1, accuracy=self._accuracy, listed=listed)
+        return replace(default, table_up_to=1, accuracy=self._accuracy, listed=self._listing)
 
     @cached_property
     def _splits(self) -> bool:
@@ -217,8 +218,8 @@ class ModelGame(Game):
         }
         return limit_coalitions(Game.from_function(self.evaluate, self.players, **options))
 
-    def _listing(self) -> "Listing":
-        return ask(self._listed.capabilities.listed)
+    def _listing(self) -> "Listing | None":
+        return ask(self._listed.capabilities.listed) if self._splits else None
 
     def _grand_worth(self, exact: bool = False) -> Any:
         return self._listed._grand_worth(exact) if self._splits else super()._grand_worth(exact)

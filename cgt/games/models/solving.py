@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Bools, Floats
-from ...base.errors import GameError
+from ...base.errors import GameError, TimeLimitError
 from ...engine.excess.stages import Solver
 from ...engine.lp.outcome import Outcome
+from ...model.bounds import evaluation_deadline
+from ...model.capabilities import SearchStopped
 from ..tools.branching import IntegerSearch, refined_optimum
 from ..tools.membership_program import LINEAR, MembershipProgram
 
@@ -137,7 +139,15 @@ class CoalitionSolver:
 
         if self._is_whole(relaxed) and sum(judge(relaxed.x[None])) >= relaxed.objective:
             return found[-1]
-        if IntegerSearch(judge, self._solver).maximise(program) == math.inf:
+        try:
+            best = IntegerSearch(judge, self._solver, deadline=evaluation_deadline()).maximise(
+                program
+            )
+        except SearchStopped:  # its bound is on this worth, and says nothing of the excesses
+            raise TimeLimitError(
+                "the time limit passed during a coalition's model: raise time_limit"
+            ) from None
+        if best == math.inf:
             return Outcome("unbounded", math.inf, math.inf)
         return max(found, key=lambda outcome: outcome.objective)
 

@@ -118,6 +118,6 @@ def _from_visits(visits: Floats, counts: Any, channels: Players) -> Journeys:
     """Turn rows with a column for each channel into journeys. Those of no visit and no sale go."""
     if (visits < 0).any():
         raise GameError(f"a number of visits cannot be negative, and one is {visits.min():g}")
-    kept = [k for k, seen in enumerate(visits.any(axis=1).tolist()) if seen or counts[k] != 0]
+    kept = [k for k, seen in enumerate(visits.sum(axis=1) > 0) if seen or counts[k] != 0]
     journeys = [tuple(compress(channels, row)) for row in visits[kept].tolist()]
     return Journeys(journeys, [counts[k] for k in kept], channels)

@@ -17,7 +17,7 @@ from .diagram import Diagram, listed_diagram
 from .simple import SimpleGame
 
 _CELLS_A_BLOCK = 2**22
-_MAX_TABLE_PLAYERS = 24  # a long list makes a wide diagram, but tabulates quickly
+_TABLE_IS_FASTER_UP_TO = 24  # a long list makes a wide diagram, but tabulates quickly
 
 
 def simple_game(
@@ -104,7 +104,7 @@ class ListedGame(SimpleGame):
         return self._rows
 
     def _prefers_table(self) -> bool:
-        return self.n <= _MAX_TABLE_PLAYERS
+        return self.n <= _TABLE_IS_FASTER_UP_TO
 
     def _dummies(self) -> Bools:
         return self._rows.sum(axis=0) == 0

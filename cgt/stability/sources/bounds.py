@@ -23,7 +23,7 @@ from ...base.errors import InfeasibleError
 from ...base.tolerances import ROUNDING
 from ...engine.excess.program import CoalitionTable, ExcessProgram, RowGenerator, Rows, Solution
 from ...engine.excess.span import Span, coalition_span
-from ...model.bounds import BoundsWithdrawn, evaluating_until
+from ...model.bounds import BoundsWithdrawn
 from ...model.game import Game
 from ...model.settled import Settled
 from ..largest_excess import top_of_table
@@ -37,6 +37,7 @@ _EVALUATIONS_WITHOUT_AN_ORACLE = 1000
 # Rounds of local search: at any point, before a proof, and when the dual prices are nearly optimal.
 _PATIENCE, _LAST_PATIENCE, _LONGEST_PATIENCE = 2, 6, 16
 _NEARLY_CLOSED = 1e-5
+_LAST_SECONDS = 0.8  # after a deadline, for the two worths that bound epsilon
 _WITNESSES = 4  # players whose worths, alone and absent, must agree with a cut that proves a point
 
 
@@ -122,8 +123,7 @@ class BoundsSource(OracleSource):
                 return known.strongest(gains, marks, 4 * n, exact=True)[0]
             known.learn(hopeful, deadline)
         self._has_asked_oracle = True
-        with evaluating_until(deadline):
-            return super()._ask(x, settled, deadline)[: n // 4 + 1]
+        return super()._ask(x, settled, deadline)[: n // 4 + 1]
 
     def ranked(
         self, x: Array, top: int | None, exact: bool, deadline: Deadline | None = None
@@ -156,7 +156,7 @@ class BoundsSource(OracleSource):
         """Return the rows of the coalitions evaluated so far, which split the players somehow."""
         first = np.eye(1, self.game.n, dtype=np.bool_)
         if (self._known.coalitions.sum(axis=1) == 1).sum() < self.game.n:
-            self._known.confirm(np.vstack([first, ~first]))
+            self._known.confirm(np.vstack([first, ~first]), Deadline(_LAST_SECONDS))
         return self._rows(self._known.coalitions[self._known.is_exact], terms)
 
     def _rows(self, coalitions: Bools, terms: Terms) -> Rows:

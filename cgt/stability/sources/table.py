@@ -10,6 +10,7 @@ from ...base.bitmasks import coalition_sizes, rows_of, subset_sums
 from ...base.deadline import Deadline
 from ...engine.excess.program import CoalitionTable, ExcessProgram, Solution
 from ...engine.excess.span import Span
+from ...model.capabilities import ask
 from ...model.game import Game
 from ...model.table import TableGame
 from ..largest_excess import excess_table, top_of_table
@@ -29,7 +30,7 @@ class TableSource(RowSource):
     @classmethod
     def open(cls, game: Game, deadline: Deadline | None) -> RowSource:
         """Evaluate every coalition, unless the game is a table already."""
-        if deadline is None or isinstance(game, TableGame) or game.capabilities.listed:
+        if deadline is None or isinstance(game, TableGame) or ask(game.capabilities.listed):
             return cls(game.as_table())
         from ...model.tabulation import unasked_table
 

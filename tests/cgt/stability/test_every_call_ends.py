@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import networkx as nx
 import numpy as np
+import pulp
 import pytest
 
 import cgt
@@ -70,3 +71,23 @@ def test_the_least_core_of_a_signed_graph_of_2000_nodes_has_a_bound_in_time():
     least = cgt.least_core(game, time_limit=1)
     assert time.process_time() - started < 2
     assert not least.is_optimal and least.bound >= -game(game.players) / 2000 - 1e-9
+
+
+@pytest.mark.parametrize("concept", [cgt.least_core, cgt.nucleolus])
+def test_the_limit_stops_one_coalition_s_hard_integer_program(concept):
+    weights = np.random.default_rng(0).integers(100, size=(6, 50))
+
+    def build(problem, member):  # a market-split problem, which branch and bound cannot finish
+        chosen = [problem.add_variable(f"x{j}", cat="Binary") for j in range(50)]
+        misses = [problem.add_variable(f"miss{k}", 0) for k in range(6)]
+        together = pulp.lpSum(member.values()) - (len(member) - 1)
+        for row, miss in zip(weights.tolist(), misses, strict=True):
+            load = pulp.lpSum(w * x for w, x in zip(row, chosen, strict=True))
+            problem += load <= sum(row) // 2
+            problem += load + miss >= sum(row) // 2 * together
+        problem += pulp.lpSum(misses)
+
+    game, started = cgt.games.from_pulp(build, 5, kind="cost"), time.process_time()
+    with pytest.raises(cgt.TimeLimitError):
+        concept(game, time_limit=LIMIT)
+    assert time.process_time() - started < LIMIT + 1
