@@ -234,7 +234,7 @@ def teams(options: Options) -> Report:
     """Play 30 to 100 agents in teams of up to three, with features that explain much or nothing."""
     cases, steps = ([(17, 0.9)], 5) if options.quick else (_CROWDS, 100)
     runs = []
-    for game in range(2 if options.pairs is None else require_count("pairs", options.pairs)):
+    for game in range(3 if options.pairs is None else require_count("pairs", options.pairs)):
         results = cgt.sweeps.run_sweep(
             _play_teams,
             [(*case, steps) for case in cases],
