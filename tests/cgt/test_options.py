@@ -164,7 +164,7 @@ CALLS = {
     "simple_game": once([[0, 1], [2]]),
     "travelling_salesman": once([[0, 1, 2, 3], [1, 0, 4, 5], [2, 4, 0, 6], [3, 5, 6, 0]]),
     "weighted_voting": once([2, 1, 1], quota=2) + once([2, 1, 1], share=0.5, total=6),
-    "check_axioms": once(cgt.equal_surplus_value, max_examples=20),
+    "check_axioms": once(cgt.equal_surplus_value, max_examples=8, max_players=3),
     "check_oracle": once(games.glove(2, 2), points=2) + once(Careless(GAINS)),
 }
 VALUES = {

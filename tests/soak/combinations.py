@@ -484,7 +484,7 @@ def must_answer(function, question, options, case):
         return False
     needs_list = "exact" in options or re.search("vertices|centroid|sample", question)
     by_bounds = offered.optimistic_bounds and case.forms[-1] and not needs_list
-    return has_singletons and (offered.listed or by_bounds)
+    return has_singletons and ((offered.listed and offered.listed()) or by_bounds)
 
 
 def outcome(ask, game, options):

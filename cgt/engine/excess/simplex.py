@@ -25,6 +25,7 @@ LOOSE = 1e-11  # the same before the point has been polished
 POSITIVE_DUAL = 1e-9  # relative to the largest
 _PIVOT = 1e-9
 _REFACTOR_EVERY = 80
+_FEWEST_PIVOTS = 8  # in a call, so that polishing alone cannot use it up
 _WORK_A_CALL = 2**28  # multiplications, after which the caller may look at its clock
 
 
@@ -45,6 +46,7 @@ class Basis(NamedTuple):
         x, then epsilon.
     scratch
         ``(3, d + 1)``: the entering row, that row in terms of the basis, and the perturbed duals.
+        The last entry keeps the count of fine pivots during a pause.
     """
 
     rows: Floats
@@ -79,7 +81,7 @@ def restart(basis: Basis, floor: float, weight: float) -> None:
         scratch[2, k] = 1.0
     rows[n, n], rows[n, n + 1], inverse[n, n] = weight, weight * floor, 1 / weight
     role[n], role[n + 1] = INEQUALITY, 0
-    point[n] = floor
+    point[n], scratch[2, n + 1] = floor, 0.0
 
 
 @kernel
@@ -270,9 +272,11 @@ def optimise(
     """
     rows, inverse, role, point, scratch = basis
     d = len(point)
-    size, tight, polished, fine_pivots = 0.0, TIGHT, False, 0
+    size, polished, fine_pivots = 0.0, False, int(scratch[2, d])
+    tight, scratch[2, d] = min(TIGHT * (1 << min(fine_pivots // (4 * d), 20)), LOOSE), 0.0
     for pivots in range(2000 + 100 * d * d):
-        if pivots * d * (2 * d + count) > _WORK_A_CALL and not polished:
+        if pivots > _FEWEST_PIVOTS and pivots * d * (2 * d + count) > _WORK_A_CALL:
+            scratch[2, d] = fine_pivots
             return PAUSED, 0.0
         if not polished:
             norm = 0.0

@@ -161,7 +161,7 @@ class BuiltGame(ModelGame):
             largest_excess=None,
             takes_settled=False,
             takes_deadline=False,
-            listed=self._listing if lists else None,
+            listed=self._feasible if lists else None,
             declined=dict(self._declined),
         )
 

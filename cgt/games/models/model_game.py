@@ -219,7 +219,10 @@ class ModelGame(Game):
         return limit_coalitions(Game.from_function(self.evaluate, self.players, **options))
 
     def _listing(self) -> "Listing | None":
-        return ask(self._listed.capabilities.listed) if self._splits else None
+        return self._feasible() if self._splits else None
+
+    def _feasible(self) -> "Listing":
+        return ask(self._listed.capabilities.listed)
 
     def _grand_worth(self, exact: bool = False) -> Any:
         return self._listed._grand_worth(exact) if self._splits else super()._grand_worth(exact)

@@ -1,7 +1,5 @@
 """Models that are split on their integer decisions, and the cover of a list as a model."""
 
-import time
-
 import numpy as np
 import pytest
 
@@ -10,6 +8,7 @@ from benchmarks.model_instances import feasible_routes
 from benchmarks.natural_models import Community
 from cgt.base import rows_of
 from cgt.games import covers, from_model, from_pulp
+from tests.timing import in_time
 
 OFFERS = (30, 3.0), (12, 1.5), (60, 5.0)
 
@@ -90,7 +89,9 @@ def test_the_cover_as_a_model_has_the_answers_of_its_table(seed, monkeypatch):
 
 def test_a_time_limit_stops_the_routing_game():
     cover = cgt.superadditive_cover(routes_of(40, 1, "cost", False))
-    start = time.process_time()
-    with pytest.raises(cgt.TimeLimitError):
-        cgt.nucleolus(cover, time_limit=1)
-    assert time.process_time() - start < 2.5
+
+    def call(time_limit):
+        with pytest.raises(cgt.TimeLimitError):
+            cgt.nucleolus(cover, time_limit=time_limit)
+
+    in_time(call, 1)

@@ -1,10 +1,7 @@
-"""Each concept with a time limit ends in time, on a hard and large game of each route.
+"""Each concept with a time limit ends in time, on a hard and large game of each route."""
 
-The time is the processor's, which a busy machine does not stretch.
-"""
-
-import time
 from contextlib import suppress
+from functools import partial
 
 import networkx as nx
 import numpy as np
@@ -14,6 +11,7 @@ import pytest
 import cgt
 from benchmarks.model_instances import capacitated_facilities
 from docs import route_table
+from tests.timing import in_time
 
 LIMIT = 0.2
 
@@ -56,20 +54,19 @@ def test_a_concept_ends_within_a_second_of_its_limit(game, name):
     arguments = route_table.arguments(name, game)
     if name in ("verify_nucleolus", "explain"):
         arguments[0] = cgt.equal_surplus_value(game)
-    started = time.process_time()
-    with suppress(cgt.TimeLimitError, cgt.TooLargeError, cgt.UndefinedError):
-        answer = getattr(cgt, name)(game, *arguments, time_limit=LIMIT, **options)
-        if name == "core":
-            answer.bounds()
-    assert time.process_time() - started < LIMIT + 1
+
+    def call(time_limit):
+        with suppress(cgt.TimeLimitError, cgt.TooLargeError, cgt.UndefinedError):
+            answer = getattr(cgt, name)(game, *arguments, time_limit=time_limit, **options)
+            if name == "core":
+                answer.bounds()
+
+    in_time(call, LIMIT)
 
 
 def test_the_least_core_of_a_signed_graph_of_2000_nodes_has_a_bound_in_time():
     game = signed_graph(2000)
-    cgt.least_core(game, time_limit=LIMIT)
-    started = time.process_time()
-    least = cgt.least_core(game, time_limit=1)
-    assert time.process_time() - started < 2
+    least = in_time(partial(cgt.least_core, game), 1)
     assert not least.is_optimal and least.bound >= -game(game.players) / 2000 - 1e-9
 
 
@@ -87,7 +84,8 @@ def test_the_limit_stops_one_coalition_s_hard_integer_program(concept):
             problem += load + miss >= sum(row) // 2 * together
         problem += pulp.lpSum(misses)
 
-    game, started = cgt.games.from_pulp(build, 5, kind="cost"), time.process_time()
-    with pytest.raises(cgt.TimeLimitError):
-        concept(game, time_limit=LIMIT)
-    assert time.process_time() - started < LIMIT + 1
+    def call(time_limit):
+        with pytest.raises(cgt.TimeLimitError):
+            concept(cgt.games.from_pulp(build, 5, kind="cost"), time_limit=time_limit)
+
+    in_time(call, LIMIT)

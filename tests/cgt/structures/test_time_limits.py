@@ -1,14 +1,10 @@
-"""Each search for a partition ends within its limit and a second, on a hard and large input.
-
-The time is the processor's, so that a busy machine does not fail them.
-"""
+"""Each search for a partition ends within its limit and a second, on a hard and large input."""
 
 import time
 from contextlib import suppress
 from functools import cache, partial
 from itertools import count
 
-import networkx as nx
 import numpy as np
 import pytest
 from scipy import sparse
@@ -17,6 +13,7 @@ import cgt
 from cgt import hedonic
 from cgt.base import subset_sums
 from cgt.engine.partitions import structure_search
+from tests.timing import in_time
 
 LIMIT = 0.5
 
@@ -101,27 +98,20 @@ def game_named(name):
 
 @pytest.mark.parametrize(("name", "search"), ANSWERS)
 def test_a_search_returns_its_best_in_time(name, search):
-    game, began = game_named(name), time.process_time()
-    found = search(game, time_limit=LIMIT)
-    assert time.process_time() - began < LIMIT + 1
+    game = game_named(name)
+    found = in_time(partial(search, game), LIMIT)
     assert sum(map(len, found.structure)) == game.n
 
 
 @pytest.mark.parametrize(("name", "search"), MAY_GIVE_UP)
 def test_a_search_answers_or_gives_up_in_time(name, search):
-    game, began = game_named(name), time.process_time()
-    with suppress(cgt.TimeLimitError):
-        search(game, time_limit=LIMIT)
-    assert time.process_time() - began < LIMIT + 1
+    game = game_named(name)
 
+    def call(time_limit):
+        with suppress(cgt.TimeLimitError):
+            search(game, time_limit=time_limit)
 
-def test_the_least_core_of_a_large_signed_graph_ends_in_time():
-    graph = nx.gnm_random_graph(2000, 10_000, seed=0)
-    nx.set_edge_attributes(graph, dict(zip(graph.edges, normal(10_000), strict=True)), "weight")
-    game, began = cgt.games.induced_subgraph(graph), time.process_time()
-    with suppress(cgt.TimeLimitError):
-        cgt.least_core(game, time_limit=LIMIT)
-    assert time.process_time() - began < LIMIT + 1
+    in_time(call, LIMIT)
 
 
 @pytest.mark.parametrize("programs", [0, 1])

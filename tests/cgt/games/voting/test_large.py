@@ -90,7 +90,7 @@ def test_a_list_counts_the_same_by_its_diagram(monkeypatch):
     rng = np.random.default_rng(3)
     listed = [rng.choice(12, rng.integers(3, 7), replace=False) for _ in range(80)]
     game = simple_game(listed, players=12)
-    monkeypatch.setattr("cgt.games.voting.minimal_winning._MAX_TABLE_PLAYERS", 0)
+    monkeypatch.setattr("cgt.games.voting.minimal_winning._TABLE_IS_FASTER_UP_TO", 0)
     for rule in (game, game | weighted_voting(rng.integers(1, 9, 12), "majority")):
         assert cgt.banzhaf_index(rule).method == "closed form"
         assert_same_power(rule, as_table(rule))
