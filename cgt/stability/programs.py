@@ -8,12 +8,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Array, Bools, Floats, Ints
+from ..base.arrays import Array, Bools, Floats, Ints, read_only
 from ..base.checks import as_tolerance, require_choice
 from ..base.deadline import Deadline
 from ..base.errors import SolverError, TimeLimitError, UndefinedError
@@ -127,14 +127,13 @@ class Problem(NamedTuple):
         game, exact = self.game, self.exact
         types = self.types(*apart, *(() if blocks is None else blocks))
         if blocks is None:
-            shared = np.ones((1, game.n), dtype=np.bool_)
-            worths = np.array([self.source.total(exact, self.deadline)])
+            shared, worths = _everyone(game.n), np.array([self.source.total(exact, self.deadline)])
         else:
-            shared, worths = blocks, game.worths(blocks, exact=exact)
-        equalities = type_counts(shared, types).astype(np.float64)
+            shared, worths = blocks.astype(np.float64), game.worths(blocks, exact=exact)
+        equalities = shared if types is None else type_counts(shared > 0, types).astype(np.float64)
         frame = ExcessProgram(
             equalities,
-            game.sign * worths,
+            worths if game.sign > 0 else -worths,
             rows=_signs(game, worths, equalities.shape[1]) if over == "nonnegative" else None,
             lower=_rational_bounds(game, shared, worths, types) if over == "imputations" else None,
         )
@@ -281,6 +280,11 @@ class GameProgram(NamedTuple):
         return Allocation(game.players, shares if game.sign > 0 else -shares, method)
 
 
+@lru_cache(maxsize=64)
+def _everyone(n: int) -> Floats:
+    return read_only(np.ones((1, n)))
+
+
 class _Overtime(Deadline):
     """The moment after a deadline: long enough for a small job, and too short for the compiler."""
 
@@ -322,16 +326,17 @@ def _signs(game: Game, worths: Array, variables: int) -> Rows:
     return Rows(game.sign * np.eye(variables, dtype=np.int64), zeros, 0)
 
 
-def _rational_bounds(game: Game, blocks: Bools, worths: Array, types: Ints | None) -> Array:
+def _rational_bounds(game: Game, blocks: Floats, worths: Array, types: Ints | None) -> Array:
     """Return the imputations' lower bound on each variable, or raise if there is no imputation."""
     if types is None:
         alone = game._singleton_worths(worths.dtype.hasobject)
     else:
         alone = game.worths(first_of_each(game.n, types)[:, None] == np.arange(game.n))[types]
     lower = np.empty_like(alone)
-    for block, total in zip(blocks, worths.tolist(), strict=True):
+    for k, total in enumerate(worths.tolist()):
+        block = slice(None) if len(blocks) == 1 else blocks[k] > 0
         if (bounds := imputation_bounds(game, alone[block], total)) is None:
-            raise _no_imputation(game, block, alone[block].sum(), total)
+            raise _no_imputation(game, blocks[k] > 0, alone[block].sum(), total)
         lower[block] = bounds
     return lower if types is None else lower[first_of_each(game.n, types)]
 

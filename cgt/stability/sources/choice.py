@@ -107,6 +107,9 @@ def choose_source(
     game: Game, needs: Needs, route: RouteLike = None, deadline: Deadline | None = None
 ) -> RowSource:
     """Return the source of a game's rows. A refusal says why each route declined."""
+    if route is None and isinstance(game, TableGame):  # the commonest case has no choice to make
+        _LOGGER.debug("route 'table' takes %r", game)
+        return TableSource(game)
     name, reasons = choose_route(game, needs, route)
     if isinstance(route, RowSource) and route.route == name:
         return route
