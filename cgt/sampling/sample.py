@@ -17,6 +17,7 @@ from ..model.memory import ask_again, keys_of
 from ..model.observed import observations
 from ..model.table import TableGame
 from .design import BATCH_ENTRIES
+from .threads import one_thread
 
 _BATCH = 256
 _BLIND_BATCH, _TIMED_SECONDS = 8, 0.02  # a quicker batch may have come from the game's memory
@@ -59,9 +60,12 @@ class Sample:
             self.budget, self.stopped_by = self.evaluations, "the observations"
 
     def __enter__(self) -> Self:
+        self._limit = one_thread()
+        self._limit.__enter__()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._limit.__exit__(None, None, None)
         self._bar.close()
 
     @property
@@ -117,7 +121,8 @@ class Sample:
         while done < len(coalitions) and not self._asking.passed:
             height = self._height if self._timed else max(self._height, len(coalitions) // 10)
             start, height = time.monotonic(), min(height, 1 + BATCH_ENTRIES // self.game.n)
-            parts.append(self.game.worths(coalitions[done : done + height]))
+            with one_thread(False):
+                parts.append(self.game.worths(coalitions[done : done + height]))
             asked, seconds = len(parts[-1]), time.monotonic() - start
             done += asked
             self._bar.update(asked)
@@ -141,7 +146,8 @@ class Sample:
             if spent or not self.may_be_noisy or len(self._differences) >= wanted:
                 break
             if row not in self._differences:
-                again = ask_again(self.game, self.coalitions[[row]])[0]
+                with one_thread(False):
+                    again = ask_again(self.game, self.coalitions[[row]])[0]
                 self._differences[row] = again - self.worths[row]
                 self._bar.update()
 

@@ -34,7 +34,6 @@ from ..model.text import show_number
 from ..transforms.extremes import imputation_bounds, worth_noise
 from .constraints import Constraints, Inequalities, read_constraints
 from .sources.choice import Needs, RouteLike, choose_source
-from .sources.listed import listing_of as listing_of
 from .sources.source import Ranking, RowSource, Terms, Weights, first_of_each
 
 Over = Literal["preimputations", "imputations", "nonnegative"]

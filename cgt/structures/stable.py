@@ -76,7 +76,7 @@ def structure_least_core(
     time_limit
         Seconds after which to return the most stable structure so far, with a bound.
     solver
-        A ``pulp.LpSolver``, in place of the compiled dual simplex.
+        A ``pulp.LpSolver``, in place of our dual simplex.
 
     Raises
     ------

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 Solver: TypeAlias = "pulp.LpSolver | None"  # None stands for the compiled simplex, then HiGHS
 
-COMPILED = "dual simplex"
+DUAL_SIMPLEX = "dual simplex"
 UNBOUNDED = "the excess program is unbounded: its rows do not limit epsilon"
 
 _NOTHING = np.empty(0)
@@ -238,7 +238,7 @@ class Stages:
             self._is_warm = False
             return self._solve_compiled(floor, weight) if was_warm else None
         self._point = point
-        return Solution(point[:-1], float(point[-1]), Rows.of(binding), duals, COMPILED)
+        return Solution(point[:-1], float(point[-1]), Rows.of(binding), duals, DUAL_SIMPLEX)
 
     def _solve_outside(self, floor: float, weight: float) -> tuple[Solution, float]:
         """Solve over the pool. Return also the violation that the solver accepted."""

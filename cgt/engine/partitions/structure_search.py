@@ -18,7 +18,7 @@ from ..excess.program import CoalitionTable, ExcessProgram, Rows
 from ..excess.scan import new_memory
 from ..excess.simplex import OPTIMAL, new_basis
 from ..excess.solvers import solve
-from ..excess.stages import COMPILED, Solver
+from ..excess.stages import DUAL_SIMPLEX, Solver
 from .cover import players_of_table
 from .structure_sieve import sieved_passes
 from .structure_tree import OVER, PAUSED, RANDOM_MODULUS, Tree, advance, new_tree, record, start
@@ -97,7 +97,7 @@ def least_core_structures(
         Equal epsilons go to the larger welfare. Remaining ties are broken at random with a seed,
         and in a fixed way without one.
     solver
-        A PuLP solver, in place of the compiled dual simplex.
+        A PuLP solver, in place of our dual simplex.
 
     Raises
     ------
@@ -130,7 +130,7 @@ def least_core_structures(
 
     tree, answers = new_tree(n), np.empty((games, 2 * n + 2))
     problem = tree, worths, floors, ceilings, tol, seeds, _UNIT_WEIGHT
-    method, bound, tree.state["epsilon"] = COMPILED, None, np.inf
+    method, bound, tree.state["epsilon"] = DUAL_SIMPLEX, None, np.inf
     try:
         with kernels_until(deadline or Deadline(None)):
             for name in _search(problem, answers, solver):
