@@ -84,14 +84,14 @@ class Relaxation:
             return float(relaxed.epsilon) if relaxed else -np.inf
 
     def _program(self, rows: Bools, worths: Floats, deadline: Deadline) -> ExcessProgram:
-        """State the program. A large one generates its rows, and so hears the deadline."""
+        """State the program. Under a deadline a large one adds rows in rounds, each a bound."""
         n = len(self.start)
 
         def worst(x: Floats, *_: object) -> Rows:
             chosen = np.argsort(rows @ x - worths)[: 4 * n]
             return Rows(rows[chosen], worths[chosen])
 
-        large = n > _SIMPLEX_PLAYERS
+        large = n > _SIMPLEX_PLAYERS and deadline.seconds_left < np.inf
         given = np.isin(rows.sum(axis=1), (1, n - 1)) | (not large)
         return ExcessProgram(
             np.ones((1, n)),
