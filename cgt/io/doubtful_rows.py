@@ -11,15 +11,14 @@ from .headings import RULE
 from .layout import Layout
 from .table import YEAR, Table
 
-_LONG_LIST = 6  # in a shorter one of small weights, a first voter with half is no surprise
-_SMALL = 5  # a mean weight, in units of the last digit
 _SLACK = 0.03  # of a total
+_LARGE = 8  # units of weight, for each row of the list
 
 
 def require_voters(
     table: Table, voters: dict[str, int], exact: list[Fraction], layout: Layout
 ) -> None:
-    """Refuse a row that may be a total, the rule or a note."""
+    """Refuse a row that may be a total, a subtotal, the rule or a note."""
     weights = np.array(exact, dtype=np.float64)
     names, total, last = list(voters), weights.sum(), len(voters) - 1
     stems = {re.sub(r"\d+$|\b[A-Za-z]$", "", name) for name in names}
@@ -27,18 +26,14 @@ def require_voters(
     if len(stems) <= 1 and max(letters) - min(letters) <= max(last, 0):
         return  # named in series, as A, B, C or P1, P2, P3 are
     subtotals = _subtotals(exact)
-    run: list[float] = []  # the weights since the last possible subtotal
     for k, (name, weight) in enumerate(zip(names, weights.tolist(), strict=True)):
         words, others = set(re.findall(r"\w+", name.casefold())), total - weight
-        run = [] if len(run) > 1 and weight == sum(run) else [*run, weight]
         digit = 10.0 ** -len(f"{weight:.9f}".rstrip("0").partition(".")[2])  # its last, as a unit
-        is_large = weight >= _SMALL * last * digit and (last > 2 or (last == 2 and total != 100))
+        is_textbook = weight < 10 * digit or (last, total) == (2, 100)  # 4, 2, 1, 1 or 50, 30, 20
         is_sum = weight and (
-            (k == last > 1 and abs(weight - others) <= _SLACK * weight)
-            or (k == 0 and len(names) >= _LONG_LIST and abs(weight - others) <= weight / 1000)
-            or (k == 0 and is_large and math.isclose(weight, others))
-            or k in subtotals
-            or (k >= max(last - 1, 3) and not run)
+            k in subtotals
+            or (k == last > 1 and abs(weight - others) <= _SLACK * weight)
+            or (k == 0 < last - 1 and abs(weight - others) <= weight / 1000 and not is_textbook)
             or (words & {"all", "overall"} and weight >= others * (1 - _SLACK))
         )
         is_rule = (
@@ -53,28 +48,26 @@ def require_voters(
         if is_sum or is_note or is_rule:
             why = "may be the rule and not a voter (give the rule with quota=), or a note"
             why = "may be a note, or headings (give those with header=)" if is_note else why
-            why = "has the sum of other weights" if is_sum else why
+            why = "has the sum of other weights, as a total or subtotal does" if is_sum else why
             table.require_kept(voters[name], layout, f"({name}) {why}")
 
 
 def _subtotals(weights: list[Fraction]) -> set[int]:
-    """Find the rows that are the sum of the rows just above or below, where chance is no reason.
+    """Find the rows of an unsorted list that are the sum of several rows just above or below.
 
-    Running totals that rise in steps of s units hit a given number once in s tries, and a list
-    of n rows has up to 2n tries. Nor can a sorted list hold a subtotal beside its parts.
+    Somewhere in a long list of small weights that happens by chance. So the group must open or
+    close the list, as one does in any table that is laid out in groups, or have a large sum.
     """
-    rises = {a < b for a, b in pairwise(weights) if a != b}
-    if len(rises) < 2:
+    if len({a < b for a, b in pairwise(weights) if a != b}) < 2:
         return set()
-    denominator = math.lcm(*(weight.denominator for weight in weights))
-    whole = [int(weight * denominator) for weight in weights]
-    least_step = 2 * len(whole) * math.gcd(*whole)
-    sums = [0, *accumulate(whole)]
-    row_at = {total: k for k, total in enumerate(sums)}
-    found = set()
-    for k, weight in enumerate(whole):
-        above = whole[row_at.get(sums[k] - weight, k) : k]
-        below = whole[k + 1 : row_at.get(sums[k + 1] + weight, k)]
-        if any(1 < np.count_nonzero(run) <= weight / least_step for run in (above, below)):
-            found.add(k)
+    unit = Fraction(math.gcd(*(w.numerator for w in weights)), max(w.denominator for w in weights))
+    sums = [Fraction(0), *accumulate(weights)]
+    row_at, found = {total: k for k, total in enumerate(sums)}, set()
+    for k, weight in enumerate(weights):
+        above, below = row_at.get(sums[k] - weight, k), row_at.get(sums[k + 1] + weight, k + 1)
+        is_large = weight >= _LARGE * len(weights) * unit
+        for start, stop in ((above, k + 1), (k, below)):  # the group, with the row itself
+            at_an_end = sums[start] == 0 or sums[stop] == sums[-1]
+            if (at_an_end or is_large) and sum(map(bool, weights[start:stop])) > 2:
+                found.add(k)
     return found

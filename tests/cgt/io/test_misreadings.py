@@ -204,7 +204,7 @@ def test_advice_adds_to_the_rows_skipped_so_far(file):
         ("holder,stake/A,30%/B,10%/C,5%/Total,45%", "sum to 45"),
         ("holder,stake/A,50%/B,30%/C,19%", "sum to 99"),
         ("holder,stake/A,55%/B,0.3/C,15%", "sum to 70.3"),
-        ("party,seats/Reds,4/Pinks,3/Left,7/Blues,5/Greys,1/Right,6", "row 7 .Right"),
+        ("party,seats/Reds,4/Pinks,3/Left,7/Blues,5/Greys,1/Right,6", "row 4 .Left"),
         ("party,seats/Reds,4/#N/A,3/Blues,2", "row 3"),
         ("party,seats/Reds,4/#REF!,3/Blues,2", "row 3"),
         ('party,seats,note/Reds,4,"new/Blues,3,/Greens,2,', "row 2 opens a quote"),

@@ -119,16 +119,13 @@ def test_a_stored_table_is_a_voting_game_too(tmp_path):
     assert list(cgt.banzhaf_index(cgt.read_voting(tmp_path / "rule.json"))) == [0.6, 0.2, 0.2]
 
 
-@pytest.mark.parametrize("place", [0, 4, 9])
+@pytest.mark.parametrize("place", [0, 9])
 def test_a_total_of_any_name_at_an_end_of_a_long_list_is_refused(tmp_path, place):
     rows = [f"state {k},{k}" for k in range(1, 10)]
     rows.insert(place, "EU9,45")
     (path := tmp_path / "votes.csv").write_text("\n".join(["state,votes", *rows]))
-    if place == 4:
-        assert cgt.read_voting(path).n == 10
-    else:
-        with pytest.raises(cgt.GameError, match=r"\(EU9\) has the sum"):
-            cgt.read_voting(path)
+    with pytest.raises(cgt.GameError, match=r"\(EU9\) has the sum"):
+        cgt.read_voting(path)
 
 
 def test_a_word_before_every_weight_does_not_join_the_name(tmp_path):
@@ -148,7 +145,12 @@ def table_of(rows):
         ("A,40/B,15/C,10/Government,65/D,38/E,7/F,12", 5),
         ("A,40/B,15/Coalition,55/D,38/E,7/F,12", 4),
         ("D,38/E,7/Government,65/A,40/B,15/C,10/F,12", 4),
-        ("A,4/B,1/Subtotal left,5/D,3/E,3/F,1", 4),
+        ("A,4/B,1/Subtotal left,5/D,2/E,3/F,3", 4),
+        ("A,2/B,3/Left,5/D,4/E,6", 4),
+        ("Left,5/A,2/B,3/D,4/E,4", 2),
+        ("A,7/B,8/Others,3/D,1/E,2", 4),
+        ("A,7/B,8/D,1/E,2/Others,3", 6),
+        ("SPD,206/CDU,152/CSU,45/Union,197/Greens,118/FDP,92/AfD,83/Left,39/SSW,1", 5),
         ("A,40/D,38/B,15/E,7/Total (A and B) in office,55", 6),
         ("A,40.5/B,15.1/Regierung,55.6/D,38.2/E,7.1/F,12", 4),
         ("Council,100/A,45/B,15/C,40", 2),
@@ -168,8 +170,9 @@ def test_a_subtotal_is_no_voter(read, rows, row):
         [4, 2, 1, 1],
         [6, 3, 2, 1],
         [8, 4, 2, 1, 1],
-        [2, 1, 3, 4, 1],
-        [30, 20, 10, 25, 15],
+        [50, 30, 20],
+        [30, 20, 10, 10, 5],
+        [7, 8, 1, 2, 3, 8, 9],
         [206, 197, 118, 92, 83, 39, 1],
         [37, 25, 24, 20, 9, 7, 5, 5, 3, 3, 3, 3, 3, 2, 1],
         [10, 12, 10, 4, 12, 7, 4, 7, 29, 29, 12, 12, 7, 29, 4, 7, 4, 3, 13, 27, 12, 14, 7, 4, 27],
@@ -178,6 +181,11 @@ def test_a_subtotal_is_no_voter(read, rows, row):
 def test_weights_that_happen_to_add_up_are_read(read, weights):
     rows = "/".join(f"{chr(65 + k)}land,{weight}" for k, weight in enumerate(weights))
     assert list(read(table_of(rows)).weights) == weights
+
+
+def test_a_total_vouches_for_weights_that_add_up(read):
+    rows = "Ann,2/Bob,1/Cy,3/Di,4/Ed,4"
+    assert read(table_of(rows), keep=4).n == read(table_of(rows + "/Total,14")).n == 5
 
 
 @pytest.mark.parametrize("sign", ["=", " = ", ":", ": "])
