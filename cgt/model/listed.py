@@ -13,9 +13,10 @@ import numpy as np
 from ..base.arrays import Array, Bools, Floats, read_only
 from ..base.bitmasks import BATCH_HEIGHT
 from ..base.deadline import Deadline
-from ..base.errors import GameError, UndefinedError
+from ..base.errors import GameError, TimeLimitError, UndefinedError
 from ..base.numbers import as_fractions, split_exact
 from ..engine.partitions.blocks import CoalitionList, Partition
+from .bounds import evaluation_deadline
 from .capabilities import Capabilities, Recipe
 from .coalitions import Coalition, CoalitionLike, Player, show_coalition
 from .game import Game, Kind
@@ -140,7 +141,14 @@ class ListedGame(Game):
     def _grand_worth(self, exact: bool = False) -> Any:
         """Return what the players share: v(N) if N can form, and else the best structure's."""
         shared = np.flatnonzero(self._list.sizes == self.n).tolist()
-        shared = shared or self._find(self._best_structure(Deadline(None)).blocks)
+        if not shared:
+            if not (best := self._best_structure(evaluation_deadline())).is_optimal:
+                raise TimeLimitError(
+                    "the players share the worth of an optimal structure, and none was proved in "
+                    "time: raise time_limit, or list the coalition of all players with the worth "
+                    "to share"
+                )
+            shared = self._find(best.blocks)
         return (sum if exact else math.fsum)(self._worths(exact)[shared])
 
     def _singleton_worths(self, exact: bool = False) -> Array:
