@@ -95,7 +95,7 @@ class Checkpoint:
             return log.exists() or any(self.folder.glob("job-*"))
 
         check = None if self._trust_saved else change
-        with resuming(self.folder, WORTHS, settings, self._work, is_started, check, earlier):
+        with resuming(self.folder, WORTHS, settings, self.fingerprint, is_started, check, earlier):
             self._is_open = True
             try:
                 yield

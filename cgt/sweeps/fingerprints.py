@@ -40,7 +40,7 @@ def fingerprint(value: object) -> str:
     connection or an iterator, is hashed by its type alone. Files that a function reads are not.
 
     The hash is the same in every process, but may change with the version of Python or of a
-    library.
+    library. A dict's order counts, so sort a set of names before you fill a dict or graph from it.
 
     Examples
     --------
@@ -50,6 +50,18 @@ def fingerprint(value: object) -> str:
     True
     """
     return Reach().digest(value)
+
+
+def files_named_in(value: object) -> dict[str, str]:
+    """Hash the contents of each file that a path or a text within `value` names."""
+    reach, digests = Reach(), {}
+    parts = [x for p in reach.pieces(value) for x in (p if type(p) in (list, tuple) else [p])]
+    parts += [part for _, part in reach.seen.values()]
+    names = {str(part) for part in parts if isinstance(part, str | Path)}
+    for name in sorted(filter(os.path.isfile, names)):
+        with suppress(OSError), open(name, "rb") as file:
+            digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return digests
 
 
 @dataclasses.dataclass
@@ -110,8 +122,7 @@ def _parts(value: Any) -> Any:
     if type(value) in (list, tuple, type({}.keys()), type({}.values()), type({}.items())):
         return value
     if type(value) in (dict, MappingProxyType, np.lib.npyio.NpzFile):
-        keys = sorted(value, key=_rank)  # a dict that was filled from a set has no fixed order
-        return keys, [value[key] for key in keys]
+        return list(value), list(value.values())
     if isinstance(value, set | frozenset):
         return [sorted(value, key=_rank)]
     if isinstance(value, CodeType):
@@ -132,7 +143,7 @@ def _parts(value: Any) -> Any:
 
 
 def _rank(key: Any) -> bytes:
-    """Order the keys of a dict, or the members of a set, in the same way in every process."""
+    """Order the members of a set in the same way in every process."""
     if _is_plain(key):
         return _bytes(key)
     if isinstance(key, tuple | frozenset):

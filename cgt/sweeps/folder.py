@@ -18,7 +18,6 @@ import numpy as np
 from ..base.errors import GameError
 from ..base.files import PARTIAL_PREFIX, as_path, replace_atomically
 from ..base.formats import Format
-from .fingerprints import fingerprint
 
 Arrays = dict[str, np.ndarray]
 Manifest = dict[str, Any]
@@ -103,19 +102,19 @@ def resuming(
     folder: Path,
     form: Format,
     expected: Manifest,
-    work: object,
+    fingerprint: Callable[[], str],
     has_results: Callable[[], bool],
     changed_result: Callable[[bool], str | None] | None,
     earlier: tuple[str, ...] = (),
 ) -> Iterator[None]:
-    """Own a folder, if the evidence says that its results are those of `work`.
+    """Own a folder, if the evidence says that its results are those of the work at hand.
 
     `changed_result` is the spot check, which is told whether the fingerprint was recognised.
-    Without it the results are trusted. `earlier` holds other fingerprints that stand for `work`.
+    Without it the results are trusted. `earlier` holds other fingerprints that stand for the work.
     """
     with _owning(folder):
         manifest = form.header() | expected
-        known, before = _claim(folder, manifest, expected), [*earlier, fingerprint(work)]
+        known, before = _claim(folder, manifest, expected), [*earlier, fingerprint()]
         is_known = not set(before).isdisjoint(known)
         try:
             if has_results() and changed_result is not None:
@@ -131,7 +130,7 @@ def resuming(
             # Work may change its own state, for example by counting calls or fitting a model. A
             # new process then sees a fingerprint from before the first run, and this process the
             # one from after the last.
-            if is_known and (after := fingerprint(work)) not in known:
+            if is_known and (after := fingerprint()) not in known:
                 _remember(folder, manifest, list(dict.fromkeys([*known[:2], *before, after])))
 
 

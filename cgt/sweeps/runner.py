@@ -16,6 +16,7 @@ from ..base.errors import GameError
 from ..base.files import as_path
 from ..base.numbers import is_masked
 from ..base.progress import progress_bar
+from .fingerprints import files_named_in, fingerprint
 from .folder import SWEEP, Arrays, identity, resuming, save_job, saved_jobs
 from .spot_checks import difference, first_change, spread
 from .workers import Workers
@@ -57,8 +58,9 @@ def run_sweep(
     out
         A folder in which each job is saved as it finishes, and from which the same call resumes.
         The calling process does the writing, so workers need no shared disk. The call is refused
-        if the settings, the seed or the `fingerprint` of the job and its tasks have changed, or
-        if one of a few saved jobs now gives another result. Durations in seconds may differ.
+        if the settings, the seed, the `fingerprint` of the job and its tasks, or a file that a task
+        names have changed, or if one of a few saved jobs now gives another result. Durations in
+        seconds may differ.
     trust_saved
         Accept the results in `out` without checking them, for example after you fixed a crash, or
         when the job is noisy. The fingerprint is then not compared, and no saved job is run again.
@@ -96,6 +98,9 @@ def run_sweep(
             uses=(job, listed),
         )
 
+    def hash_work() -> str:
+        return fingerprint((job, listed, files_named_in(listed)))
+
     def has_results() -> bool:
         results.update(saved_jobs(folder))
         return bool(results)
@@ -118,7 +123,7 @@ def run_sweep(
         if out is not None:
             folder, sweep = as_path(out), identity(listed, entropy, settings or {})
             check = None if trust_saved else changed_result
-            stack.enter_context(resuming(folder, SWEEP, sweep, (job, listed), has_results, check))
+            stack.enter_context(resuming(folder, SWEEP, sweep, hash_work, has_results, check))
         bar = progress_bar(total=len(listed), initial=len(results), unit="job", progress=progress)
         stack.enter_context(bar)
         run([index for index in range(len(listed)) if index not in results], keep)

@@ -223,7 +223,7 @@ for town in towns:
 towns.copy().pop()("Ann")
 makers = runpy.run_path(sys.argv[1])["MAKERS"]
 made = [make(2) for name, make in makers.items() if name != "torch"]
-print(*map(fingerprint, [towns, nx.complete_graph(set("ABCDEF")), *made]))
+print(*map(fingerprint, [towns, nx.complete_graph("ABCDEF"), *made]))
 """
 
 
@@ -235,3 +235,7 @@ def test_another_process_takes_the_same_fingerprints():
 
     first = taken("1")
     assert len(set(first)) == len(MAKERS) + 1 and first == taken("2")
+
+
+def test_the_order_of_a_dict_counts():
+    assert fingerprint({"a": 1, "b": 2}) != fingerprint({"b": 2, "a": 1})

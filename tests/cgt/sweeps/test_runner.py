@@ -329,3 +329,22 @@ def test_a_version_1_folder_with_task_contents_opens_whole(tmp_path):
     task += [pd.Series({"A": 2}), cgt.nucleolus, table]
     folder = shutil.copytree(DATA / "sweep-v1-contents", tmp_path / "sweep")
     assert run_sweep(lambda task, rng: {"x": 1}, [task], out=folder) == [{"x": 1}]
+
+
+@pytest.mark.parametrize("as_task", [str, lambda path: path, lambda path: {"file": path, "k": 1}])
+def test_a_change_to_the_file_of_any_one_task_is_noticed(tmp_path, as_task):
+    def job(task, rng):
+        with open(task["file"] if isinstance(task, dict) else task) as file:
+            return {"x": float(file.read())}
+
+    paths = [tmp_path / f"{k}.txt" for k in range(9)]
+    for path in paths:
+        path.write_text("1")
+    tasks = list(map(as_task, paths))
+    run_sweep(job, tasks, out=tmp_path / "out")
+    for path in paths:
+        path.write_text("2")
+        with pytest.raises(cgt.GameError, match="changed"):
+            run_sweep(job, tasks, out=tmp_path / "out")
+        path.write_text("1")
+    assert len(run_sweep(job, tasks, out=tmp_path / "out")) == 9
