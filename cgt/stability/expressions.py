@@ -52,7 +52,7 @@ class Payoffs(Mapping[Player, Any]):
                 f"not {type(function).__name__}"
             )
         try:
-            with guarded_pulp():
+            with guarded_pulp(self._positions):
                 answer = function(self)
                 return list(answer) if isinstance(answer, Iterator) else answer
         except (TypeError, pulp.PulpError) as error:

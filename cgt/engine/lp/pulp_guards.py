@@ -1,9 +1,10 @@
 """Patches of PuLP's classes while a user's function runs, for slips that leave no other trace."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import ExitStack, contextmanager
 from decimal import Decimal
+from itertools import product
 from numbers import Real
 from threading import RLock, get_ident
 from typing import Any
@@ -14,31 +15,60 @@ import pulp
 from ...base.errors import GameError
 
 _PATCHING = RLock()
+_NO_TESTS = (
+    "a PuLP variable, expression or constraint is neither true nor false, and has no value yet. "
+    "So `1 <= x <= 3`, `if`, `and`, `or`, `!=` and `value` do not work on it: list each comparison "
+    "on its own, and multiply by a 0/1 variable in place of testing it"
+)
+_READINGS = [
+    *product([pulp.LpVariable], ["__bool__", "__ne__", "roundedValue"]),
+    *product([pulp.LpVariable, pulp.LpAffineExpression], ["value", "valueOrDefault"]),
+]
+_STORED_VALUE = property(  # in PuLP 3 it is a plain attribute
+    lambda variable: vars(variable)["varValue"],
+    lambda variable, value: vars(variable).update(varValue=value),
+)
 
 
 @contextmanager
-def guarded_pulp() -> Iterator[None]:
-    """Refuse to test a constraint for truth, by which ``1 <= x <= 3`` loses its first half."""
+def guarded_pulp(unknowns: Container[str]) -> Iterator[None]:
+    """Refuse a Python test of a constraint, or of anything that holds one of the `unknowns`.
+
+    Python would take one branch for all the values of these variables, which are given by name.
+    A test of a constraint is also how ``1 <= x <= 3`` loses its first half.
+    """
     with _PATCHING, ExitStack() as undo:
         expression = 1 * pulp.LpProblem("types").add_variable("x")
         constraint, thread = type(expression <= 0), get_ident()
-        truth = constraint.__bool__
 
-        def test(tested: Any) -> bool:
-            if hasattr(tested, "is_identity"):
-                return tested.is_identity
+        def is_unknown(part: Any) -> bool:
+            if isinstance(part, pulp.LpVariable):
+                return part.name in unknowns
+            return isinstance(part, pulp.LpAffineExpression) and any(map(is_unknown, part))
+
+        def guarded(read: Callable[..., Any]) -> Callable[..., Any]:
+            def answer(*parts: Any, **options: Any) -> Any:
+                if get_ident() == thread and any(map(is_unknown, parts)):
+                    raise GameError(_NO_TESTS)
+                return read(*parts, **options)
+
+            return answer
+
+        def truth(tested: Any) -> bool:
             asker = sys._getframe(1).f_globals.get("__name__", "").partition(".")[0]
-            if get_ident() != thread or asker == "pulp" or tested.sense is None:
-                return truth(tested)
-            raise GameError(
-                "a PuLP constraint is neither true nor false, so `1 <= x <= 3`, `if`, `and`, `or` "
-                "and `!=` do not work on it: list each comparison on its own, and multiply by a "
-                "0/1 variable in place of testing it"
-            )
+            is_relation = getattr(tested, "sense", None) is not None
+            identity = getattr(tested, "is_identity", None)
+            is_open = (is_relation and identity is None) or is_unknown(tested)
+            if get_ident() == thread and asker != "pulp" and is_open:
+                raise GameError(_NO_TESTS)
+            return bool(tested.constant or len(tested)) if identity is None else identity
 
+        stored = vars(pulp.LpVariable).get("varValue", _STORED_VALUE)
         patches: list[tuple[Any, str, Any]] = [
-            (constraint, "__bool__", test),
+            *((owner, "__bool__", truth) for owner in {constraint, type(expression)}),
             (type(expression), "__ne__", object.__ne__),  # which tests the constraint ==
+            (pulp.LpVariable, "varValue", stored.getter(guarded(stored.fget))),
+            *((owner, name, guarded(getattr(owner, name))) for owner, name in _READINGS),
         ]
         if hasattr(expression, "_expr"):  # PuLP 4
             patches += [

@@ -82,8 +82,7 @@ def from_pulp(
     build
         ``build(problem, member)`` adds variables, constraints and an objective to a PuLP problem.
         ``member[p]`` is the variable that is 1 when player p is in the coalition. It may appear in
-        any constraint and in the objective. The function then runs a few times more, with plain 0s
-        and 1s for the members, to check that it gives the same model.
+        any constraint and in the objective. A Python test of it, or of its value, is refused.
     kind
         ``"cost"`` minimises the objective, and ``"profit"`` maximises it.
     empty

@@ -13,17 +13,16 @@ from cgt.games import from_pulp
 NEED = {"A": 2, "B": 3, "C": 4}
 
 
-def buying(row, n=3):
+def buying(row):
     def build(problem, member):
         x = problem.add_variable("x", 0)
         problem += x >= pulp.lpSum(member.values())
         problem += row(x, member)
         problem += 30 * x
 
-    return from_pulp(build, [*NEED, *range(n - 3)], kind="cost")
+    return from_pulp(build, NEED, kind="cost")
 
 
-@pytest.mark.parametrize("n", [3, 40])
 @pytest.mark.parametrize(
     "row",
     [
@@ -37,11 +36,16 @@ def buying(row, n=3):
         lambda x, member: (2 if pulp.lpSum(member.values()) != 0 else 1) * x >= 0,
         lambda x, member: x >= (5 if member["A"] == member["B"] else 0) * member["C"],
         lambda x, member: member["A"] + member["B"] <= (2 if 1 - member["C"] else 1),
+        lambda x, member: x >= (10 if pulp.value(pulp.lpSum(member.values())) == 5 else 5),
+        lambda x, member: x >= (5 if member["A"].varValue else 0),
+        lambda x, member: x >= (x + member["A"]).valueOrDefault(),
+        lambda x, member: x >= (5 if x != member["A"] else 0),
+        lambda x, member: x >= np.where(np.array([member["A"], member["B"]]), 2, 0).sum(),
     ],
 )
-def test_a_python_test_of_a_variable_is_refused(row, n):
+def test_a_python_test_of_a_variable_is_refused(row):
     with pytest.raises(cgt.GameError, match="neither true nor false"):
-        buying(row, n)
+        buying(row)
     assert pulp.LpProblem("outside").add_variable("y") <= 1  # PuLP is as it was
 
 
@@ -66,6 +70,18 @@ def test_a_python_test_of_a_variable_is_refused(row, n):
 def test_ordinary_code_is_taken_as_meant(row, costs):
     game = buying(row)
     assert [game("A"), game(["A", "B"])] == costs
+
+
+def test_build_runs_once():
+    calls = []
+    buying(lambda x, member: calls.append(x) or x >= 0)
+    assert len(calls) == 1
+
+
+def test_a_python_test_of_a_payoff_is_refused():
+    game = cgt.Game.from_function(len, "AB")
+    with pytest.raises(cgt.GameError, match="neither true nor false"):
+        cgt.nucleolus(game, constraints=lambda x: [x["A"] <= (2 if x["B"] else 1)])
 
 
 def test_a_constraint_that_is_simply_false_is_refused():
