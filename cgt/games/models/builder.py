@@ -2,9 +2,11 @@
 
 import multiprocessing
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from threading import RLock
 from typing import Any
 
@@ -13,15 +15,18 @@ import numpy as np
 from ...base.arrays import Bools
 from ...base.checks import require_choice
 from ...base.errors import GameError
+from ...engine.partitions.blocks import CoalitionList
 from ...model.coalitions import labels_of, show_coalition
 from ...model.game import Kind
 from ...model.players import Players
+from ...sweeps.fingerprints import Reach
 from .exports import read_model
 from .stated import StatedModel
 
 Build = Callable[[tuple[Any, ...]], object]
 
 _BUILDING = RLock()  # a user's function may write the same file each time
+_MOST_LISTS, _LONGEST_LIST = 20_000, 1000  # in the code and the data of `build`, the nearest first
 _FOR_A_PROFIT = (
     "To maximise, write an LP file or an OBJSENSE section, as PuLP's with_objsense=True and "
     "JuMP's print_objsense=true do"
@@ -102,6 +107,20 @@ class Builder:
             )
         return model
 
+    def named_coalitions(self, most: int) -> Bools:
+        """Return coalitions that the code or the data of `build` list, and their complements.
+
+        A rule for particular coalitions, which no random sample would meet, mostly names them.
+        """
+        positions, shares = self.players.positions, dict[frozenset[int], float]()
+        for listed in islice(_lists_in(Reach().pieces(self._build)), _MOST_LISTS):
+            named = frozenset(positions[part] for part in listed if part in positions)
+            if 1 < len(named) < len(positions):
+                shares[named] = max(shares.get(named, 0), len(named) / len(listed))
+        likeliest = sorted(shares, key=lambda named: (-shares[named], -len(named)))[:most]
+        rows = CoalitionList.of(map(list, likeliest), len(positions)).rows()
+        return np.vstack([rows, ~rows[: most // 4]])
+
     def require_unchanged(self) -> None:
         """Build the model of all the players again, and refuse if it has changed."""
         if not self.whole.equals(self(np.ones(len(self.players), dtype=np.bool_))):
@@ -110,3 +129,14 @@ class Builder:
                 "worth. Make a new model in each call, from data that does not change, with no "
                 "random numbers or names"
             )
+
+
+def _lists_in(pieces: Iterable[Any]) -> Iterator[Sequence[Any]]:
+    """Yield what each piece, and each text in it, lists: "A+B" and "AB" list A and B."""
+    for piece in pieces:
+        if isinstance(piece, str):
+            words = re.findall(r"\w+", piece[:_LONGEST_LIST])
+            yield words if len(words) > 1 else piece[:_LONGEST_LIST]
+        else:
+            yield (listed := piece[:_LONGEST_LIST] if isinstance(piece, list | tuple) else ())
+            yield from _lists_in(part for part in listed if isinstance(part, str))

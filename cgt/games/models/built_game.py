@@ -27,6 +27,8 @@ from .model_game import MAX_LISTED_PLAYERS, ModelGame
 from .solving import CoalitionSolver
 from .stated import StatedModel, program_of
 
+_MOST_NAMED = 32
+
 
 class BuiltGame(ModelGame):
     """The game that `from_model` builds."""
@@ -83,7 +85,8 @@ class BuiltGame(ModelGame):
 
     def _check_sample(self, pattern: Pattern) -> None:
         self._check(pattern, np.ones(self.n, dtype=np.bool_), self._builder.whole)
-        for coalition in np.vstack([sample(self.n), pattern.extremes()]):
+        named = self._builder.named_coalitions(_MOST_NAMED)
+        for coalition in np.vstack([sample(self.n), pattern.extremes(), named]):
             if coalition.any() and coalition.tobytes() not in self._passed:
                 self._check(pattern, coalition, self._builder(coalition))
         if all(missing is not None for missing in self._passed.values()):

@@ -18,6 +18,8 @@ from cgt.games.models.inference import sample
 from tests.soak import built_models
 from tests.soak.built_models import IRREGULAR, REGULAR, compare, market, solved
 
+LETTERS, REBATES = "ABCDEFGHIJKL", {"A+F+G": 1, frozenset("DEGL"): 2}
+
 
 def tool(name):
     module = pytest.importorskip(name)
@@ -251,16 +253,31 @@ def test_a_small_member_beside_a_huge_one_has_its_own_digits():
     assert game([1, 2]) == pytest.approx(needs[1] + needs[2], rel=1e-12)
 
 
+@pytest.mark.parametrize(
+    "is_favoured",
+    [
+        lambda members: set(members) == {"A", "C", "D", "H"},
+        lambda members: set(members) == {"B", "K"},
+        lambda members: set(members) == set("BCEJK"),
+        lambda members: set(members) == set(LETTERS) - {"B", "C", "F"},
+        lambda members: "+".join(members) in REBATES,
+        lambda members: frozenset(members) in REBATES,
+    ],
+)
+def test_a_rule_for_a_coalition_that_build_names_is_found(is_favoured):
+    game = from_model(purchase(len, fee=lambda members: -0.5 * is_favoured(members)), LETTERS)
+    assert "the constant in the objective" in game.capabilities.declined["bounds"]
+
+
 def test_a_rule_for_one_coalition_is_found_when_it_binds():
     """The sample misses the rebate, but the inferred model makes that coalition object."""
-    clique = (0, 1, 2, 3, 4)
 
     def build(members):
         problem = pulp.LpProblem("balance", pulp.LpMinimize)
         imbalance, net = problem.add_variable("imbalance"), sum(nets[p] for p in members)
         problem += imbalance >= net
         problem += imbalance >= -net
-        problem += imbalance - 0.5 * (members == clique)
+        problem += imbalance - 0.5 * (members == tuple(range(5)))
         return problem
 
     nets = [1, 2, 4, 8, -15, 16.5, 33, -70, 140]
@@ -275,7 +292,7 @@ def test_a_rule_for_one_coalition_is_found_when_it_binds():
     with pytest.raises(cgt.GameError, match="earlier answers"):
         cgt.nucleolus(used)
     assert list(cgt.nucleolus(used)) == pytest.approx(list(x))
-    assert stable.check(prices).witness == frozenset(clique)
+    assert stable.check(prices).witness == frozenset(range(5))
 
 
 def test_a_tariff_by_size_says_why_it_is_slow():
