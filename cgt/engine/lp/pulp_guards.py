@@ -56,11 +56,11 @@ def guarded_pulp(unknowns: Container[str]) -> Iterator[None]:
 
         def truth(tested: Any) -> bool:
             asker = sys._getframe(1).f_globals.get("__name__", "").partition(".")[0]
-            is_relation = getattr(tested, "sense", None) is not None
             identity = getattr(tested, "is_identity", None)
-            is_open = (is_relation and identity is None) or is_unknown(tested)
-            if get_ident() == thread and asker != "pulp" and is_open:
-                raise GameError(_NO_TESTS)
+            if asker != "pulp" and get_ident() == thread:
+                is_relation = getattr(tested, "sense", None) is not None and identity is None
+                if is_relation or is_unknown(tested):
+                    raise GameError(_NO_TESTS)
             return bool(tested.constant or len(tested)) if identity is None else identity
 
         stored = vars(pulp.LpVariable).get("varValue", _STORED_VALUE)

@@ -24,6 +24,7 @@ _WARM = LINEAR | {"simplex_scale_strategy": 0}
 _PLAIN_PRICING = {"simplex_dual_edge_weight_strategy": 0}
 _TYPICAL = 4  # amounts and profits are brought near 2 to this power, well above the tolerance
 _LARGEST = 16  # and no amount far above 2 to this one, where rounding would reach the tolerance
+_REMEMBERED = 2**19  # relaxations, times the program's coefficients
 _NO_VIOLATION = 1e-11  # in a linear model; the rounding of a warm solve stays below it
 _OWN_DIGITS, _OTHERS_DIGITS = 1e-11, 1e-7  # to which an optimum must meet a solver's bound
 
@@ -52,6 +53,7 @@ class CoalitionSolver:
     ) -> None:
         self.program, self.units, self._solver, self._used = program, units, solver, used
         self.unit = _unit_of(program, used)
+        self._recent: dict[bytes, tuple[Outcome, float]] = {}  # with their largest violations
         self._members = np.arange(program.n)
         # A solver would overlook a tiny coefficient of a membership, and multiply its tolerance by
         # a large one. So those go into the right-hand sides, coalition by coalition.
@@ -84,7 +86,14 @@ class CoalitionSolver:
         return CoalitionSolver(self.program, self.units, self._solver, self._used)
 
     def relax(self, coalition: Bools) -> Outcome:
-        """Solve a coalition's linear relaxation."""
+        """Solve a coalition's linear relaxation, unless its cut or its worth has just done so."""
+        if (key := coalition.tobytes()) not in self._recent:
+            if len(self._recent) * len(self.program.values) > _REMEMBERED:
+                self._recent.clear()
+            self._recent[key] = self._relax(coalition), self._relaxed.largest_violation()
+        return self._recent[key][0]
+
+    def _relax(self, coalition: Bools) -> Outcome:
         program, extreme, moving = self.program, self._extreme, self._moving
         self._relaxed.set_bounds(self._members, coalition, coalition)
         if not len(moving):
@@ -101,7 +110,9 @@ class CoalitionSolver:
     def solve(self, coalition: Bools) -> Optimum:
         """Solve a coalition's model. The gain is minus infinity if that is infeasible."""
         relaxed = final = self.relax(coalition)
-        if relaxed.status != "infeasible" and not self._solves_the_model(relaxed):
+        if relaxed.status != "infeasible" and not self._solves_the_model(
+            *self._recent[coalition.tobytes()]
+        ):
             final = self._searched(coalition, relaxed)
         if final.has_point and not relaxed.has_point:  # only a "big M" bounds it: there is no cut
             relaxed = Outcome.at(final.x, final.objective, (), np.full(len(final.x), np.nan))
@@ -115,8 +126,8 @@ class CoalitionSolver:
         # No tolerance: a "big M" turns a trace of a binary variable into a real amount.
         return relaxed.has_point and not (relaxed.x[self.program.integer] % 1).any()
 
-    def _solves_the_model(self, relaxed: Outcome) -> bool:
-        if self._is_linear and self._relaxed.largest_violation() <= _NO_VIOLATION:
+    def _solves_the_model(self, relaxed: Outcome, violation: float) -> bool:
+        if self._is_linear and violation <= _NO_VIOLATION:
             return relaxed.has_point
         if not self._is_whole(relaxed):
             return False
