@@ -26,7 +26,8 @@ class Rows:
     Attributes
     ----------
     matrix
-        The three side by side, of shape ``(m, n + 2)``: coefficients, weight, worth.
+        The three side by side, of shape ``(m, n + 2)``: coefficients, weight, worth. It may
+        be a SciPy sparse array in a program of many variables, with no table and no generator.
 
     Examples
     --------
@@ -73,10 +74,14 @@ class Rows:
         return self.matrix[:, -1]
 
     def __len__(self) -> int:
-        return len(self.matrix)
+        return int(self.matrix.shape[0])
 
     def __add__(self, other: Rows) -> Rows:
-        return Rows.of(np.concatenate([self.matrix, other.matrix]))
+        if isinstance(other.matrix, np.ndarray):
+            return Rows.of(np.concatenate([self.matrix, other.matrix]))
+        from scipy import sparse
+
+        return Rows.of(sparse.vstack([sparse.csr_array(self.matrix), other.matrix]))
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy import sparse
 
 from ...base.arrays import Floats
 from ...base.deadline import Deadline
@@ -31,7 +32,7 @@ class _DualRows:
 
     def __init__(
         self,
-        coefficients: Floats,
+        coefficients: sparse.csr_array,
         k: int,
         solver: "pulp.LpSolver | None",
         deadline: Deadline | None,
@@ -63,9 +64,15 @@ class _DualRows:
 
 
 def solve_rows(
-    matrix: Floats, k: int, start: Floats, solver: "pulp.LpSolver | None", deadline: Deadline | None
+    counts: sparse.csr_array,
+    weights: Floats,
+    worths: Floats,
+    k: int,
+    start: Floats,
+    solver: "pulp.LpSolver | None",
+    deadline: Deadline | None,
 ) -> tuple[Floats, Floats, float, str]:
-    """Solve over the rows of `matrix`, of which the first `k` are equations, to the last digit.
+    """Solve over some rows, as in `Rows`, to the last digit. The first `k` are equations.
 
     Solvers have absolute tolerances near 1e-7, so this uses iterative refinement. Each solve finds
     a correction to the last point, rescaled by the size of that point's error, until only rounding
@@ -80,9 +87,8 @@ def solve_rows(
     :cite:t:`Gleixner2016`.
     """
     unit = np.ones(len(start))
-    unit[-1] = matrix[:, -2].max()
-    coefficients = matrix[:, :-1] if unit[-1] == 1 else matrix[:, :-1] / unit
-    worths = matrix[:, -1]
+    unit[-1] = weights.max()
+    coefficients = sparse.hstack([counts, sparse.csr_array(weights[:, None] / unit[-1])], "csr")
     rows, point = _DualRows(coefficients, k, solver, deadline), start * unit
     gaps = worths - coefficients @ point
     size, is_inequality = np.abs(point[:-1]).sum(), np.arange(len(gaps)) >= k
@@ -124,14 +130,14 @@ def solve_rows(
     raise SolverError(f"the answers of {rows.name} did not converge: try another solver=")
 
 
-def _check_duals(coefficients: Floats, duals: Floats, k: int, name: str) -> None:
+def _check_duals(coefficients: sparse.csr_array, duals: Floats, k: int, name: str) -> None:
     """Check that the binding rows balance, and polish their duals, which may have few digits."""
     used = np.flatnonzero((duals > 0) | (np.arange(len(duals)) < k))
     system, polished = coefficients[used].T, duals[used]
-    objective = np.eye(1, len(system), len(system) - 1)[0]
+    objective = np.eye(1, system.shape[0], system.shape[0] - 1)[0]
     residual = objective - system @ polished
     if np.abs(residual).max() > SOLVER_ACCURACY * np.abs(polished).sum():
-        polished += np.linalg.lstsq(system, residual)[0]
+        polished += np.linalg.lstsq(system.toarray(), residual)[0]
         residual = objective - system @ polished
     if np.abs(residual).max() > 1e-4 * max(polished[k:].max(initial=0), 1):
         raise SolverError(f"the duals of {name} do not prove its answer")

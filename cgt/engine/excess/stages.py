@@ -2,13 +2,13 @@
 
 import copy
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from ...base.arrays import Floats, read_only
 from ...base.errors import SolverError
-from ...base.tolerances import SOLVER_ACCURACY
+from ...base.tolerances import INDEPENDENCE, SOLVER_ACCURACY
 from .compiled import evict, magnitudes, seed_bounds, seed_pool, solve_compiled
 from .program import CoalitionTable, ExcessProgram, Progress, Rows, Solution
 from .scan import Table, new_memory, new_sums, scan
@@ -31,7 +31,7 @@ _DEPTH = 100.0  # of the artificial floor under epsilon, relative to the worths
 _MAX_LOWERINGS = 12
 _DWARFS = 1e3  # a number this many times larger than the answer makes it too imprecise
 _LONG_POOL = 2000
-_SPARSE_FROM = 150  # variables. A pivot of the compiled simplex costs their number squared
+SPARSE_FROM = 150  # variables. A pivot of the compiled simplex costs their number squared
 _MAX_PIVOTS = 1000  # times the number of variables squared
 _MAX_SHIFTS = 2
 _MAX_STALLS = 3  # rounds in which new rows leave the point where it was
@@ -54,15 +54,19 @@ class Stages:
         self._span: Span | None = None
         self._point, self._basis, self._is_warm = np.zeros(n + 1), new_basis(n), False
 
-        self._count = 0 if program.rows is None else len(program.rows)
-        self._pool = np.empty((n + 2, self._count + 9 * n + 8))
-        if program.rows is not None:
-            self._pool[:, : self._count] = program.rows.matrix.T
-        if program.lower is not None:
-            self._count = seed_bounds(program.lower.astype(np.float64), self._pool, self._count)
-        self._pinned = self._count
         self._only_pool = program.table is None and program.generator is None
-        self._is_sparse = self._only_pool and n >= _SPARSE_FROM
+        self._sparse: Any = None  # the coefficients, if the pool has only weights and worths
+        if self._only_pool and n >= SPARSE_FROM:
+            self._sparse, self._pool = _sparse_pool(program)
+            self._count = self._pool.shape[1]
+        else:
+            self._count = 0 if program.rows is None else len(program.rows)
+            self._pool = np.empty((n + 2, self._count + 9 * n + 8))
+            if program.rows is not None:
+                self._pool[:, : self._count] = program.rows.matrix.T
+            if program.lower is not None:
+                self._count = seed_bounds(program.lower.astype(np.float64), self._pool, self._count)
+        self._pinned = self._count
         self._table, self._memory = _NO_TABLE, _NOTHING
         if program.table is not None:
             self._table, self._memory = _kernel_table(program.table), new_memory(n)
@@ -84,10 +88,17 @@ class Stages:
             rows, x = solution.binding.matrix, solution.x
             if self._program.generator is not None:
                 self._span = coalition_span(np.vstack([self._given[:, :-1], rows[:, :-2]]))
+        dense = self._count if self._sparse is None else 0
         self._rank, self._pinned, self._count = settle_rows(
-            self._free, self._fixed, self._rank, rows, x, self._pool, self._pinned, self._count
+            self._free, self._fixed, self._rank, rows, x, self._pool, self._pinned, dense
         )
         self._given = self._fixed[: self._rank]
+        if self._sparse is not None:  # a few random mixtures stand for all the free directions
+            mixtures = np.random.default_rng(0).normal(size=(4, self._n - self._rank))
+            moves = self._sparse @ (mixtures @ self._free[self._rank :]).T
+            kept = np.flatnonzero(np.abs(moves).max(axis=1) > INDEPENDENCE)
+            self._sparse, self._pool = self._sparse[kept], self._pool.take(kept, axis=1)
+            self._count = len(kept)
 
     def solve(self, floor: float | None = None) -> Solution:
         """Minimise epsilon, no further than `floor`."""
@@ -114,7 +125,10 @@ class Stages:
             return self._solve_from(solution.epsilon, shifts - 1)
         if self._homogeneous:  # x may be zero, and then has no size to judge rounding by
             self._noise = max(self._noise, SOLVER_ACCURACY * np.abs(solution.binding.worths).max())
-            solution.x *= np.abs(solution.x).max() > self._noise
+            if np.abs(solution.x).max() <= self._noise:  # epsilon has that noise too
+                worths, weights = solution.binding.worths, solution.binding.weights
+                solution.x *= 0
+                solution.epsilon = float((worths[weights > 0] / weights[weights > 0]).max())
         return solution
 
     def _lower_floor(self, worth: float, weight: float) -> Solution:
@@ -161,7 +175,7 @@ class Stages:
         if program.generator is not None:
             free = self._free[self._rank :] if self._rank >= 0 else None
             separator = Separator(program, self._span, free)
-        is_ours = self._solver is None and not self._is_sparse
+        is_ours = self._solver is None and self._sparse is None
         while True:
             # Our solver scans the table itself. After it fails, an outside solver has the stage.
             solution = self._solve_compiled(floor, weight) if is_ours else None
@@ -242,21 +256,28 @@ class Stages:
 
     def _solve_outside(self, floor: float, weight: float) -> tuple[Solution, float]:
         """Solve over the pool. Return also the violation that the solver accepted."""
+        from scipy import sparse
+
         from .refinement import solve_rows
 
         solver, deadline = self._solver, self._program.deadline
-        if solver is None and not self._is_sparse:
+        if solver is None and self._sparse is None:
             from ..lp.pulp_problems import default_solver
 
             solver = default_solver()
-        k, equations = len(self._given), np.insert(self._given, -1, 0.0, axis=1)
-        floor_row = np.zeros((1, self._n + 2))
-        floor_row[0, -2:] = weight, weight * floor
-        rows = np.vstack([equations, self._pool[:, : self._count].T, floor_row])
-        self._point, duals, tolerance, method = solve_rows(rows, k, self._point, solver, deadline)
+        given, pool, k = self._given, self._pool[:, : self._count], len(self._given)
+        pooled = pool[:-2].T if self._sparse is None else self._sparse
+        parts = given[:, :-1], pooled, np.zeros((1, self._n))  # the last row is the floor
+        counts = sparse.vstack(list(map(sparse.csr_array, parts)), format="csr")
+        weights = np.concatenate([np.zeros(k), pool[-2], [weight]])
+        worths = np.concatenate([given[:, -1], pool[-1], [weight * floor]])
+        self._point, duals, tolerance, method = solve_rows(
+            counts, weights, worths, k, self._point, solver, deadline
+        )
         x, epsilon = self._point[:-1], float(self._point[-1])
         binding = k + np.flatnonzero(duals[k:] > 0)
-        return Solution(x, epsilon, Rows.of(rows[binding]), duals[binding], method), tolerance
+        rows = Rows(counts[binding].toarray(), worths[binding], weights[binding])
+        return Solution(x, epsilon, rows, duals[binding], method), tolerance
 
     def _violations(self) -> Floats:
         violations = np.empty(self._count)
@@ -278,6 +299,18 @@ class Stages:
         self._reserve(len(rows))
         self._pool[:, self._count : self._count + len(rows)] = rows.T
         self._count += len(rows)
+
+
+def _sparse_pool(program: ExcessProgram) -> tuple[Any, Floats]:
+    """Return the coefficients of a program's rows and bounds, and their weights and worths."""
+    from scipy import sparse
+
+    n, given = program.n, (program.rows or Rows.none(program.n)).matrix
+    rows = sparse.csr_array(given if sparse.issparse(given) else given.astype(np.float64))
+    lower = np.full(n, -np.inf) if program.lower is None else program.lower.astype(np.float64)
+    held = np.flatnonzero(lower > -np.inf)
+    counts = sparse.vstack([rows[:, :n], sparse.eye_array(n, format="csr")[held]], format="csr")
+    return counts, np.hstack([rows[:, n:].toarray().T, [np.zeros(len(held)), lower[held]]]).copy()
 
 
 def _lowered(rows: Rows, level: float) -> Rows:

@@ -1,6 +1,8 @@
 """Lists of many players, which HiGHS solves: against the compiled simplex and known answers."""
 
+import tracemalloc
 from fractions import Fraction
+from itertools import combinations
 from unittest import mock
 
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 
 import cgt
 from cgt.engine.excess import stages
+from cgt.stability.sources import listed
 
 SPARSE = "list, HiGHS interior point"
 
@@ -42,7 +45,7 @@ def ring(n):
 def test_both_solvers_give_one_prenucleolus(flavour, constraints):
     game = teams(24, flavour)
     dense = cgt.prenucleolus(game, constraints=constraints)
-    with mock.patch.object(stages, "_SPARSE_FROM", 1):
+    with mock.patch.object(stages, "SPARSE_FROM", 1):
         sparse = cgt.prenucleolus(game, constraints=constraints)
     assert (dense.method, sparse.method) == ("list, dual simplex", SPARSE)
     assert sparse.values == pytest.approx(
@@ -59,7 +62,7 @@ def test_a_long_ring_shares_equally():
 
 
 def test_fractions_go_on_from_the_sparse_solver():
-    with mock.patch.object(stages, "_SPARSE_FROM", 1):
+    with mock.patch.object(stages, "SPARSE_FROM", 1):
         assert list(cgt.nucleolus(ring(9), exact=True)) == [Fraction(8, 9)] * 9
 
 
@@ -83,3 +86,23 @@ def test_a_list_that_runs_out_of_time_gives_true_bounds(n, per_capita):
     assert (excesses / sizes).max() == pytest.approx(stopped.epsilon)
     with pytest.raises(cgt.TimeLimitError):
         cgt.nucleolus(game, time_limit=0)
+
+
+@pytest.mark.parametrize("concept", [cgt.nucleolus, cgt.per_capita_nucleolus])
+def test_a_sparse_list_agrees_with_the_dense_one(concept):
+    game, options = teams(24, "plain"), {"constraints": lambda x: [x[0] >= x[1] + 0.3]}
+    with mock.patch.object(stages, "SPARSE_FROM", 1), mock.patch.object(listed, "SPARSE_FROM", 1):
+        sparse = concept(game, **options)
+    assert sparse.values == pytest.approx(concept(game, **options).values, abs=1e-11)
+
+
+def test_the_memory_of_a_list_does_not_grow_with_players_times_coalitions():
+    n, rng = 200, np.random.default_rng(0)
+    pairs = {frozenset(pair): rng.random() for pair in combinations(range(n), 2)}
+    game = cgt.games.listed({(i,): 0 for i in range(n)} | pairs | {tuple(range(n)): n})
+    cgt.least_core(ring(151))  # imports
+    tracemalloc.start()
+    cgt.least_core(game)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * n * len(pairs)
