@@ -14,12 +14,12 @@ from .base.errors import GameError, TimeLimitError, TooLargeError, UndefinedErro
 from .base.tolerances import ROUNDING
 from .engine.excess.stages import Solver
 from .model.allocation import offered_allocation
+from .model.bounds import evaluating_until
 from .model.game import Game, require_game
 from .model.tabulation import unasked_table
-from .stability.excess_list import excesses
-from .stability.largest_excess import check_efficiency
+from .sets.core import core
 from .stability.nucleolus import nucleolus, prenucleolus
-from .stability.programs import Problem, pose, tolerance_at
+from .stability.programs import Problem, pose
 from .stability.sources.choice import RouteLike
 from .stability.weighted_nucleoli import per_capita_nucleolus
 from .values.compromise import tau_value
@@ -52,8 +52,9 @@ def compare(
     """Return a frame of the main solutions, with whether each is in the core.
 
     It has a row for each solution, and a column for each player, then ``in_core`` and
-    ``largest_excess``, the most that a proper coalition would gain by leaving. A solution that
-    is undefined or out of reach for the game has no row: ``frame.attrs["omitted"]`` says why.
+    ``largest_excess``, the most that a proper coalition would gain by leaving. As in `Core.check`,
+    ``round(x, 2)`` is in the core if `x` is. A solution that is undefined or out of reach for the
+    game has no row: ``frame.attrs["omitted"]`` says why.
 
     Parameters
     ----------
@@ -109,10 +110,8 @@ def compare(
     rows, omitted = {}, {}
     for name, solution in solutions.items():
         try:
-            if problem.source.route == "list":  # whose total may take a search
-                problem.source.total(exact, problem.deadline)
-            x = solution()
-            rows[name] = (exact and _exact_row(problem.game, x)) or _float_row(problem, x)
+            with evaluating_until(problem.deadline):
+                rows[name] = _measured(problem, solution())
         except (UndefinedError, TooLargeError, TimeLimitError) as error:
             omitted[name] = str(error)
     columns = pd.Index([*game.players, *_MEASURES], tupleize_cols=False)
@@ -160,19 +159,13 @@ def _extra_row(given: Any, game: Game, exact: bool) -> Any:
     return given(game, **_accepted(given, exact=exact)) if callable(given) else given
 
 
-def _exact_row(game: Game, solution: Any) -> list[Any] | None:
-    """Measure a solution in fractions, unless it has been rounded."""
-    x, solution = game.align(solution, exact=True), getattr(solution, "allocation", solution)
-    if sum(x) != game._grand_worth(True) or not getattr(solution, "exact", True):
-        return None
-    largest = max(excesses(game, x, top=1, exact=True), default=Fraction(0))
-    return [*x, largest <= 0, largest]
-
-
-def _float_row(problem: Problem, solution: Any) -> list[Any]:
-    game = problem.game
-    x = game.align(solution)
-    largest, tolerance = problem.largest(x).excesses, tolerance_at(game, x, None)
-    in_core = bool(check_efficiency(game, x, tolerance)) and not (largest > tolerance).any()
-    significant = np.abs(largest) > ROUNDING * np.abs(x).sum()
-    return [*x, in_core, largest[significant].sum()]
+def _measured(problem: Problem, solution: Any) -> list[Any]:
+    """Return a solution's row: in fractions if that is asked for, and they have every digit."""
+    game, solution = problem.game, getattr(solution, "allocation", solution)
+    x = game.align(solution, exact=problem.exact)
+    if exact := problem.exact and getattr(solution, "exact", True) and sum(x) == problem.total():
+        largest = max(problem.source.ranked(x, 1, True).excesses, default=Fraction(0))
+    else:
+        found = problem.largest(x := game.align(solution)).excesses
+        largest = found[np.abs(found) > ROUNDING * np.abs(x).sum()].sum()
+    return [*x, solution in core(game, exact=exact, **_shared_options(problem)), largest]

@@ -12,6 +12,7 @@ from ..base.errors import TimeLimitError, TooLargeError, UndefinedError
 from ..comparison import compare
 from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation
+from ..model.bounds import evaluating_until
 from ..model.coalitions import Coalition
 from ..model.game import Game
 from ..stability.constraints import Constraints
@@ -21,7 +22,6 @@ from ..stability.least_core import LeastCore, solve_least_core
 from ..stability.programs import Problem, pose, tolerance_at
 from ..stability.region import CoreRegion, is_empty
 from ..stability.sources.choice import Needs, RouteLike
-from ..stability.sources.listed import ListSource, listing_of
 
 Found = TypeVar("Found")
 
@@ -68,10 +68,8 @@ class Findings:
         self.game, self.bills, self._deadline = game, bills, deadline
         self.shares = game.align(bills.unrounded)
         self.omitted: list[Omission] = []
-        is_list = listing_of(game) is not None  # whose total may take a search
-        self.total = float(
-            ListSource(game).total(False, deadline) if is_list else game._grand_worth()
-        )
+        with evaluating_until(deadline):
+            self.total = float(game._grand_worth())
         self.alone = [worth_of(game, np.arange(game.n) == i) for i in range(game.n)]
         self.tolerance = tolerance_at(game, self.shares, None)
         self.adds_up = bool(check_efficiency(game, self.shares, self.tolerance))

@@ -129,17 +129,14 @@ class Core(Result):
         `core`, or else about 1e-9 times the smallest payoff or gain. It also covers a gap
         between the shares' sum and the total. Without `tol`, ``round(x, 2)`` passes if `x` does.
         """
-        verdict, unrounded = self._check(x, tol), getattr(x, "unrounded", None)
-        return (
-            verdict
-            if verdict or unrounded is None or tol is not None
-            else self._check(unrounded, tol)
-        )
+        problem, unrounded = self._problem(), getattr(x, "unrounded", None)
+        with problem.running():
+            if (verdict := self._check(problem, x, tol)) or unrounded is None or tol is not None:
+                return verdict
+            return self._check(problem, unrounded, tol)
 
-    def _check(self, x: AllocationLike, tol: float | None) -> Verdict:
-        problem, shares = self._problem(), self._given.align(x, exact=self.exact)
-        game, source = problem.game, problem.source
-        source.total(self.exact, problem.deadline)
+    def _check(self, problem: Problem, x: AllocationLike, tol: float | None) -> Verdict:
+        game, source, shares = problem.game, problem.source, self._given.align(x, exact=self.exact)
         # The usual tolerance needs every player's own worth, which a shortcut may spare.
         strict = self._tolerance(game, shares, 0 if tol is None else tol)
         is_proved = source.spares_search(shares, self._level + strict)

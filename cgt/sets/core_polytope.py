@@ -56,7 +56,7 @@ def exact_vertices(region: CoreRegion, vertices: Floats) -> Array:
     """Solve in fractions for the point at which each rounded vertex's tight rows meet."""
     problem, game = region.problem, region.problem.game
     coalitions, at_zero = problem.source.ranked(as_fractions(np.zeros(game.n)), None, True)
-    total = game.sign * problem.source.total(True, problem.deadline)
+    total = game.sign * problem.total()
     rows = Rows(coalitions.astype(int), at_zero - region.asked, 0)
     rows += Rows(np.ones((1, game.n), int), [total], 0)
     if problem.constraints is not None:

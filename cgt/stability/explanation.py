@@ -163,7 +163,7 @@ def explanation(problem: Problem, x: Floats, position: int, limits: Floats | Non
     """Explain one share, given its least and its largest value in the core."""
     game, own = problem.game, np.arange(problem.game.n) == position
     alone, others = worth_of(game, own), worth_of(game, ~own)
-    total = float(problem.source.total(False, problem.deadline))
+    total = float(problem.total())
     objectors = [_objector(problem, x, own, own | ~own), _objector(problem, x, own & ~own, ~own)]
     if_more, if_less = objectors if game.sign < 0 else objectors[::-1]
     lower, upper = (None, None) if limits is None else limits.tolist()

@@ -71,9 +71,9 @@ def verify_nucleolus(
     require_choice("over", over, ("imputations", "preimputations"))
     problem = pose(game, constraints, False, solver, time_limit, route, settled=True)
     game, shares = problem.game, game.align(x)
-    problem.source.total(False, problem.deadline)
     tolerance, bounded = tolerance_at(game, shares, tol), over == "imputations"
-    allowed = check_domain(game, shares, tolerance, bounded)
+    with problem.running():
+        allowed = check_domain(game, shares, tolerance, bounded)
     if not (allowed := allowed and check_constraints(game, problem.constraints, shares, tolerance)):
         return allowed
     limits = np.eye(game.n)[room_at(game, shares, bounded) <= tolerance]

@@ -78,6 +78,11 @@ class Problem(NamedTuple):
         stack.enter_context(oracles_use(self.solver))
         return stack
 
+    def total(self) -> Number:
+        """Return what the players share, which in a list may take a search."""
+        with _AS_USUAL if self.deadline is None else evaluating_until(self.deadline):
+            return self.game._grand_worth(self.exact)  # type: ignore[no-any-return]
+
     def needing(self, needs: Needs) -> Problem:
         """Return the same problem, with another source if this one cannot meet further needs."""
         return self._replace(source=choose_source(self.game, needs, self.source, self.deadline))
@@ -126,7 +131,7 @@ class Problem(NamedTuple):
         game, exact = self.game, self.exact
         types = self.types(*apart, *(() if blocks is None else blocks))
         if blocks is None:
-            shared, worths = _everyone(game.n), np.array([self.source.total(exact, self.deadline)])
+            shared, worths = _everyone(game.n), np.array([self.total()])
         else:
             shared, worths = blocks.astype(np.float64), game.worths(blocks, exact=exact)
         equalities = shared if types is None else type_counts(shared > 0, types).astype(np.float64)
@@ -243,9 +248,16 @@ class GameProgram(NamedTuple):
         self, solve: Callable[[ExcessProgram], list[Solution]], progress: Progress | None
     ) -> list[Solution]:
         frame = self.frame if progress is None else replace(self.frame, progress=progress)
+        source, game = self.problem.source, self.problem.game
         try:
             with self.problem.running():
-                return self.problem.source.solve(frame, self.terms, solve)
+                stages = source.solve(frame, self.terms, solve)
+                noise = 0 if frame.lower is None or self.terms.exact else worth_noise(game)
+                if noise < stages[0].epsilon <= game.n * noise:  # it may add up over the bounds
+                    return source.solve(
+                        replace(frame, lower=frame.lower - noise), self.terms, solve
+                    )
+                return stages
         except TimeLimitError as error:
             if progress is not None and progress.point is not None:
                 error.best = self.allocation(progress.point, self._method(_STOPPED))
@@ -255,9 +267,13 @@ class GameProgram(NamedTuple):
         """Bound epsilon from below by the rows at hand, and from above by the best point."""
         source, terms, proof = self.problem.source, self.terms, progress.relaxed
         if proof is None:
-            rows = source.rows_at_hand(terms)
-            with kernels_until(_Overtime(None)):
-                proof = _solve_quickly(self.frame, rows)
+            try:
+                with kernels_until(_Overtime(None)):
+                    proof = _solve_quickly(self.frame, source.rows_at_hand(terms))
+            except (SolverError, UndefinedError):  # those that can form need not bound epsilon
+                raise TimeLimitError(
+                    "the time limit passed before any answer: raise time_limit"
+                ) from None
         if progress.point is None:
             with kernels_until(_Overtime(None)):
                 ceiling = source.ceiling(self.allocation(proof.x, "").values, terms)
@@ -272,7 +288,7 @@ class GameProgram(NamedTuple):
             sizes = np.abs(x)
             x = np.where(sizes > 4e-16 * sizes.sum(), x, 0.0)
             if self.frame.lower is not None:
-                x = np.maximum(x, self.frame.lower)
+                x = np.maximum(x, self.frame.lower - worth_noise(game))
         elif self.problem.rounds:
             x = x.astype(np.float64)
         shares = x if types is None else x[types]
@@ -298,10 +314,7 @@ def _solve_quickly(frame: ExcessProgram, rows: Rows) -> Solution:
         x, hard = rows.worths - epsilon, frame.rows or Rows.none(frame.n)
         if (hard.coefficients @ x >= hard.worths).all():
             return Solution(x, epsilon, rows, counts / counts.sum(), "equal excesses")
-    try:
-        return solve(frame.joined(rows))
-    except SolverError:  # those of them that can form need not bound epsilon
-        raise TimeLimitError("the time limit passed before any answer: raise time_limit") from None
+    return solve(frame.joined(rows))
 
 
 def _are_feasible(domain: ExcessProgram, constraints: Inequalities) -> bool:

@@ -58,16 +58,17 @@ def imputation_bounds(game: Game, alone: Array, total: Any) -> Array | None:
     """Return the least that some players accept from `total`, or None if it cannot pay them that.
 
     `alone` holds their own worths. The bounds have the sign of gains, also in a cost game. They
-    give way by the noise in the worths, and by any shortfall that rounding explains.
+    give way only by a shortfall that noise in the worths, or else rounding, explains.
     """
-    exact = alone.dtype == object
-    bounds = game.sign * alone - (0 if exact else worth_noise(game))
-    lack, sizes = bounds.sum() - game.sign * total, np.abs(alone)
-    if lack <= 0:
+    bounds, sizes = game.sign * alone, np.abs(alone)
+    if (lack := bounds.sum() - game.sign * total) <= 0:
         return bounds
-    if exact or lack > ROUNDING * sizes.sum() + 2 * rounding_error(game.n) * cancelled_in(game):
+    noise = min(lack / len(alone), worth_noise(game))
+    lack -= len(alone) * noise
+    rounding = ROUNDING * sizes.sum() + 2 * rounding_error(game.n) * cancelled_in(game)
+    if alone.dtype == object or lack > rounding:
         return None
-    return bounds - lack * (sizes / sizes.sum() if sizes.any() else 1 / len(alone))
+    return bounds - noise - lack * (sizes / sizes.sum() if sizes.any() else 1 / len(alone))
 
 
 def worth_noise(game: Game) -> float:

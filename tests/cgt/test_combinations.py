@@ -1,12 +1,10 @@
 """Where two features meet: a slice of the soak's sweep, and the faults that it has found."""
 
-from unittest import mock
-
 import numpy as np
 import pytest
 
 import cgt
-from tests.soak import combinations
+from tests.soak import combinations, structures
 from tests.solvers import HIGHS
 
 
@@ -59,10 +57,15 @@ def test_a_comparison_and_a_report_do_not_wait_for_a_lists_best_structure(tmp_pa
     rng = np.random.default_rng(0)
     teams = {frozenset(rng.choice(40, 4).tolist()): 3 + rng.random() for _ in range(400)}
     game = cgt.games.listed({frozenset([i]): 0 for i in range(40)} | teams)
-    with mock.patch.object(type(game), "_grand_worth", side_effect=AssertionError("no limit")):
-        assert "optimal structure" in cgt.compare(game, time_limit=0).attrs["omitted"]["nucleolus"]
+    assert "optimal structure" in cgt.compare(game, time_limit=0).attrs["omitted"]["nucleolus"]
+    for ask in (
+        lambda: cgt.report(game, tmp_path / "page.html", allocation=np.ones(40), time_limit=0),
+        lambda: cgt.core(game, time_limit=0).check(np.ones(40)),
+        lambda: cgt.verify_nucleolus(2 * game, np.ones(40), time_limit=0),
+        lambda: cgt.explain(game, np.ones(40), 0, time_limit=0),
+    ):
         with pytest.raises(cgt.TimeLimitError, match="optimal structure"):
-            cgt.report(game, tmp_path / "page.html", allocation=np.ones(40), time_limit=0)
+            ask()
 
 
 def test_a_constraint_that_no_subsidy_meets_is_named_also_beside_huge_worths():
@@ -79,3 +82,16 @@ def test_a_named_solver_finds_a_core_that_is_thin_beside_huge_worths():
     game = cgt.Game.from_vector(costs, order="bitmask", kind="cost") + shift
     cheapest = cgt.core(game, solver=HIGHS).optimize(lambda x: x[1])
     assert cheapest[1] == pytest.approx(cgt.core(game).bounds().lower[1], abs=1e-4)
+
+
+@pytest.mark.parametrize("concept", [cgt.nucleolus, cgt.per_capita_nucleolus])
+def test_a_stated_accuracy_does_not_move_a_player_who_is_held_at_its_own_worth(concept):
+    worths = np.array([0, 0, 0, 10, 12, 12, 12, 14.0])
+    x = concept(cgt.TableGame(worths, 3, accuracy=1e-7))
+    assert list(x) == pytest.approx([1, 1, 12], abs=1e-13)
+
+
+def test_an_exact_zero_subsidised_share_has_no_noise():
+    game, masks = structures.draw(5720)
+    found = cgt.cost_of_stability(game, structure=list(map(game.decode, masks)), solver=HIGHS)
+    assert not found.allocation.values.any()

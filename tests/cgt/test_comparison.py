@@ -79,3 +79,12 @@ def test_a_list_of_coalitions_is_compared_exactly():
     game = cgt.games.listed({"A": 4, "B": 5, "C": 6, ("A", "B"): 7, ("B", "C"): 8}, kind="cost")
     row = cgt.compare(game, exact=True).loc["per_capita_nucleolus"]
     assert row.tolist() == [4, Fraction(7, 3), Fraction(17, 3), True, 0]
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_rounded_bills_are_in_the_core_if_the_shares_are(exact):
+    game = cgt.Game.from_vector([0, 0, 0, 2, 2, 2, 3], order="size") / 3
+    bills = round(cgt.nucleolus(game, exact=exact), 2)
+    frame = cgt.compare(game, extra={"bills": bills, "typed": list(bills)}, exact=exact)
+    assert frame["in_core"][["bills", "typed"]].tolist() == [True, False]
+    assert frame.loc["bills", "largest_excess"] == pytest.approx(2 / 3 - 0.66)

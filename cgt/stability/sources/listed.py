@@ -9,11 +9,10 @@ import numpy as np
 
 from ...base.arrays import Array, Bools, Floats, Ints, require_memory
 from ...base.deadline import Deadline
-from ...base.errors import SolverError, TimeLimitError, UndefinedError
-from ...base.numbers import Number
+from ...base.errors import SolverError, UndefinedError
 from ...engine.excess.program import ExcessProgram, Rows, Solution
 from ...engine.excess.span import Span
-from ...engine.excess.stages import UNBOUNDED
+from ...engine.excess.stages import SPARSE_FROM, UNBOUNDED
 from ...model.capabilities import ask
 from ...model.game import Game
 from ..span_classes import span_marks
@@ -39,25 +38,10 @@ class ListSource(RowSource):
         self._list = self._listing.coalitions
         self._proper = np.flatnonzero(self._list.sizes < game.n)
 
-    def total(self, exact: bool, deadline: Deadline | None) -> Number:
-        """Return v(N) or, if all cannot join, the worth of an optimal structure."""
-        if deadline is not None and len(self._proper) == len(self._list):
-            found = ask(self.game.capabilities.best_structure, deadline)  # the game keeps it
-            if found is not None and not found.is_optimal:
-                raise TimeLimitError(
-                    "the players share the worth of an optimal structure, and none was proved in "
-                    "time: raise time_limit, or list the coalition of all players with the worth "
-                    "to share"
-                )
-        return super().total(exact, deadline)
-
     def solve(self, frame: ExcessProgram, terms: Terms, solve: Solve) -> list[Solution]:
         """Hand the solver the whole list."""
-        game, count = self.game, len(self._list)
-        require_memory(28 * count * game.n, f"a program of {count:,} coalitions")
-        gains = game.sign * self._listing.worths(terms.exact)[self._proper]
         try:
-            return solve(frame.joined(terms.rows(self._list.rows(self._proper), gains)))
+            return solve(frame.joined(self._rows(terms)))
         except SolverError as error:
             if str(error) != UNBOUNDED:
                 raise
@@ -66,11 +50,25 @@ class ListSource(RowSource):
                 "player a worth alone, even a poor one, or bound the shares with constraints="
             ) from None
 
-    def rows_at_hand(self, terms: Terms) -> Rows:
-        """Return the singletons' rows. Without those, a stopped search has no answer."""
-        if np.count_nonzero(self._list.sizes == 1) < self.game.n:
-            raise TimeLimitError("the time limit passed before any answer: raise time_limit")
-        return super().rows_at_hand(terms)
+    def _rows(self, terms: Terms) -> Rows:
+        n, some = self.game.n, self._list.take(self._proper)
+        gains = self.game.sign * self._listing.worths(terms.exact)[self._proper]
+        size = (
+            40 * n * n
+            if (is_sparse := n >= SPARSE_FROM and not terms.exact)
+            else 28 * n * len(some)
+        )
+        require_memory(size, f"a program of {n:,} players and {len(some):,} coalitions")
+        if not is_sparse:
+            return terms.rows(some.rows(), gains)
+        from scipy import sparse
+
+        weights = some.sizes if isinstance(terms.weights, str) else terms.weights
+        sides = np.column_stack(np.broadcast_arrays(weights, gains - terms.allowance))
+        counts = sparse.csr_array(
+            (np.ones(len(some.members)), some.members, some.starts), (len(some), n)
+        )
+        return Rows.of(sparse.hstack([counts, sparse.csr_array(sides)]))
 
     def ceiling(self, x: Floats, terms: Terms) -> float:
         """Return the least epsilon that `x` meets."""

@@ -8,9 +8,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from ...base.arrays import Array, Bools, Floats, Ints
+from ...base.arrays import Array, Bools, Floats, Ints, require_memory
 from ...base.deadline import Deadline
-from ...base.errors import SolverError
+from ...base.errors import SolverError, TimeLimitError
 from ...engine.excess.program import ExcessProgram, Progress, Rows, Solution
 from ...engine.excess.span import Span
 from ...model.allocation import offered_allocation
@@ -22,6 +22,8 @@ from .source import Ranking, Route, RowSource, Solve, Terms, Ties, first_of_each
 
 _SEEDS_A_BATCH = 64  # between two looks at the clock
 _MAX_SHORTENINGS = 100
+_BYTES_A_SQUARE = 80  # of the number of variables: the solver's matrices are dense
+_STEPS_A_SECOND = 1e10  # more than any processor's core manages
 
 
 class OracleSource(RowSource):
@@ -46,11 +48,14 @@ class OracleSource(RowSource):
 
     def solve(self, frame: ExcessProgram, terms: Terms, solve: Solve) -> list[Solution]:
         """Start with each player alone, and with all but each player."""
-        alone = first_of_each(self.game.n, terms.types)[:, None] == np.arange(self.game.n)
+        first, deadline = first_of_each(self.game.n, terms.types), frame.deadline or Deadline(None)
+        require_memory(_BYTES_A_SQUARE * frame.n**2, f"a program of {frame.n:,} players")
+        if frame.n**3 > _STEPS_A_SECOND * deadline.seconds_left:  # n pivots, of n² steps each
+            raise TimeLimitError(f"the time limit is too short for {frame.n:,} players: raise it")
+        alone = first[:, None] == np.arange(self.game.n)
         seeds, gains = np.vstack([alone, ~alone]), []
         for start in range(0, len(seeds), _SEEDS_A_BATCH):
-            if frame.progress is not None:
-                frame.progress.deadline.check()
+            deadline.check()
             gains.append(self._gains(seeds[start : start + _SEEDS_A_BATCH]))
         return solve(self._generating(frame, terms, terms.rows(seeds, np.concatenate(gains))))
 

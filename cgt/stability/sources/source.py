@@ -9,6 +9,7 @@ import numpy as np
 
 from ...base.arrays import Array, Bools, Floats, Ints
 from ...base.deadline import Deadline
+from ...base.errors import TimeLimitError
 from ...base.numbers import Number
 from ...engine.excess.program import ExcessProgram, Rows, Solution
 from ...engine.excess.span import Span
@@ -18,6 +19,8 @@ from ...model.settled import type_counts
 Route = Literal["table", "list", "oracle", "bounds"]
 Weights = int | Literal["size"] | Array
 Solve = Callable[[ExcessProgram], list[Solution]]
+
+_MOST_AT_HAND = 3000  # rows, each with a number for every player
 
 
 class Terms(NamedTuple):
@@ -118,10 +121,6 @@ class RowSource:
         """The source's part of a result's ``method``."""
         return self.name + self.remark
 
-    def total(self, exact: bool, deadline: Deadline | None) -> Number:
-        """Return what the players share."""
-        return self.game._grand_worth(exact)  # type: ignore[no-any-return]
-
     def player_types(self) -> Ints | None:
         """Return the players' types, if the source can give each type one variable."""
         return None
@@ -135,11 +134,12 @@ class RowSource:
         return None
 
     def rows_at_hand(self, terms: Terms) -> Rows:
-        """Return rows that cost next to nothing, and are enough to bound epsilon."""
+        """Return the singletons' rows, which bound epsilon, if they cost next to nothing."""
         game, first = self.game, first_of_each(self.game.n, terms.types)
-        return terms.rows(
-            first[:, None] == np.arange(game.n), game.sign * game._singleton_worths()[first]
-        )
+        if len(first) > _MOST_AT_HAND:
+            raise TimeLimitError("the time limit passed before any answer: raise time_limit")
+        alone = first[:, None] == np.arange(game.n)
+        return terms.rows(alone, game.sign * game.worths(alone))
 
     def ceiling(self, x: Floats, terms: Terms) -> float:
         """Return an epsilon that `x` meets, or infinity if finding one takes a search."""

@@ -107,3 +107,16 @@ def test_the_search_for_the_worth_to_share_stops_at_the_limit(concept):
     for game in ring, 2 * ring:
         with pytest.raises(cgt.TimeLimitError, match="optimal structure"):
             concept(game, time_limit=0)
+
+
+def test_a_game_too_large_for_its_time_limit_is_not_evaluated():
+    class Crowd(cgt.Game):
+        def evaluate(self, coalitions):
+            assert coalitions.all(), "the seeds alone would take longer than the limit"
+            return np.ones(len(coalitions))
+
+        def largest_excess(self, x):
+            return {0}
+
+    with pytest.raises(cgt.TimeLimitError, match="raise time_limit"):
+        cgt.least_core(Crowd(4000), time_limit=1)
