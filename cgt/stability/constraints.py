@@ -14,6 +14,7 @@ from ..base.tolerances import INDEPENDENCE, SUM_ROUNDING
 from ..engine.excess.program import Rows
 from ..model.coalitions import Player
 from ..model.game import Game
+from ..model.text import show_number
 
 # A function of the payoffs x, by label, that returns PuLP constraints: by name, listed, or one.
 Constraints: TypeAlias = "Callable[[Mapping[Player, Any]], Any] | Inequalities | None"
@@ -87,13 +88,12 @@ class Inequalities:
         found = np.flatnonzero(alike & (np.abs(self.rows.worths - row[-1]) <= rounding))
         return int(found[0]) if len(found) else None
 
-    def conflict(
-        self, are_feasible: Callable[[Inequalities], bool], domain: str
-    ) -> InfeasibleError:
+    def conflict(self, shortfall: Callable[[Inequalities], Any], domain: str) -> InfeasibleError:
         """Return the error that names a minimal set of these constraints that cannot all hold.
 
         This is the deletion filter: whatever the conflict can do without is dropped, at first in
-        large groups. `domain` says in words what else `are_feasible` demands.
+        large groups. `shortfall` gives the least amount by which some rows are missed in the
+        `domain`, or infinity if they are missed by an unknown amount.
         """
         kept = np.unique(self.owners).tolist()
         size = len(kept)
@@ -101,13 +101,15 @@ class Inequalities:
             size, start = (size + 1) // 2, 0
             while start < len(kept):
                 rest = kept[:start] + kept[start + size :]
-                if rest and not are_feasible(self.only(rest)):
+                if rest and shortfall(self.only(rest)):
                     kept = rest
                 else:
                     start += size
         *others, last = (repr(self.names[k]) for k in kept)
         if not others:
-            return InfeasibleError(f"no {domain} meets the constraint {last}: loosen it")
+            gap = shortfall(alone := self.only(kept)) / abs(alone.factors[0])
+            far = f" by {show_number(gap)}" if gap < np.inf else ""
+            return InfeasibleError(f"no {domain} meets the constraint {last}: loosen it{far}")
         return InfeasibleError(
             f"no {domain} meets the constraints {', '.join(others)} and {last} together: "
             "loosen one of them"

@@ -150,12 +150,12 @@ def _solve_under(
         return constrained, constrained.minimum()
     except InfeasibleError:
         domain = "stable allocation, whatever the subsidy,"
-        raise rules.conflict(partial(_can_be_stable, stated), domain) from None
+        raise rules.conflict(partial(_shortfall, stated), domain) from None
 
 
-def _can_be_stable(stated: GameProgram, rules: Inequalities) -> bool:
+def _shortfall(stated: GameProgram, rules: Inequalities) -> float:
     try:
         stated.under(rules).minimum()
     except InfeasibleError:
-        return False
-    return True
+        return np.inf
+    return 0

@@ -145,8 +145,8 @@ class Problem(NamedTuple):
         if self.constraints is None or not constrained:
             return stated
         constraints = self.constraints.by_type(types)
-        if not _are_feasible(frame, constraints):
-            raise constraints.conflict(partial(_are_feasible, frame), _DOMAINS[over])
+        if _shortfall(frame, constraints):
+            raise constraints.conflict(partial(_shortfall, frame), _DOMAINS[over])
         return stated.under(constraints)
 
 
@@ -317,14 +317,14 @@ def _solve_quickly(frame: ExcessProgram, rows: Rows) -> Solution:
     return solve(frame.joined(rows))
 
 
-def _are_feasible(domain: ExcessProgram, constraints: Inequalities) -> bool:
-    """Minimise the largest violation of the constraints, and say whether only rounding is left."""
+def _shortfall(domain: ExcessProgram, constraints: Inequalities) -> Any:
+    """Minimise the largest violation of the constraints. Return 0 if only rounding is left."""
     exact = domain.totals.dtype.hasobject
     rows = Rows(constraints.rows.coefficients, constraints.rows.worths)
     rows = rows if domain.rows is None else rows + domain.rows
     least = solve(replace(domain, rows=rows, floor=0), exact=exact)
     rounding = 0 if exact else ROUNDING * (least.duals @ np.abs(least.binding.worths))
-    return bool(least.epsilon <= rounding)
+    return least.epsilon if least.epsilon > rounding else 0
 
 
 def _signs(game: Game, worths: Array, variables: int) -> Rows:

@@ -253,3 +253,10 @@ def test_constraints_that_fix_every_share_need_no_subsidy(n, total):
 def test_an_infinite_bound_is_refused():
     with pytest.raises(cgt.GameError, match="finite"):
         cgt.nucleolus(cgt.Game.from_function(len, 2), constraints=lambda x: [x[0] <= np.inf])
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_an_impossible_constraint_is_told_how_far_to_give(exact):
+    game = cgt.Game.from_dict({"A": 6, "B": 12, ("A", "B"): 14}, kind="cost")
+    with pytest.raises(cgt.InfeasibleError, match=r"'cap': loosen it by 3$"):
+        cgt.nucleolus(game, constraints=lambda x: {"cap": 2 * x["A"] <= 1}, exact=exact)
