@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..base.arrays import Floats, read_only, require_table
+from ..base.arrays import Floats, Ints, read_only, require_table
 from ..base.checks import Seed, random_generator, require_count, require_number
 from ..base.errors import GameError, TooLargeError, UndefinedError
 from ..base.progress import progress_bar
@@ -22,6 +23,7 @@ from ..values.shapley import shapley_value
 from .estimate import central_interval
 
 MAX_SENSITIVITY_WORTHS = 2**14
+_GROUPS = 8
 
 Concept: TypeAlias = Callable[[Game], AllocationLike]
 StandardErrors: TypeAlias = float | Mapping[Any, float] | Game
@@ -158,6 +160,7 @@ def worth_sensitivity(
     A worth's effect is the derivative of the payoffs with respect to it, times its standard
     error. Effects are ranked by their Euclidean length, and those of zero are left out. Each
     worth is moved a little up and a little down, so at a kink the two slopes are averaged.
+    Worths are first moved in groups, and a group that has no effect is passed over.
 
     `concept` and `standard_errors` are as in `allocation_spread`. By default every error is 1,
     which gives the plain derivatives.
@@ -176,22 +179,39 @@ def worth_sensitivity(
     """
     require_count("top", top)
     table, errors, x = _prepared(game, concept, standard_errors)
-    uncertain = np.flatnonzero(errors).tolist()
+    uncertain = np.flatnonzero(errors)
     if len(uncertain) > MAX_SENSITIVITY_WORTHS:
         raise TooLargeError(
             f"at most {MAX_SENSITIVITY_WORTHS:,} worths are tried, not {len(uncertain):,}: name "
             "some in standard_errors=, for a nucleolus those with the largest excesses"
         )
     steps, effects = _steps(table, x), np.zeros((len(uncertain), game.n))
-    for k, mask in enumerate(progress_bar(uncertain, unit="worth", leave=False, progress=progress)):
+    marks = _may_matter(uncertain, steps[0], table, concept, x)
+    bar = progress_bar(marks, total=len(uncertain), unit="worth", leave=False, progress=progress)
+    for k, mask in compress(enumerate(uncertain.tolist()), bar):
         effects[k] = errors[mask] * _derivative(mask, steps, table, concept, x)
     lengths, method = np.linalg.norm(effects, axis=1), "central differences"
     ranked = np.argsort(-np.round(lengths / (lengths.max(initial=0) or 1), 6), kind="stable")[:top]
     moves = {
-        game.decode(uncertain[k]): Allocation(game.players, effects[k], method)
+        game.decode(int(uncertain[k])): Allocation(game.players, effects[k], method)
         for k in ranked[lengths[ranked] > 0]
     }
     return Sensitivity(moves, method, game.players)
+
+
+def _may_matter(
+    masks: Ints, step: float, table: TableGame, concept: Concept, x: Floats
+) -> Iterator[bool]:
+    """Mark the worths, but for groups of them that can move together, up or down, to no effect."""
+    change = np.zeros(1 << table.n)
+    change[masks] = step * np.random.default_rng(0).uniform(1, 2, len(masks))  # so none cancel
+    moved = (_after(way * change, table, concept) for way in (1, -1))
+    moves = (y is None or np.abs(y - x).max() > ROUNDING * np.abs(x).sum() for y in moved)
+    if (is_small := len(masks) <= _GROUPS) or not any(moves):
+        yield from [is_small] * len(masks)
+    else:
+        for group in np.array_split(masks, min(_GROUPS, -(-len(masks) // _GROUPS))):
+            yield from _may_matter(group, step, table, concept, x)
 
 
 def _steps(table: TableGame, x: Floats) -> Floats:

@@ -111,3 +111,15 @@ def test_small_payoffs_from_large_worths_keep_their_derivatives():
     game = cgt.Game.from_vector([0, 0, 0, 1e7, 1e7, 1e7, 1], order="size")
     found = cgt.worth_sensitivity(game, cgt.shapley_value, {0: 1})
     assert found[0].values == pytest.approx([1 / 3, -1 / 6, -1 / 6], abs=1e-2)
+
+
+@pytest.mark.parametrize("concept", [cgt.prenucleolus, cgt.equal_surplus_value])
+@pytest.mark.parametrize("decimals", [0, 6])
+def test_worths_without_an_effect_are_passed_over_in_groups(concept, decimals, monkeypatch):
+    sizes = np.bitwise_count(np.arange(1024))
+    worths = (sizes * np.random.default_rng(1).uniform(1, 3, 1024)).round(decimals)
+    game, calls = cgt.Game.from_vector(worths, order="bitmask"), []
+    found = cgt.worth_sensitivity(game, lambda g: calls.append(1) or concept(g), top=1024)
+    assert len(calls) < 1024 or not decimals  # each worth alone would take two, and ties more
+    monkeypatch.setattr("cgt.sampling.uncertainty._GROUPS", 1024)
+    assert found.effects == cgt.worth_sensitivity(game, concept, top=1024).effects
