@@ -1,5 +1,9 @@
 """The excesses of all coalitions, as a Series."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import pandas as pd
 
@@ -63,10 +67,22 @@ def excesses(
     with Problem(source, deadline=deadline).running():
         rows, excess = source.ranked(x, top, exact, deadline)
     coalitions = np.empty(len(rows), dtype=object)
-    for start in range(0, len(rows), BATCH_HEIGHT):
-        if deadline is not None:
-            deadline.check()
-        some = labels_of(rows[start : start + BATCH_HEIGHT], game.players)
-        coalitions[start : start + len(some)] = np.fromiter(map(frozenset, some), object, len(some))
+    with _without_collector():
+        for start in range(0, len(rows), BATCH_HEIGHT):
+            (deadline or Deadline(None)).check()
+            some = labels_of(rows[start : start + BATCH_HEIGHT], game.players)
+            coalitions[start : start + len(some)] = np.fromiter(map(frozenset, some), object)
     index = pd.Index(coalitions, dtype=object, name="coalition")
     return pd.Series(excess + 0, index=index, name="excess")
+
+
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """Pause the garbage collector, which would walk all the new sets again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
