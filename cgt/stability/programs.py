@@ -214,7 +214,7 @@ class GameProgram(NamedTuple):
 
     def minimum(self, *, best_so_far: bool = False) -> Minimum:
         """Minimise epsilon. With `best_so_far`, the deadline ends the search and is no error."""
-        problem, progress = self.problem, self._start_clock()
+        problem, progress = self.problem, self._start_clock(best_so_far)
         try:
             (found,) = self._run(
                 lambda program: [solve(program, solver=problem.solver, exact=problem.exact)],
@@ -234,12 +234,12 @@ class GameProgram(NamedTuple):
         """Solve stage by stage, and return the allocation with each stage's solution."""
         problem = self.problem
         solve_stages = partial(solve_lexicographic, solver=problem.solver, exact=problem.exact)
-        stages = self._run(solve_stages, self._start_clock())
+        stages = self._run(solve_stages, self._start_clock(False))
         solvers = " and ".join(dict.fromkeys([stage.method for stage in stages]))
         return self.allocation(stages[-1].x, self._method(solvers)), stages
 
-    def _start_clock(self) -> Progress | None:
-        return None if self.problem.deadline is None else Progress(self.problem.deadline)
+    def _start_clock(self, needs_proof: bool) -> Progress | None:
+        return self.problem.deadline and Progress(self.problem.deadline, needs_proof)
 
     def _method(self, solver: str) -> str:
         return f"{self.problem.source.label}, {solver}"
@@ -317,7 +317,7 @@ def _solve_quickly(frame: ExcessProgram, rows: Rows) -> Solution:
     return solve(frame.joined(rows))
 
 
-def _shortfall(domain: ExcessProgram, constraints: Inequalities) -> Any:
+def _shortfall(domain: ExcessProgram, constraints: Inequalities) -> Number:
     """Minimise the largest violation of the constraints. Return 0 if only rounding is left."""
     exact = domain.totals.dtype.hasobject
     rows = Rows(constraints.rows.coefficients, constraints.rows.worths)

@@ -130,6 +130,8 @@ class Progress:
 
     Attributes
     ----------
+    needs_proof
+        Whether `relaxed` will be reported if the deadline passes.
     relaxed
         The optimum over the rows generated so far. Its epsilon is a lower bound.
     point, ceiling
@@ -137,6 +139,7 @@ class Progress:
     """
 
     deadline: Deadline
+    needs_proof: bool = False
     relaxed: Solution | None = None
     point: Floats | None = None
     ceiling: float = math.inf

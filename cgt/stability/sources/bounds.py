@@ -167,6 +167,8 @@ class BoundsSource(OracleSource):
     def solve(self, frame: ExcessProgram, terms: Terms, solve: Solve) -> list[Solution]:
         """Solve until the coalitions that bind in the answer have their true worths."""
         known, is_first, self._has_answered = self._known, not self._has_answered, True
+        if frame.progress is not None and frame.progress.needs_proof:
+            known.is_lazy = False  # only exact gains bound epsilon from below
         while True:
             try:
                 stages = self._solve_on_bounds(frame, terms, solve)

@@ -1,15 +1,16 @@
 """What the coalitions asked about so far say about all the others."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
-from ...base.arrays import Bools, Floats, Ints, require_table
+from ...base.arrays import Array, Bools, Floats, Ints, require_table
 from ...base.bitmasks import masks_of, rows_of
 from ...base.deadline import Deadline
 from ...base.errors import GameError, UndefinedError
 from ...base.tolerances import CHECKED_DIGITS
-from ...model.bounds import evaluating_until
+from ...model.bounds import evaluating_until, evaluation_deadline
 from ...model.capabilities import ask
 from ...model.game import Game
 from ...model.tabulation import unasked_table
@@ -39,6 +40,8 @@ class KnownBounds:
         How often the game has been asked for bounds.
     is_full
         Whether the table holds every coalition's own gain.
+    is_lazy
+        Whether cuts still stand in for gains.
     """
 
     def __init__(self, game: Game) -> None:
@@ -53,7 +56,7 @@ class KnownBounds:
         self._before, self._errors = np.zeros(0), np.zeros(0)
         self._keys = np.random.default_rng(0).integers(KEY_BITS // n, size=n)
         self._table: Floats | None = None
-        self.is_full, self._is_lazy = False, True
+        self.is_full, self.is_lazy = False, True
         self._noise = worth_noise(game) + CHECKED_DIGITS * cancelled_in(game)
 
     @property
@@ -73,20 +76,27 @@ class KnownBounds:
         rows = np.reshape(
             list({row.tobytes(): row for row in coalitions}.values()), (-1, self._game.n)
         )
-        is_timed = deadline is not None and deadline.seconds_left < math.inf
-        self._is_lazy &= not is_timed  # a search that is stopped has only the exact gains to show
-        changed = False
+        deadline, changed = deadline or evaluation_deadline(), False
+
+        def batches(parts: Array) -> Iterator[Array]:
+            is_timed = deadline.seconds_left < math.inf
+            for batch in parts[:, None] if is_timed or not len(parts) else [parts]:
+                if self._places:  # the first gives a first answer
+                    deadline.check()
+                yield batch
+
         with evaluating_until(deadline):
-            for batch in rows[:, None] if is_timed else [rows]:
-                if new := [row for row in batch if row.tobytes() not in self._places]:
-                    if deadline is not None and self._places:  # the first gives a first answer
-                        deadline.check()
-                    self._add(np.array(new))
-                    changed = True
-                if confirm:
-                    changed |= self._evaluate(self.places_of(batch))
-                if not self._is_lazy:
-                    changed |= self._evaluate(np.flatnonzero(~self.is_exact))
+            is_new = np.array([row.tobytes() not in self._places for row in rows], dtype=np.bool_)
+            for batch in batches(rows[is_new]):
+                self._add(batch)
+                changed = True
+                if confirm or not self.is_lazy:
+                    self._evaluate(self.places_of(batch))
+            asked = self.places_of(rows) if confirm else np.zeros(0, dtype=np.int64)
+            for batch in batches(asked[~self.is_exact[asked]]):
+                changed |= self._evaluate(batch)
+            for batch in () if self.is_lazy else batches(np.flatnonzero(~self.is_exact)):
+                changed |= self._evaluate(batch)
         return changed and not self.is_full
 
     def places_of(self, coalitions: Bools) -> Ints:
@@ -124,7 +134,7 @@ class KnownBounds:
         self.gains = np.append(self.gains, own)
         self.is_exact = np.append(self.is_exact, own == -np.inf)
         self.blanks += int((own == np.inf).sum())
-        self._is_lazy &= not self.blanks
+        self.is_lazy &= not self.blanks
         for case, cuts in enumerate(self._cases):
             cuts.add(constants[case], slopes[case], self.coalitions)
         self._require_bounded()
@@ -138,12 +148,12 @@ class KnownBounds:
         self.is_exact[places] = True
         self._require_bounded()
         if not (can_form := np.isfinite(gains)).all():
-            self._is_lazy = False
+            self.is_lazy = False
         with np.errstate(invalid="ignore"):
             gaps, before = own - gains, self._before[places] - gains
         missed = ~can_form | (gaps > np.maximum(before / 2, errors))
         self.misses += int(missed.sum())
-        self._is_lazy &= bool((gaps <= errors).all())
+        self.is_lazy &= bool((gaps <= errors).all())
         return bool((np.abs(gaps) > errors / 1000).any())
 
     def _gains_of(self, rows: Bools) -> Floats:
@@ -161,7 +171,7 @@ class KnownBounds:
         """Refuse cuts that an evaluated coalition contradicts. They would give a wrong answer."""
         bounds = best_case([cuts.ceilings for cuts in self._cases])
         beaten = self.gains > bounds + self._noise
-        self._is_lazy &= not beaten.any()  # one of the two cuts is loose or wrong: find out which
+        self.is_lazy &= not beaten.any()  # one of the two cuts is loose or wrong: find out which
         if (beaten := beaten & self.is_exact).any():
             row = self.coalitions[beaten.argmax()]
             bound = best_case([cuts.at(row[None]) for cuts in self._cases])[0]
