@@ -9,7 +9,8 @@ import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, require_memory
 from ..base.deadline import Deadline
-from .game import Sizes, Utilities
+from .constraints import Constraints
+from .game import Utilities
 from .pairwise import PairwiseGame
 
 _CELLS_A_BATCH = 2**14
@@ -18,7 +19,7 @@ _NOISE = 1e-11  # more than the rounding in a weighted sum of the inequalities
 
 
 def blocking_coalition(
-    game: PairwiseGame, sizes: Sizes, weak: bool, deadline: Deadline, now: Utilities, order: Ints
+    game: PairwiseGame, rules: Constraints, weak: bool, until: Deadline, now: Utilities, order: Ints
 ) -> Ints | None:
     """Return a coalition that all its members prefer, or None if there is none.
 
@@ -29,14 +30,14 @@ def blocking_coalition(
     strict = game._gain_terms(now.values + now.margins, -1)
     terms = game._gain_terms(now.values - now.margins, 1) if weak else strict
     floor = 0.0 if weak else _ANY_GAIN
-    program = _Program(game.n, sizes)
+    program = _Program(game.n, rules)
     for i, row in enumerate(terms):
-        deadline.check()
+        until.check()
         program.require(i, row, floor)
     candidates = np.ones(game.n, dtype=np.bool_)
     for leader in order:
         program.require(leader, strict[leader], _ANY_GAIN)
-        if (found := program.search(leader, candidates, deadline)) is not None:
+        if (found := program.search(leader, candidates, until)) is not None:
             return found
         program.require(leader, terms[leader], floor)
         candidates[leader] = weak
@@ -49,11 +50,11 @@ class _Program:
     A node has players `inside` the coalition and players still `undecided`.
     """
 
-    def __init__(self, n: int, sizes: Sizes) -> None:
-        self.sizes = sizes
+    def __init__(self, n: int, rules: Constraints) -> None:
+        self.sizes, self.rules = rules.sizes, rules
         self.own, self.floors, self.noise = np.zeros((3, n))
         self.terms, self.gains = np.zeros((2, n, n))  # all the terms, and the positive ones
-        self.best_gains = np.zeros((sizes.most + 1, n))  # the most that so many players can bring
+        self.best_gains = np.zeros((self.sizes.most + 1, n))  # the most that so many can bring
 
     def require(self, i: int, row: Floats, floor: float) -> None:
         """Set player i's inequality."""
@@ -75,13 +76,20 @@ class _Program:
                 stack.append((inside[height:], undecided[height:]))
                 inside, undecided = inside[:height], undecided[:height]
             earned = inside @ self.terms + self.own
-            content = ((earned >= self.floors) | ~inside).all(axis=1)
+            content = (self._is_met(earned, inside, inside) | ~inside).all(axis=1)
             if (found := inside[content & (inside.sum(axis=1) >= self.sizes.least)]).size:
                 return np.flatnonzero(found[0])
             children = self._branch(inside, undecided, earned)
             if len(children[0]):
                 stack.append(children)
         return None
+
+    def _is_met(self, earned: Floats, inside: Bools, available: Bools) -> Bools:
+        """Mark who earns enough, has no rival inside, and has all of its group available."""
+        met = earned >= self.floors
+        if self.rules:
+            met &= ~(inside @ (self.rules.ties < 0) | ~available @ (self.rules.ties > 0))
+        return met
 
     def _branch(self, inside: Bools, undecided: Bools, earned: Floats) -> tuple[Bools, Bools]:
         """Drop the hopeless nodes and players, and split each other node on one player."""
@@ -91,7 +99,7 @@ class _Program:
             room = self.sizes.most - count
             undecided = undecided & (room > 0)
             hope = np.minimum(hope, self.best_gains[room - ~inside, everyone])
-        hopeful = earned + hope >= self.floors
+        hopeful = self._is_met(earned + hope, inside, inside | undecided)
         undecided = undecided & hopeful
 
         # A weighted sum of the members' inequalities must hold too. That shows when they pull in

@@ -7,23 +7,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.arrays import Ints
-from ..base.deadline import Deadline
 from ..model.result import Verdict
-from .game import HedonicGame, Sizes
+from .optimum import Utilitarian
 from .seating import Listing, Seating
 
 
 @dataclass
-class Concept(ABC):
-    """A kind of deviation in one game. A partition is stable when it allows none."""
+class Concept(Utilitarian, ABC):
+    """A kind of deviation, with the search for a start. A stable partition allows none."""
 
     name: str
-    game: HedonicGame
-    sizes: Sizes
-    deadline: Deadline
 
     def start(self, rng: np.random.Generator) -> Seating:
-        """Return the partition from which a search sets out: here, one of the smallest blocks."""
+        """Set out from a large total if there are limits, which would freeze a poor partition."""
+        if self.sizes == (1, self.game.n) and not self.constraints:
+            return self.dealt(rng)
+        found = self._most_welfare(self.deadline.share(0.1), patience=1, seed=rng)
+        return Seating(self.game, (found if found.welfare > -np.inf else self.best()).blocks)
+
+    def dealt(self, rng: np.random.Generator) -> Seating:
+        """Return a random partition into the smallest blocks, whatever the constraints."""
         seating, n = Seating(self.game), self.game.n
         seating.deal(np.arange(n), self.sizes.block_counts(n)[-1], rng)
         return seating

@@ -1,11 +1,13 @@
 """Players who must share a block, and players who must not."""
 
-from itertools import combinations
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import permutations
 from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Bools, Ints
+from ..base.arrays import Bools, Floats, Ints
 from ..base.errors import GameError, UndefinedError
 from ..engine.partitions.blocks import CoalitionList
 from ..engine.partitions.links import components
@@ -13,23 +15,24 @@ from .game import HedonicGame, Sizes
 
 
 class Constraints:
-    """Checked ``together`` and ``apart`` options. It is false if there are none.
+    """Checked ``sizes``, ``together`` and ``apart``. It is false if there are only sizes.
 
     Attributes
     ----------
-    units
-        A number for each player, shared by those who must be together.
+    units, masses
+        A number for each player, shared by those who must be together, and how many have each.
     rivals
-        A row for each pair that must be apart.
+        A row for each pair that must be apart, in both orders.
     groups
         Both, as the options of `search_partitions`.
     """
 
     def __init__(self, game: HedonicGame, sizes: Sizes, together: Any, apart: Any) -> None:
+        self.sizes = sizes
         joined, parted = _groups(game, together, "together"), _groups(game, apart, "apart")
         self.units = np.unique(components(game.n, _pairs(joined)), return_inverse=True)[1]
-        self.rivals, self._masses = _pairs(parted), np.bincount(self.units)
-        units = CoalitionList.of_labels(self.units).take(self._masses > 1)
+        self.rivals, self.masses = _pairs(parted), np.bincount(self.units)
+        units = CoalitionList.of_labels(self.units).take(self.masses > 1)
         self.groups = {"together": list(map(list, units)), "apart": parted}
         if len(both := self.rivals[np.equal(*self.units[self.rivals.T])]):
             raise UndefinedError(
@@ -50,13 +53,31 @@ class Constraints:
         return any(self.groups.values())
 
     def allow(self, members: Ints) -> Bools:
-        """Mark the rows of members, in increasing order, that break no constraint."""
+        """Mark the rows of members that break no constraint."""
         if not self:
             return np.ones(len(members), dtype=np.bool_)
         units, n = self.units[members], len(self.units)
-        whole = (units[:, :, None] == units[:, None]).sum(axis=2) == self._masses[units]
+        whole = (units[:, :, None] == units[:, None]).sum(axis=2) == self.masses[units]
         meetings = np.isin(members[:, :, None] * n + members[:, None], self.rivals @ [n, 1])
         return whole.all(axis=1) & ~meetings.any(axis=(1, 2))
+
+    def among(self, batches: Iterable[Ints]) -> Iterator[Ints]:
+        """Keep the allowed blocks of each batch."""
+        return (members[self.allow(members)] for members in batches)
+
+    def broken(self, labels: Ints) -> set[int]:
+        """Return players whom a partition parts from their group, or puts with a rival."""
+        somewhere = np.zeros_like(labels)
+        somewhere[self.units] = labels
+        met = self.rivals[np.equal(*labels[self.rivals.T]), 0]
+        return {*met, *np.flatnonzero(somewhere[self.units] != labels)}
+
+    @cached_property
+    def ties(self) -> Floats:
+        """A matrix with 1 for two who must be together, and -1 for two who must be apart."""
+        ties = (self.units[:, None] == self.units) - np.eye(len(self.units))
+        ties[tuple(self.rivals.T)] = -1
+        return ties
 
 
 def _groups(game: HedonicGame, groups: Any, option: str) -> list[list[int]]:
@@ -70,5 +91,5 @@ def _groups(game: HedonicGame, groups: Any, option: str) -> list[list[int]]:
 
 
 def _pairs(groups: list[list[int]]) -> Ints:
-    pairs = [pair for group in groups for pair in combinations(group, 2)]
+    pairs = [pair for group in groups for pair in permutations(group, 2)]
     return np.array(pairs, np.int64).reshape(-1, 2)

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ..base.arrays import Array, Ints
+from ..base.arrays import Array, Floats, Ints
 from ..base.deadline import Deadline
 from ..base.errors import TimeLimitError
 from ..model.result import Verdict
@@ -13,15 +13,20 @@ from ..model.text import show
 from .blocking import blocking_coalition
 from .concept import Concept
 from .game import Rated, Utilities
-from .optimum import best_listed_blocks
 from .pairwise import PairwiseGame
 from .seating import Listing, Seating
 
 _CHOOSINESS = 0.75
+_DEALS = 50  # of those whom a coalition leaves behind, until one meets the constraints
 
 
 class Coalitions(Concept):
     """A coalition is better for all its members or, for the strict core, for one at no loss."""
+
+    def start(self, rng: np.random.Generator) -> Seating:
+        """Refuse a game with too many blocks before searching for a start."""
+        _ = self._blocking
+        return super().start(rng)
 
     def check(self, seating: Seating) -> Verdict:
         """Name a blocking coalition."""
@@ -61,8 +66,12 @@ class Coalitions(Concept):
         pool = seating.counts[seating.labels] < self.sizes.least
         while not (counts := self.sizes.block_counts(int(pool.sum()))):
             pool |= seating.labels == rng.choice(seating.labels[~pool])
-        if pool.any():
-            seating.deal(np.flatnonzero(pool), counts[-1], rng)
+        for _ in range(_DEALS):
+            if pool.any():
+                seating.deal(np.flatnonzero(pool), counts[-1], rng)
+            if not self.constraints.broken(seating.labels):
+                return 1
+        seating.relabel(self.start(rng).labels)
         return 1
 
     @cached_property
@@ -70,9 +79,9 @@ class Coalitions(Concept):
         """From utilities and an order of the players to a blocking coalition with an early one."""
         weak = self.name == "strict_core"
         if isinstance(self.game, PairwiseGame):
-            return partial(blocking_coalition, self.game, self.sizes, weak)
-        rated = self.game._rate_all(self.game._tempting_blocks(self.sizes), self.deadline)
-        return partial(_scan, rated, weak)
+            return partial(blocking_coalition, self.game, self.constraints, weak)
+        batches = self.constraints.among(self.game._tempting_blocks(self.sizes))
+        return partial(_scan, self.game._rate_all(batches, self.deadline), weak)
 
     def sift(self, listing: Listing) -> Ints:
         """Drop the partitions that a coalition blocks, the smallest coalitions first."""
@@ -93,8 +102,7 @@ class Rivals(Concept):
 
     def start(self, rng: np.random.Generator) -> Seating:
         """Set out from the largest total utility, which is Pareto optimal."""
-        totals = [(members, offered.values.sum(axis=1)) for members, offered in self._candidates]
-        return Seating(self.game, best_listed_blocks(self.game.n, totals, self.deadline).blocks)
+        return Seating(self.game, self._among(self._candidates).blocks)
 
     def check(self, seating: Seating) -> Verdict:
         """Name the partition that wins by the most."""
@@ -120,17 +128,14 @@ class Rivals(Concept):
 
     @cached_property
     def _candidates(self) -> Rated:
-        return self.game._rate_all(self.game._blocks(self.sizes), self.deadline)
+        return self._rated()
 
     def _strongest_rival(self, seating: Seating) -> Seating | None:
-        votes = []
-        for members, offered in self._candidates:
-            self.deadline.check()
-            held = seating.utilities()[members]
-            pros, cons = offered.exceed(held).sum(axis=1), held.exceed(offered).sum(axis=1)
-            allowed = cons == 0 if self.name == "pareto" else slice(None)
-            votes.append((members[allowed], 1.0 * (pros - cons)[allowed]))
-        found = best_listed_blocks(self.game.n, votes, self.deadline)
+        def votes(members: Ints, offered: Utilities) -> Floats:
+            held, against = seating.utilities()[members], -np.inf if self.name == "pareto" else -1.0
+            return np.where(held.exceed(offered), against, offered.exceed(held))
+
+        found = self._among(self._candidates, votes)
         rival = Seating(self.game, found.blocks)
         now, then = seating.utilities(), rival.utilities()
         if then.exceed(now).sum() > now.exceed(then).sum():

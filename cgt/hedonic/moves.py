@@ -64,7 +64,10 @@ class Moves(Concept):
             return Verdict(
                 False, Move(player, self.game.players.decode(joined)), f"{player} gains by {how}"
             )
-        return Verdict(True)
+        ways = (self._destinations(i, seating) for i in range(self.game.n))
+        if self._open(seating).any() and any(way is not None and way.any() for way in ways):
+            return Verdict(True)
+        return Verdict(True, reason="but only as the limits allow no move. Check 'swap' or 'core'")
 
     def deviators(self, seating: Seating) -> Iterator[int]:
         """Yield the players who have a move."""
@@ -80,14 +83,14 @@ class Moves(Concept):
             return len(self._sweep(seating, rng))
         moved = self._take_turns(rng.permutation(self._suspects(seating)), seating)
         seating.form([])
-        few = len(seating.counts) <= _MAX_TRACKED_BLOCKS and not self._is_network
-        if moved and few and isinstance(game, PairwiseGame) and game.n >= _TRACKED_FROM:
+        few = len(seating.counts) <= _MAX_TRACKED_BLOCKS and game.n >= _TRACKED_FROM
+        if moved and few and isinstance(game, PairwiseGame) and not game.is_sparse:
             self._follow_the_restless(game, seating, rng)
         return moved
 
     @property
     def _is_network(self) -> bool:
-        return isinstance(self.game, PairwiseGame) and self.game.is_sparse
+        return isinstance(self.game, PairwiseGame) and self.game.is_sparse and not self.constraints
 
     def _suspects(self, seating: Seating) -> Ints:
         """List some players, among whom are all who have a move."""
@@ -150,13 +153,20 @@ class Moves(Concept):
         allowed[-1] = self.sizes.least == 1
         return allowed
 
+    def _destinations(self, i: int, seating: Seating) -> Bools | None:
+        """Mark the blocks that player i may join, or return None if it may not leave its own."""
+        own, rules = seating.labels[i], self.constraints
+        if 1 < seating.counts[own] <= self.sizes.least or rules.masses[rules.units[i]] > 1:
+            return None
+        allowed = self._open(seating)
+        allowed[own] = allowed[seating.labels[rules.rivals[rules.rivals[:, 0] == i, 1]]] = False
+        return allowed
+
     def _best_move(self, i: int, seating: Seating) -> int | None:
         self.deadline.check()
         game, own = self.game, seating.labels[i]
-        if 1 < seating.counts[own] <= self.sizes.least:
+        if (allowed := self._destinations(i, seating)) is None:
             return None
-        allowed = self._open(seating)
-        allowed[own] = False
         better = game._better_blocks(i, seating.labels, seating.counts, allowed)
         joined_agree, left_agree = CONSENT[self.name]
         if left_agree and len(better):

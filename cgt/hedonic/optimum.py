@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints
+from ..base.checks import Seed
 from ..base.deadline import Deadline
 from ..base.errors import InfeasibleError, TimeLimitError
 from ..base.tolerances import SAME_WELFARE
@@ -23,24 +24,13 @@ from .game import MAX_SEATS, HedonicGame, Rated, Sizes, Utilities
 from .pairwise import PairwiseGame
 from .seating import Seating
 
+Score = Callable[[Ints, Utilities], Floats]  # from a batch of blocks, for each of their members
+
 _ADDITIVE_BY_TABLE_UP_TO = 20  # players
 _SEARCH_FIRST_FROM = 13  # players, if there is no time limit
 _SEATS_A_SECOND = 1e6  # a cautious pace for listing the blocks, and for one pass over them
 _PATIENCE, _BRIEFLY = 20, 8  # idle walks: for each player, and in all if more is to follow
 _RAISES = (0.5, 0.1, 0, 0)  # tried for the worst-off, as parts of the spread of the utilities
-
-
-def best_listed_blocks(
-    n: int, listed: list[tuple[Ints, Floats]], deadline: Deadline, start: Partition | None = None
-) -> Partition:
-    """Partition `n` players at the largest total, given batches of blocks and their worths."""
-    from ..engine.partitions.columns import best_listed_partition
-
-    deadline.check()
-    sizes = np.concatenate([np.full(*members.shape) for members, _ in listed])
-    blocks = CoalitionList.of_sizes(sizes, np.concatenate([m.ravel() for m, _ in listed]), n)
-    worths = np.concatenate([worths for _, worths in listed])
-    return best_listed_partition(blocks, worths, deadline, None if start is None else start.labels)
 
 
 @dataclass
@@ -70,7 +60,7 @@ class Utilitarian:
         found = self._most_welfare(self.deadline.share(0.3), _BRIEFLY) if is_limited else None
         if not (found and found.is_optimal):
             with suppress(TimeLimitError):
-                listed = self._among(self._rated(), lambda offered: offered.values > -np.inf, found)
+                listed = self._among(self._rated(), start=found)
                 found = listed if found is None else found.joined(listed)
         return _feasible(found)
 
@@ -91,18 +81,25 @@ class Utilitarian:
         return self.game._rate_rows(rows).sum(axis=1)
 
     def _rated(self) -> Rated:
-        batches = (m[self.constraints.allow(m)] for m in self.game._blocks(self.sizes))
+        batches = self.constraints.among(self.game._blocks(self.sizes))
         return self.game._rate_all(batches, self.deadline)
 
     def _among(
-        self, rated: Rated, content: Callable[[Utilities], Bools], start: Partition | None = None
+        self, rated: Rated, score: Score = lambda _, u: u.values, start: Partition | None = None
     ) -> Partition:
-        """Find the largest total among the blocks whose members are all `content`."""
-        listed = []
+        """Find the largest total of the players' scores. Minus infinity bars a block."""
+        from ..engine.partitions.columns import best_listed_partition
+
+        listed, worths = [], []
         for members, offered in rated:
-            kept = content(offered).all(axis=1)
-            listed.append((members[kept], offered.values[kept].sum(axis=1)))
-        return best_listed_blocks(self.game.n, listed, self.deadline, start)
+            self.deadline.check()
+            totals = score(members, offered).sum(axis=1)
+            listed.append(members[totals > -np.inf])
+            worths.append(totals[totals > -np.inf])
+        sizes = np.concatenate([np.full(*members.shape) for members in listed])
+        blocks = CoalitionList.of_sizes(sizes, np.concatenate(listed, axis=None), self.game.n)
+        labels = None if start is None else start.labels
+        return best_listed_partition(blocks, np.concatenate(worths), self.deadline, labels)
 
     def _by_pairs(self, links: Links) -> Partition:
         """Solve a clique partitioning, in which those who must be together count as one."""
@@ -123,9 +120,9 @@ class Utilitarian:
         options |= self.constraints.groups
         return search_partitions(worths, self.game.n, sizes=self.sizes, **options)
 
-    def _most_welfare(self, deadline: Deadline, patience: int) -> Partition:
+    def _most_welfare(self, deadline: Deadline, patience: int, seed: Seed = 0) -> Partition:
         game, bound = self.game, math.fsum(self.game._ceilings(self.sizes))
-        search = partial(self._search, patience=patience, deadline=deadline)
+        search = partial(self._search, patience=patience, seed=seed, deadline=deadline)
         if not isinstance(game, PairwiseGame):
             return search(self._totals, bound=bound)
         mutual = game._mutual()
@@ -134,7 +131,7 @@ class Utilitarian:
 
 
 class Egalitarian(Utilitarian):
-    """The search for the largest least utility, and then for the largest total."""
+    """The search for the largest least utility, then the fewest who get it, then the total."""
 
     def best(self) -> Partition:
         """Return the best partition found, or raise `InfeasibleError` if there is none."""
@@ -144,14 +141,15 @@ class Egalitarian(Utilitarian):
         if self.deadline.seconds_left < math.inf or self.game.n >= _SEARCH_FIRST_FROM:
             found = self._raised(self.deadline.share(0.4), _BRIEFLY)
         with suppress(TimeLimitError):
-            rated, floor = self._rated(), self._least(found)
-            found = self._among(rated, lambda offered: ~floor.exceed(offered), found)
-            # The largest total above a floor is also the largest at its own least utility.
-            while found.is_optimal:
-                try:
-                    found = self._among(rated, partial(Utilities.exceed, other=self._least(found)))
-                except InfeasibleError:
-                    return found
+            rated = self._rated()
+            if found is None or found.welfare == -math.inf:
+                found = self._among(rated)
+            with suppress(InfeasibleError):
+                while True:
+                    found = self._among(rated, partial(_scores, self._least(found), np.inf))
+            floor, top = self._least(found), max(u.values.max(initial=-np.inf) for _, u in rated)
+            penalty = float(self.game.n * (top - floor.values))  # outweighs any change of the total
+            return self._among(rated, partial(_scores, floor, penalty), found)
         return replace(_feasible(found), bound=math.inf)
 
     def bound(self, found: Partition, utilities: Floats) -> float:
@@ -159,17 +157,12 @@ class Egalitarian(Utilitarian):
         ceiling = -math.inf if found.is_optimal else self.game._ceilings(self.sizes).min()
         return float(max(utilities.min(), ceiling))
 
-    def _utilities(self, found: Partition) -> Utilities:
-        return Seating(self.game, found.blocks).utilities()
-
-    def _least(self, found: Partition | None) -> Utilities:
-        if found is None or found.welfare == -math.inf:
-            return Utilities(np.array(-np.inf), np.array(0.0))
-        utilities = self._utilities(found)
+    def _least(self, found: Partition) -> Utilities:
+        utilities = Seating(self.game, found.blocks).utilities()
         return utilities[utilities.values.argmin()]
 
     def _raised(self, deadline: Deadline, patience: int) -> Partition:
-        """Raise the worst-off for as long as the search finds a way, and then the total."""
+        """Raise the worst-off for as long as the search finds a way, and then the others."""
         try:
             found = _feasible(self._most_welfare(deadline.share(0.1), _BRIEFLY))
         except TimeLimitError:
@@ -177,7 +170,8 @@ class Egalitarian(Utilitarian):
         if deadline.passed:
             return replace(found, bound=math.inf)
         search = partial(self._search, patience=patience, seed=np.random.default_rng(0))
-        now, ceiling = self._utilities(found).values, self.game._ceilings(self.sizes).min()
+        now = Seating(self.game, found.blocks).utilities().values
+        ceiling = self.game._ceilings(self.sizes).min()
         least, spread, tie = now.min(), now.std() or 1.0, SAME_WELFARE * np.abs(now).max()
 
         def shortfalls(level: float, rows: Bools) -> Floats:
@@ -185,9 +179,9 @@ class Egalitarian(Utilitarian):
             return -(rows * (gaps >= 0) * (spread + gaps)).sum(axis=1)
 
         def totals(rows: Bools) -> Floats:
-            utilities = self.game._rate_rows(rows)
-            is_barred = (rows & (utilities < least - tie)).any(axis=1)
-            return np.where(is_barred, -np.inf, utilities.sum(axis=1))
+            offered = Utilities(self.game._rate_rows(rows), np.zeros(1))
+            scores = _scores(Utilities(least, tie), self.game.n * spread, rows, offered)
+            return scores.sum(axis=1, where=rows)
 
         with suppress(TimeLimitError):
             for step in _RAISES:
@@ -199,6 +193,12 @@ class Egalitarian(Utilitarian):
                     found, least = tried, reached
             found = search(totals, start=found.labels, deadline=deadline)
         return replace(found, bound=math.inf)
+
+
+def _scores(floor: Utilities, penalty: float, _: object, offered: Utilities) -> Floats:
+    """Bar the utilities below a floor, and take a penalty from those that are at it."""
+    scores = np.where(offered.exceed(floor), offered.values, offered.values - penalty)
+    return np.where(floor.exceed(offered), -np.inf, scores)
 
 
 def _feasible(found: Partition | None) -> Partition:

@@ -152,7 +152,7 @@ def additive(values: Any, *, players: Labels = None, weight: str | None = "weigh
         itself; it is usually 0, and a frame may leave it blank.
     players
         The labels of a matrix's rows, or all the players of labelled values, in order. Without
-        it, names that look like two spellings of one are refused.
+        it, a survey's players are those who answer, and two spellings of one name are refused.
     weight
         The edge attribute to read. Each edge counts 1 if this is None or the edges are bare.
 

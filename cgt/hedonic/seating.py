@@ -13,6 +13,7 @@ from ..base.errors import TooLargeError
 from ..engine.partitions.blocks import CoalitionList
 from ..engine.partitions.listing import MAX_PARTITIONS, all_partitions, count_partitions
 from ..structures.partitions import Structure
+from .constraints import Constraints
 from .game import HedonicGame, Sizes, Utilities
 
 MAX_LISTED_PLAYERS = 20
@@ -113,9 +114,9 @@ def listing_size(n: int, sizes: Sizes) -> int | None:
     return count if count <= MAX_PARTITIONS else None
 
 
-def list_partitions(game: HedonicGame, sizes: Sizes, deadline: Deadline) -> Listing:
+def list_partitions(game: HedonicGame, constraints: Constraints, deadline: Deadline) -> Listing:
     """List the admissible partitions, and rank the admissible blocks."""
-    n = game.n
+    n, sizes = game.n, constraints.sizes
     if listing_size(n, sizes) is None:
         raise TooLargeError(
             f"{n} players have too many partitions to try them all: the limits are "
@@ -123,7 +124,7 @@ def list_partitions(game: HedonicGame, sizes: Sizes, deadline: Deadline) -> List
             "players. stable_partition finds one in a larger game"
         )
     parts = []
-    for members in game._blocks(sizes):
+    for members in constraints.among(game._blocks(sizes)):
         deadline.check()
         rated = game._rate(members, members)
         blocks = np.repeat((1 << members).sum(axis=1), members.shape[1])
@@ -137,5 +138,8 @@ def list_partitions(game: HedonicGame, sizes: Sizes, deadline: Deadline) -> List
         ordered = Utilities(values[mine], margins[mine])
         ranks[i, blocks[mine]] = np.cumsum(np.r_[False, ordered[1:].exceed(ordered[:-1])])
     masks = all_partitions(n, least=sizes.least, most=sizes.most, deadline=deadline)
+    for i in range(n) if constraints else ():
+        deadline.check()
+        masks = masks[ranks[i, masks[:, i]] >= 0]
     deadline.check()
     return Listing(masks.T.copy(), ranks)

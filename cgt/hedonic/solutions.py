@@ -22,6 +22,7 @@ from .game import HedonicGame, Sizes
 from .groups import Coalitions, Rivals
 from .moves import CONSENT, Moves
 from .optimum import Egalitarian, Utilitarian
+from .preferences import RankingGame
 from .seating import Seating, blocks_of, list_partitions, listing_size
 from .swaps import Swaps
 
@@ -39,7 +40,9 @@ CONCEPTS: dict[str, type[Concept]] = {
     "popular": Rivals,
 }
 OBJECTIVES = {"utilitarian": Utilitarian, "egalitarian": Egalitarian}
+_NO_PARTITION = "no partition meets sizes, together and apart: relax one"
 _PARTITIONS_A_TURN = 5000  # trying so many takes about as long as one turn of deviations
+_TURNS_FROM_GOOD_STARTS = 30  # for each player, before the starts are random
 _SECONDS_TO_COUNT = 0.3  # the players who would leave a partition, once the time is up
 
 
@@ -102,6 +105,8 @@ def is_stable(
     concept: str,
     *,
     sizes: SizeRange = None,
+    together: Any = None,
+    apart: Any = None,
     time_limit: float | None = None,
 ) -> Verdict:
     """Check a partition, and name a deviation if it is not stable.
@@ -127,10 +132,11 @@ def is_stable(
     Parameters
     ----------
     partition
-        Blocks of labels, a mapping from each player to the name of its block, or a `Partition`.
-    sizes
-        The least and the most players in a block. A move must keep both blocks within these, and
-        only coalitions and partitions within them can object.
+        Blocks of labels, a mapping from each player to the name of its block, a `Partition`, or a
+        frame with the column ``team``.
+    sizes, together, apart
+        As in `optimal_partition`. Only moves, swaps, coalitions and partitions that keep these
+        limits can object.
     time_limit
         Seconds after which to raise `cgt.TimeLimitError`.
 
@@ -159,13 +165,17 @@ def is_stable(
     >>> is_stable(game, ["A", "B"], "individual")
     Verdict(True)
     """
-    rule = _concept(game, concept, sizes, time_limit)
-    listed = partition.structure if isinstance(partition, Partition) else partition
+    rule = _concept(game, concept, sizes, together, apart, time_limit)
+    listed: Any = partition.structure if isinstance(partition, Partition) else partition
+    listed = listed["team"] if "team" in getattr(listed, "columns", ()) else listed
     blocks = positions_by_block(game._frame, listed, "the partition")
     for block in blocks:
         if not rule.sizes.least <= len(block) <= rule.sizes.most:
             raise GameError(f"the block {game._show(block)} is not within sizes={sizes}")
-    return rule.check(Seating(game, blocks))
+    seating = Seating(game, blocks)
+    if broken := rule.constraints.broken(seating.labels):
+        raise GameError(f"the partition breaks together= or apart= for {game._show(broken)}")
+    return rule.check(seating)
 
 
 def stable_partition(
@@ -173,15 +183,17 @@ def stable_partition(
     concept: str,
     *,
     sizes: SizeRange = None,
+    together: Any = None,
+    apart: Any = None,
     time_limit: float | None = 60,
     seed: Seed = 0,
 ) -> Partition:
     """Find one partition that is stable in a sense of `is_stable`.
 
-    Starting from some partition, the players deviate until nobody can. The search starts again from
-    a random partition when that takes too long. In a symmetric additive game, every move and swap
-    raises the total utility, so they come to an end. If the deviations do not end and the game is
-    small, all partitions are tried.
+    The players deviate until nobody can. Under `sizes`, `together` or `apart` they set out from a
+    partition with a large total, and else from being alone. The search starts again when that takes
+    too long. In a symmetric additive game, every move and swap raises the total utility, so they
+    come to an end. If the deviations do not end and the game is small, all partitions are tried.
 
     Raises
     ------
@@ -209,14 +221,17 @@ def stable_partition(
     Traceback (most recent call last):
     cgt.base.errors.UndefinedError: none of the 2 partitions is stable under 'nash'
     """
-    rule, rng = _concept(game, concept, sizes, time_limit), random_generator(seed)
+    rule = _concept(game, concept, sizes, together, apart, time_limit)
+    rng = random_generator(seed)
     visited: list[Seating] = []
     try:
         return _stabilised(rule, rng, visited)
+    except InfeasibleError:
+        raise UndefinedError(_NO_PARTITION) from None
     except TimeLimitError:
-        counted = [
-            _with_deviators(rule, seating) for seating in visited or [Concept.start(rule, rng)]
-        ]
+        kept = (s for s in visited or [rule.dealt(rng)] if not rule.constraints.broken(s.labels))
+        if not (counted := [_with_deviators(rule, seating) for seating in kept]):
+            raise
     best, is_all = min(counted, key=lambda pair: (not pair[1], pair[0].would_leave or 0))
     if is_all and best.would_leave is None:
         return best
@@ -245,11 +260,15 @@ def _stabilised(rule: Concept, rng: np.random.Generator, visited: list[Seating])
                 calmest, visited[1:] = deviations, [left]
         if turn == patience:  # so that each start gets a little longer than the last
             patience += 2 * n + 10 + turn // 8
-            seating.deal(np.arange(n), int(rng.choice(rule.sizes.block_counts(n))), rng)
-    listing = list_partitions(rule.game, rule.sizes, rule.deadline)
+            if rule.constraints or (rule.sizes != (1, n) and turn < _TURNS_FROM_GOOD_STARTS * n):
+                seating.relabel(rule.start(rng).labels)
+            else:
+                seating.deal(np.arange(n), int(rng.choice(rule.sizes.block_counts(n))), rng)
+    listing = list_partitions(rule.game, rule.constraints, rule.deadline)
     stable = rule.sift(listing)
     if not len(stable):
-        raise UndefinedError(f"none of the {listed:,} partitions is stable under {rule.name!r}")
+        tried = listing.masks.shape[1]
+        raise UndefinedError(f"none of the {tried:,} partitions is stable under {rule.name!r}")
     seating.form(blocks_of(listing.masks[:, rng.choice(stable)]))
     return _result(seating, "trying all partitions")
 
@@ -281,8 +300,8 @@ def stable_partitions(
     >>> stable_partitions(game, "nash")
     [(frozenset({0, 1}), frozenset({2})), (frozenset({0}), frozenset({1, 2}))]
     """
-    rule = _concept(game, concept, sizes, time_limit)
-    listing = list_partitions(game, rule.sizes, rule.deadline)
+    rule = _concept(game, concept, sizes, None, None, time_limit)
+    listing = list_partitions(game, rule.constraints, rule.deadline)
     stable, decode, found = rule.sift(listing), cache(game.players.decode), []
     for some in np.array_split(stable, 1 + len(stable) // _PARTITIONS_A_TURN):
         rule.deadline.check()
@@ -314,7 +333,7 @@ def optimal_partition(
         Lists of groups of players. All of a group must share a block, or no two of it may.
     objective
         ``"utilitarian"`` maximises the total utility. ``"egalitarian"`` maximises the least
-        utility, and then the total.
+        utility, then leaves as few players at it as possible, and then maximises the total.
     time_limit
         Seconds after which to return the best partition found, with its ``bound`` and
         ``is_optimal``. With a limit the game may have any size. Without, the answer is proved.
@@ -348,7 +367,7 @@ def optimal_partition(
     try:
         found = search.best()
     except InfeasibleError:
-        raise UndefinedError("no partition meets sizes, together and apart: relax one") from None
+        raise UndefinedError(_NO_PARTITION) from None
     best = _result(Seating(game, found.blocks), found.method)
     bound = search.bound(found, best.utilities.values)
     return replace(best, bound=bound, is_optimal=found.is_optimal)
@@ -360,12 +379,20 @@ def _sizes(game: HedonicGame, sizes: SizeRange) -> Sizes:
             f"expected a hedonic game, not {type(game).__name__}: build one with "
             "cgt.hedonic.additive, fractional, from_rankings or from_function"
         )
-    return Sizes.parse(sizes, game.n)
+    limits = Sizes.parse(sizes, game.n)
+    if sizes and isinstance(game, RankingGame) and not list(game._tempting_blocks(limits)):
+        raise GameError(
+            f"nobody ranks a block within sizes={sizes}, and a bare name stands for a pair. To "
+            "rank teammates, give them points: cgt.hedonic.additive({'A': {'B': 2, 'C': 1}, ...})"
+        )
+    return limits
 
 
-def _concept(game: HedonicGame, name: str, sizes: SizeRange, time_limit: float | None) -> Concept:
-    kind = CONCEPTS[require_choice("concept", name, CONCEPTS)]
-    return kind(name, game, _sizes(game, sizes), Deadline(time_limit))
+def _concept(
+    game: HedonicGame, name: str, sizes: SizeRange, together: Any, apart: Any, limit: float | None
+) -> Concept:
+    kind, limits = CONCEPTS[require_choice("concept", name, CONCEPTS)], _sizes(game, sizes)
+    return kind(game, limits, Constraints(game, limits, together, apart), Deadline(limit), name)
 
 
 def _result(seating: Seating, method: str) -> Partition:

@@ -5,8 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ..base.arrays import Floats, Ints
-from ..base.deadline import Deadline
+from ..base.arrays import Bools, Floats, Ints
 from ..model.result import Verdict
 from .concept import Concept
 from .pairwise import PairwiseGame
@@ -44,13 +43,20 @@ class Swaps(Concept):
                 swapped += 1
         game, small = self.game, self.game.n <= _MAX_SEARCHED_PLAYERS
         if swapped and small and isinstance(game, PairwiseGame) and not _is_symmetric(game):
-            seating.relabel(_fewer_swaps(game, seating.labels, rng, self.deadline))
+            seating.relabel(_fewer_swaps(self, game, seating.labels, rng))
         return swapped
 
     def _best_partner(self, i: int, seating: Seating) -> int | None:
         self.deadline.check()
         rate, labels, now = self.game._rate, seating.labels, seating.utilities()
-        own, others = seating.members(labels[i]), np.flatnonzero(labels != labels[i])[:, None]
+        own, rules, barred = seating.members(labels[i]), self.constraints, labels == labels[i]
+        if rules:
+            is_tied, (first, second) = rules.masses[rules.units] > 1, rules.rivals.T
+            barred |= is_tied | is_tied[i]
+            barred[first[(labels[second] == labels[i]) & (second != i)]] = True
+            for rival in second[first == i]:  # i may enter its block only in its place
+                barred |= (labels == labels[rival]) & (np.arange(len(labels)) != rival)
+        others = np.flatnonzero(~barred)[:, None]
         willing = others[rate(others, np.where(own == i, others, own)).exceed(now[others])]
         by_block, starts = np.argsort(labels), np.cumsum(seating.counts) - seating.counts
         sizes = seating.counts[labels[willing]]
@@ -78,20 +84,24 @@ def _is_symmetric(game: PairwiseGame) -> bool:
     return np.array_equal(game.values, game.values.T)
 
 
-def _fewer_swaps(
-    game: PairwiseGame, labels: Ints, rng: np.random.Generator, deadline: Deadline
-) -> Ints:
+def _fewer_swaps(rule: Swaps, game: PairwiseGame, labels: Ints, rng: np.random.Generator) -> Ints:
     """Look, by tabu search, for a partition in which no pair wants to swap.
 
     Where values are not mutual, swaps harm the others and rarely come to an end. So each step
     takes, of the exchanges that add most to the total, the one that leaves the fewest such pairs.
     """
     n, mutual = game.n, game.values + game.values.T
-    last_moved = np.full(n, -n)
+    last_moved, rules = np.full(n, -n), rule.constraints
+
+    def allowed(options: Ints) -> Bools:
+        kept = _seat_gains(rules.ties, options, False) == 0 if rules else np.ones((1, 1, 1), bool)
+        return kept & kept.swapaxes(1, 2)
+
     for step in range(5 * n):
-        deadline.check()
+        rule.deadline.check()
         gains, free = _seat_gains(mutual, labels[None], False)[0], last_moved < step - _TABU_STEPS
-        first, second = np.nonzero((labels[:, None] < labels) & (free[:, None] | free))
+        candidates = (labels[:, None] < labels) & (free[:, None] | free)
+        first, second = np.nonzero(candidates & allowed(labels[None])[0])
         if not len(first):
             break
         best = np.argsort(-gains[first, second] - gains[second, first])[:_SHORTLIST]
@@ -99,7 +109,7 @@ def _fewer_swaps(
         options = np.tile(labels, (len(pairs), 1))
         np.put_along_axis(options, pairs, labels[pairs[:, ::-1]], axis=1)
         envy = _seat_gains(game.values, options, game.averaged) > 2 * game._widest_margins[:, None]
-        swaps = np.count_nonzero(envy & envy.swapaxes(1, 2), axis=(1, 2))
+        swaps = np.count_nonzero(envy & envy.swapaxes(1, 2) & allowed(options), axis=(1, 2))
         chosen = np.argmin(swaps + rng.random(len(swaps)))
         labels, last_moved[pairs[chosen]] = options[chosen], step
         if not swaps[chosen]:

@@ -1,12 +1,15 @@
 """Reading what each player gets from each other: matrices, mappings, graphs and surveys."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from os import PathLike
 from typing import Any
+from unicodedata import is_normalized
 
 import numpy as np
 
 from ..base.arrays import Array, Floats, require_memory
-from ..base.errors import GameError
+from ..base.errors import GameError, UnknownPlayerError
 from ..base.numbers import as_array, as_floats
 from ..engine.partitions.links import Links
 from ..model.coalitions import Player, in_order
@@ -17,6 +20,7 @@ Labels = int | Iterable[Player] | None
 Scores = Sequence[tuple[Player, Player, Any]]  # who, whom and score
 
 _SURVEY = ["who", "whom", "score"]
+_MOST_NAMED = 20  # unknown names in one message
 
 
 def read_values(values: Any, players: Labels, weight: str | None) -> tuple[Players, Floats | Links]:
@@ -36,10 +40,12 @@ def read_values(values: Any, players: Labels, weight: str | None) -> tuple[Playe
         rated = dict.fromkeys(j for _, j, _ in scores)
         return _from_scores(scores, {**values, **rated}, players, rated.keys() - values.keys())
     if hasattr(values, "columns"):
-        if (survey := _survey_columns(values)) is not None:
-            return _from_survey(survey, players)
-        players = Players(values.index if players is None else players)
-        values = _from_frame(values, players)
+        headings = [str(heading).strip().lower() for heading in values.columns]
+        if all(headings.count(heading) == 1 for heading in _SURVEY):
+            return _from_survey(values.iloc[:, list(map(headings.index, _SURVEY))], players)
+        players, values = _from_grid(values, players)
+    if isinstance(values, str | PathLike):
+        raise GameError(f"values takes no file name: pass pandas.read_csv({str(values)!r})")
     matrix: Any = values.tocoo() if hasattr(values, "tocoo") else as_array(values)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise GameError(f"values must be a square matrix, not of shape {matrix.shape}")
@@ -54,42 +60,42 @@ def read_values(values: Any, players: Labels, weight: str | None) -> tuple[Playe
     return labels, as_floats(matrix, lambda k: _pair_name(labels[k // n], labels[k % n]))
 
 
-def _survey_columns(frame: Any) -> Any:
-    """Return the columns who, whom and score, or None if the frame has a column for each player."""
-    headings = [str(heading).strip().lower() for heading in frame.columns]
-    if set(_SURVEY) <= set(headings):
-        return frame.iloc[:, list(map(headings.index, _SURVEY))]
-    if len(headings) != 3:
-        return None
-    names = map(str, [*frame.index, *frame.iloc[:, 0]])
-    return frame if set(map(str, frame.columns)).isdisjoint(names) else None
-
-
 def _from_survey(frame: Any, players: Labels) -> tuple[Players, Links]:
-    frame = frame.drop_duplicates()
-    names = frame.iloc[:, :2]
+    is_blank = frame.isna() | frame.astype(str).apply(lambda column: column.str.strip() == "")
     for rows, fault in [
-        (frame.isna().any(axis=1), "has a blank cell: fill it in, or leave it out with dropna()"),
-        (names.duplicated(), "scores a pair again, and differently: keep one of the two rows"),
+        (is_blank.any(axis=1), "has a blank cell: fill it in, or leave the row out"),
+        (frame.iloc[:, :2].duplicated(), "scores a pair again: keep one answer of each player"),
     ]:
         if rows.any():
             raise GameError(f"the row {frame[rows].to_numpy()[0].tolist()} {fault}")
     who, whom, scores = (frame.iloc[:, k].tolist() for k in range(3))
     triples = list(zip(who, whom, scores, strict=True))
-    return _from_scores(triples, dict.fromkeys(who + whom), players, set(who) ^ set(whom))
+    return _from_scores(triples, dict.fromkeys(who), players, set(who) - set(whom))
 
 
-def _from_frame(frame: Any, players: Players) -> Array:
-    frame = frame.rename(columns={str(p): p for p in players})  # a file's header is read as text
+def _from_grid(frame: Any, given: Labels) -> tuple[Players, Array]:
+    names = list(frame.index if given is None else Players(given))
+    frame = frame.rename(columns={str(p): p for p in names})  # a file's header is read as text
+    headings, is_counted = set(frame.columns), list(frame.index) == list(range(len(frame)))
+    if headings.isdisjoint(frame.index) or (is_counted and headings != set(frame.index)):
+        raise GameError(
+            f"cannot tell who scores whom from the columns {list(frame.columns[:5])}. Give a row "
+            "for each pair, and name the columns who, whom and score. Or give a row and a column "
+            "for each player, and put the names in the index, as with index_col=0"
+        )
+    players = Players(names)
+    if given is not None:
+        _require_known([*frame.index, *frame.columns], players)
     for axis, found in (("row", frame.index), ("column", frame.columns)):
-        if odd := set(Players(found)) ^ set(players):
+        if absent := in_order({*players, *frame.columns} - set(Players(found))):
             raise GameError(
-                f"a frame needs one row and one column for each player, and its {axis}s do not "
-                f"match at {in_order(odd)[0]!r}: put the names in the index, as with index_col=0. "
-                "Or give a row for each pair, with the columns who, whom and score"
+                f"the frame has no {axis} for {', '.join(map(_spelt, absent[:_MOST_NAMED]))}: "
+                f"mend the name or, if no scores were given, add a {axis} of zeros"
             )
     frame = frame.reindex(index=list(players), columns=list(players))
-    return np.where(frame.isna() & np.eye(len(players), dtype=bool), 0, frame.to_numpy())
+    for i, j in np.argwhere(frame.isna() & ~np.eye(len(players), dtype=bool))[:1]:
+        raise GameError(f"{_pair_name(players[i], players[j])} is blank: fill it in, or fillna(0)")
+    return players, np.where(frame.isna(), 0, frame.to_numpy())
 
 
 def _from_scores(
@@ -98,10 +104,28 @@ def _from_scores(
     players = Players(list(named) if given is None else given)
     if given is None:
         require_one_spelling(players, set(one_sided), "list them all in players=")
-    who, whom = (np.array([players.position(s[k]) for s in scores], np.int64) for k in (0, 1))
+    _require_known(names := [score[k] for k in (0, 1) for score in scores], players)
+    who, whom = np.array(list(map(players.position, names)), np.int64).reshape(2, -1)
     numbers = np.fromiter((score for *_, score in scores), object)
     floats = as_floats(numbers, lambda k: _pair_name(*scores[k][:2]))
     return players, Links.of(len(players), who, whom, floats)
+
+
+def _require_known(names: list[Player], players: Players) -> None:
+    """Name all the unknown players at once, each with the player that it is most like."""
+    if unknown := [name for name in dict.fromkeys(names) if name not in players.positions]:
+        known, shown = {str(p).casefold(): p for p in players[:10_000]}, []
+        for name in unknown[:_MOST_NAMED]:
+            close = get_close_matches(str(name).casefold().strip(), known, 1)
+            shown.append(_spelt(name) + (f" (is it {_spelt(known[close[0]])}?)" if close else ""))
+        raise UnknownPlayerError(
+            f"unknown player {', '.join(shown)}{', ...' * (len(unknown) > _MOST_NAMED)}: mend or "
+            "drop each name, or list all the players in players=, also those who gave no scores"
+        )
+
+
+def _spelt(name: Player) -> str:
+    return repr(name) if is_normalized("NFC", str(name)) else f"{name!a} with a separate accent"
 
 
 def _pair_name(i: Player, j: Player) -> str:

@@ -23,8 +23,8 @@ def partitions(n, least, most):
     ]
 
 
-def deviations(u, partition, concept, least, most, rivals):
-    """Yield every witness against a partition."""
+def deviations(u, partition, concept, least, most, rivals, allowed=lambda block: True):
+    """Yield every witness against a partition, among those that make only allowed blocks."""
     home = {i: block for block in partition for i in block}
 
     def gain(i, block):
@@ -34,7 +34,9 @@ def deviations(u, partition, concept, least, most, rivals):
         for i, own in home.items():
             for joined in [NOBODY] if concept == MOVES[0] else {NOBODY, *partition} - {own}:
                 new, left = joined | {i}, own - {i}
-                fits = all(least <= len(block) <= most for block in (new, left) if block)
+                fits = all(
+                    least <= len(block) <= most and allowed(block) for block in (new, left) if block
+                )
                 refused = concept.endswith("individual") and any(gain(j, new) < 0 for j in joined)
                 kept = concept.startswith("contractual") and any(gain(j, left) < 0 for j in left)
                 if fits and gain(i, new) > 0 and not refused and not kept:
@@ -42,14 +44,15 @@ def deviations(u, partition, concept, least, most, rivals):
     elif concept == "swap":
         for i in home:
             for j in home.keys() - home[i]:
-                if gain(i, home[j] ^ {i, j}) > 0 and gain(j, home[i] ^ {i, j}) > 0:
+                mine, theirs = home[j] ^ {i, j}, home[i] ^ {i, j}
+                if allowed(mine) and allowed(theirs) and min(gain(i, mine), gain(j, theirs)) > 0:
                     yield i, j
     elif concept.endswith("core"):
         for size in range(least, most + 1):
-            for block in combinations(home, size):
+            for block in filter(allowed, map(frozenset, combinations(home, size))):
                 gains = [gain(i, block) for i in block]
                 if min(gains) > 0 or (concept == "strict_core" and min(gains) == 0 < max(gains)):
-                    yield frozenset(block)
+                    yield block
     else:
         for rival in rivals:
             gains = [gain(i, block) for block in rival for i in block]

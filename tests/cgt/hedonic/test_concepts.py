@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from fractions import Fraction
 from functools import cache
 from itertools import combinations, groupby
@@ -47,6 +48,11 @@ def games(draw, largest=6):
     least = int(rng.integers(1, min(n, 3) + 1))
     sizes = None if rng.random() < 0.5 else (least, least + int(rng.integers(3)))
     assume(admissible := partitions(n, *sizes or (1, n)))
+    assume(
+        model != "rankings"
+        or not sizes
+        or any(table[i, b] for p in admissible for b in p for i in b)
+    )
     return game, cache(lambda i, block: table[i, block]), sizes, admissible
 
 
@@ -70,6 +76,41 @@ def test_every_function_matches_the_definition(concept, data):
     else:
         with pytest.raises(cgt.UndefinedError, match="none of the"):
             hedonic.stable_partition(game, concept, sizes=sizes)
+
+
+@pytest.mark.parametrize("concept", CONCEPTS)
+@given(data=st.data())
+def test_deviations_keep_together_and_apart(concept, data):
+    game, u, sizes, admissible = data.draw(games())
+    assume(game.n > 2)
+    groups = st.lists(st.sets(st.sampled_from(game.players), min_size=2, max_size=3), max_size=1)
+    together, apart = data.draw(groups), data.draw(groups)
+    assume(together or apart)
+    limits = {"sizes": sizes, "together": together, "apart": apart}
+
+    def allowed(block):
+        is_whole = all(group <= block or not group & block for group in together)
+        return is_whole and all(len(group & block) < 2 for group in apart)
+
+    kept, stable = [p for p in admissible if all(map(allowed, p))], []
+    for partition in kept:
+        found = list(deviations(u, partition, concept, *sizes or (1, game.n), kept, allowed))
+        stable += [] if found else [partition]
+    for partition in [
+        *admissible[:: 1 + len(admissible) // 5],
+        *kept[:: 1 + len(kept) // 8],
+        *stable[:3],
+    ]:
+        if partition not in kept:
+            with pytest.raises(cgt.GameError, match=r"together|apart"):
+                hedonic.is_stable(game, partition, concept, **limits)
+        elif verdict := hedonic.is_stable(game, partition, concept, **limits):
+            assert partition in stable
+        else:
+            found = deviations(u, partition, concept, *sizes or (1, game.n), kept, allowed)
+            assert verdict.witness in found
+    with nullcontext() if stable else pytest.raises(cgt.UndefinedError):
+        assert hedonic.stable_partition(game, concept, **limits).structure in stable
 
 
 @pytest.mark.parametrize("table_players", [0, 20])

@@ -42,6 +42,7 @@ def test_an_undirected_edge_counts_for_both_ends_and_a_loop_once():
 def test_numbered_players_survive_a_csv_file():
     frame = pd.read_csv(io.StringIO("id,7,3\n7,,2\n3,-1,\n"), index_col=0)
     assert hedonic.additive(frame).utility(3, [3, 7]) == -1
+    assert hedonic.additive(frame.set_axis([7.0, 3.0], axis=1)).utility(3, [3, 7]) == -1
 
 
 def test_the_values_are_copied():
@@ -86,9 +87,13 @@ def rate_with(utility):
         (lambda: hedonic.additive([[0, math.nan], [1, 0]]), "what player 0 gets from 1 is nan"),
         (lambda: hedonic.additive(np.ma.masked_equal([[0, 9], [1, 0]], 9)), "mask"),
         (lambda: hedonic.additive(MATRIX, players="AB"), "3 rows, and there are 2 players"),
-        (lambda: hedonic.additive(FRAME[["A", "B"]]), "columns do not match at 'C'"),
+        (lambda: hedonic.additive(FRAME[["A", "B"]]), "no column for 'C'"),
         (lambda: hedonic.additive(FRAME.reset_index()), "put the names in the index"),
-        (lambda: hedonic.additive(FRAME.replace(3, np.nan)), "what player 'C' gets from 'B'"),
+        (lambda: hedonic.additive(FRAME.replace(3, np.nan)), "'C' gets from 'B' is blank.*fillna"),
+        (lambda: hedonic.additive(FRAME[:2]), "no row for 'C'.*a row of zeros"),
+        (lambda: hedonic.additive(FRAME[:2], players="ABC"), "no row for 'C'.*a row of zeros"),
+        (lambda: hedonic.additive(FRAME, players="AB"), "unknown player 'C': mend or drop"),
+        (lambda: hedonic.additive("form.csv"), r"read_csv\('form.csv'\)"),
         (lambda: hedonic.additive({"A": [1, 2]}), "to a mapping"),
         (lambda: hedonic.additive({"A": {"B": "x"}}), "what player 'A' gets from 'B'"),
         (lambda: hedonic.additive(NESTED, players="AB"), "unknown player 'C'"),
@@ -122,7 +127,7 @@ def test_bad_input_is_named(call, message):
 CLASS = [f"S{k:02}" for k in range(1, 31)]
 SURVEY = pd.DataFrame(
     [(i, j, value) for i, row in NESTED.items() for j, value in row.items()],
-    columns=["Student", "Classmate", "Rating"],
+    columns=["who", "whom", "score"],
 )
 
 
@@ -130,8 +135,7 @@ SURVEY = pd.DataFrame(
     "frame",
     [
         SURVEY,
-        pd.concat([SURVEY, SURVEY]),
-        SURVEY.astype({"Student": "category"}).convert_dtypes(),
+        SURVEY.astype({"who": "category"}).convert_dtypes(),
         SURVEY.set_axis(["Who", "Whom ", "score"], axis=1).assign(day=1).iloc[:, ::-1],
     ],
 )
@@ -144,9 +148,15 @@ def test_a_survey_has_a_row_for_each_pair(frame):
     ("frame", "message"),
     [
         (SURVEY.replace(3, np.nan), r"\['C', 'B', nan\] has a blank cell"),
-        (pd.concat([SURVEY, SURVEY.assign(Rating=7)]), r"\['A', 'B', 7.0\] scores a pair again"),
-        (SURVEY.assign(Rating="good"), "what player 'A' gets from 'B'"),
-        (SURVEY.assign(day=1), "the columns who, whom and score"),
+        (pd.concat([SURVEY, SURVEY.assign(score=7)]), r"\['A', 'B', 7.0\] scores a pair again"),
+        (SURVEY.assign(score="good"), "what player 'A' gets from 'B'"),
+        (pd.concat([SURVEY, SURVEY]), r"\['A', 'B', 2.0\] scores a pair again"),
+        (SURVEY.set_axis(["whom", "who", "rating"], axis=1), "name the columns who, whom and"),
+        (pd.DataFrame({"1st": [2, 3, 1], "2nd": [3, 1, 2], "3rd": 1}, [1, 2, 3]), "cannot tell"),
+        (pd.DataFrame({"id": [1, 2], "1": [0, 1], "2": [2, 0]}), "names in the index"),
+        (SURVEY.replace("C", " "), "has a blank cell"),
+        (SURVEY.assign(whom=["-", "B;C", "A", "B"]), "unknown player '-', 'B;C': .*players="),
+        (pd.DataFrame({"who": [1, 2], "whom": ["2", "1"], "score": 1}), r"'2' \(is it 2\?\)"),
         (pd.DataFrame({"name": ["A", "B"], "A": [0, 1], "B": [2, 0]}), "names in the index"),
     ],
 )
@@ -166,10 +176,27 @@ def test_an_unclear_survey_is_refused(frame, message):
 def test_a_misspelt_name_is_not_one_more_player(names, slip):
     rows = [(i, j, 1) for i in names for j in names if i != j] + [(names[-2], slip, 1)]
     nested = {i: {j: value for who, j, value in rows if who == i} for i in names}
-    for values in (nested, pd.DataFrame(rows, columns=["a", "b", "c"])):
-        with pytest.raises(cgt.GameError, match=f"and {slip!r} look like two spellings"):
+    for values in (nested, pd.DataFrame(rows, columns=SURVEY.columns)):
+        with pytest.raises(cgt.GameError, match=f"{slip!r} look like two|unknown player {slip!r}"):
             hedonic.additive(values)
         assert hedonic.additive(values, players=[*names, slip]).n == len(names) + 1
+
+
+def test_all_unknown_names_come_at_once_with_the_likely_player():
+    with pytest.raises(cgt.UnknownPlayerError) as caught:
+        scores = {"Anna Berg": {"hanna berg": 1, "Jose\u0301": 2, "Xu": 3}}
+        hedonic.additive(scores, players=["Anna Berg", "Hanna Berg", "José"])
+    assert (
+        r"'hanna berg' (is it 'Hanna Berg'?), 'Jose\u0301' with a separate accent (is it 'José'?), "
+        "'Xu':" in str(caught.value)
+    )
+
+
+def test_lists_of_partners_are_refused_for_larger_teams():
+    game = hedonic.from_rankings({i: [(i + 1) % 6, (i + 2) % 6] for i in range(6)})
+    with pytest.raises(cgt.GameError, match=r"nobody ranks a block within.*additive"):
+        hedonic.optimal_partition(game, sizes=(3, 4))
+    assert hedonic.optimal_partition(game, sizes=(2, 4)).welfare > 0
 
 
 def test_names_that_are_alike_by_design_are_kept():

@@ -49,7 +49,8 @@ def test_the_answer_is_feasible_and_its_bound_is_a_bound(objective, search, case
 
     def score(partition):
         utilities = [u(i, block) for block in partition for i in block]
-        return (min(utilities), sum(utilities))[objective == "utilitarian" :]
+        fairness = min(utilities), -utilities.count(min(utilities))
+        return (*fairness * (objective == "egalitarian"), sum(utilities))
 
     scores = {
         p: score(p)
@@ -161,6 +162,43 @@ def test_constraints_that_cannot_hold_are_named(options, message):
     game = hedonic.additive(np.ones((6, 6)), players="ABCDEF")
     with pytest.raises(cgt.GameError, match=message):
         hedonic.optimal_partition(game, **options)
+
+
+def survey_of(n, seed):
+    """Three choices each, mostly within circles of six. The last three never answered."""
+    rng, values = np.random.default_rng(seed), np.zeros((n, n))
+    for i in range(n - 3):
+        odds = np.where(np.arange(n) // 6 == i // 6, 12.0, 1) * (np.arange(n) != i)
+        values[i, rng.choice(n, 3, replace=False, p=odds / odds.sum())] = 3, 2, 1
+    return hedonic.additive(values)
+
+
+@pytest.mark.parametrize("concept", ["nash", "swap", "core"])
+@pytest.mark.parametrize("rules", [{}, {"together": [(0, 35)], "apart": [(1, 2, 3)]}])
+def test_stable_teams_are_good_teams(concept, rules):
+    game, limits = survey_of(36, 0), {"sizes": (3, 4), **rules}
+    best = hedonic.optimal_partition(game, **limits)
+    for seed in range(4):
+        found = hedonic.stable_partition(game, concept, seed=seed, time_limit=None, **limits)
+        assert found.welfare > 0.7 * best.welfare
+        assert hedonic.is_stable(game, found.to_pandas(), concept, **limits)
+
+
+def test_a_verdict_says_when_no_move_is_allowed():
+    game, threes = survey_of(9, 0), np.arange(9).reshape(3, 3)
+    for limits in ({"sizes": (3, 4)}, {"sizes": (2, 3)}, {"together": threes}):
+        verdict = hedonic.is_stable(game, threes, "nash", **limits)
+        assert verdict and "allow no move" in verdict.reason
+    assert not hedonic.is_stable(hedonic.additive(np.zeros((9, 9))), threes, "nash").reason
+
+
+@pytest.mark.parametrize("seats_a_second", [0, 1e6])
+def test_the_fewest_are_left_at_a_minimum_that_cannot_rise(seats_a_second):
+    game = hedonic.additive({"A": {"B": 9, "C": 1}, "B": {"D": 1}, "C": {"A": 1}})
+    assert hedonic.optimal_partition(game, sizes=(2, 2)).welfare == 9
+    with patch("cgt.hedonic.optimum._SEATS_A_SECOND", seats_a_second):
+        fair = hedonic.optimal_partition(game, sizes=(2, 2), objective="egalitarian", time_limit=60)
+    assert fair.utilities.to_dict() == {"A": 1, "B": 1, "C": 1, "D": 0}
 
 
 def test_a_frame_has_each_players_team():
