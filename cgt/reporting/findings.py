@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..base.arrays import Floats
+from ..base.arrays import Bools, Floats
 from ..base.deadline import Deadline
 from ..base.errors import TimeLimitError, TooLargeError, UndefinedError
 from ..comparison import compare
@@ -15,8 +15,8 @@ from ..model.allocation import Allocation
 from ..model.bounds import evaluating_until
 from ..model.coalitions import Coalition
 from ..model.game import Game
-from ..stability.constraints import Constraints
-from ..stability.explanation import Explanation, explanation, worth_of
+from ..stability.constraints import Inequalities
+from ..stability.explanation import Explanation, cleaned, explanation, worth_of
 from ..stability.largest_excess import check_constraints, check_efficiency
 from ..stability.least_core import LeastCore, solve_least_core
 from ..stability.programs import Problem, pose, tolerance_at
@@ -38,14 +38,6 @@ class Group(NamedTuple):
     margin: float
 
 
-class Omission(NamedTuple):
-    """A part that is left out, with the reason in plain words and in the library's."""
-
-    part: str
-    reason: str
-    detail: str
-
-
 _REASONS: dict[type[Exception], str] = {
     TimeLimitError: "it did not finish in the time allowed",
     TooLargeError: "it would take too long to compute",
@@ -60,20 +52,21 @@ class Findings:
         self,
         game: Game,
         bills: Allocation,
-        constraints: Constraints,
+        constraints: Inequalities | None,
         solver: Solver,
         route: RouteLike,
         deadline: Deadline,
     ) -> None:
         self.game, self.bills, self._deadline = game, bills, deadline
         self.shares = game.align(bills.unrounded)
-        self.omitted: list[Omission] = []
+        self.omitted: list[tuple[str, str, str]] = []  # a part, a plain reason, the library's
         with evaluating_until(deadline):
             self.total = float(game._grand_worth())
         self.alone = [worth_of(game, np.arange(game.n) == i) for i in range(game.n)]
         self.tolerance = tolerance_at(game, self.shares, None)
         self.adds_up = bool(check_efficiency(game, self.shares, self.tolerance))
-        self.broken_constraint: str | None = None
+        self.meets = check_constraints(game, constraints, self.shares, self.tolerance)
+        self.gains = list(map(self._gain, self.alone, self.shares, bills))
         self.closest: list[Group] | None = None
         self.least: LeastCore | None = None
         self.ranges: Floats | None = None
@@ -86,10 +79,8 @@ class Findings:
             self._omit("The check of stability, the reasons and the other rules", error)
             return
         self._problem = problem
-        meets = check_constraints(game, problem.constraints, self.shares, self.tolerance)
-        self.broken_constraint = None if meets else str(meets.witness)
         self.closest = self._within("The check of stability", 1 / 2, self._closest)
-        self.least = self._within("Whether any split is stable", 1 / 3, self._least)
+        self.least = self._within("The search for stable splits", 1 / 3, self._least)
         if self.has_stable_split:
             self.ranges = self._within("Each member's stable range", 1 / 2, self._ranges)
         self.reasons = self._within("The reasons for each member", 1 / 2, self._reasons)
@@ -98,19 +89,23 @@ class Findings:
     @property
     def is_stable(self) -> bool | None:
         """Whether no group would leave."""
-        return None if self.closest is None else not self.objecting
+        if self.closest is not None or not self.adds_up:
+            return self.adds_up and all(group.margin >= 0 for group in self.closest or [])
+        if self.least is None or self.has_stable_split:
+            return None
+        return False if self.meets or not self.least.certificate.constraints else None
 
-    @property
-    def objecting(self) -> list[Group]:
-        """Those of the closest groups that would leave."""
-        return [group for group in self.closest or [] if group.margin < -self.tolerance]
+    def _gain(self, alone: float | None, share: float, bill: float) -> float | None:
+        """Return the gain that a bill shows, unless it is only noise or the bill's rounding."""
+        is_real = alone is None or cleaned(share - alone, self.tolerance) * (bill - alone) > 0
+        return None if alone is None else self.game.sign * (bill - alone) * is_real
 
     def _seconds(self, part: float) -> float | None:
         return None if (left := self._deadline.seconds_left) == np.inf else part * left
 
     def _omit(self, part: str, error: Exception) -> None:
         reason = next(text for kind, text in _REASONS.items() if isinstance(error, kind))
-        self.omitted.append(Omission(part, reason, str(error)))
+        self.omitted.append((part, reason, str(error)))
 
     def _within(self, part: str, share: float, find: Callable[[Problem], Found]) -> Found | None:
         """Find one part in a share of the time that is left, or note why it is left out."""
@@ -135,7 +130,8 @@ class Findings:
         except (TimeLimitError, TooLargeError):
             rows, excesses = rows[:1], excesses[:1]
         shares, worths = rows @ self.shares, problem.game.worths(rows)
-        return list(map(Group, map(self.game.decode, rows), shares, worths, -excesses))
+        margins = [cleaned(-excess, self.tolerance) for excess in excesses]
+        return list(map(Group, map(self.game.decode, rows), shares, worths, margins))
 
     def _least(self, problem: Problem) -> LeastCore:
         least = solve_least_core(problem)
@@ -150,13 +146,16 @@ class Findings:
         if self.game.n > _MAX_EXPLAINED:
             raise TooLargeError(f"they are given for {_MAX_EXPLAINED} members at most")
         limits: Any = [None] * self.game.n if self.ranges is None else self.ranges
-        found = [explanation(problem, self.shares, i, own) for i, own in enumerate(limits)]
-        return [replace(own, share=bill) for own, bill in zip(found, self.bills, strict=True)]
+        idle: list[Bools] = []
+        return [
+            replace(explanation(problem, self.shares, i, own, idle), share=bill, gain=gain)
+            for i, (own, bill, gain) in enumerate(zip(limits, self.bills, self.gains, strict=True))
+        ]
 
     def _rules(self, problem: Problem) -> dict[str, tuple[Floats, bool]]:
         seconds = None if problem.deadline is None else problem.deadline.seconds_left
         frame = compare(self.game, solver=problem.solver, time_limit=seconds, route=problem.source)
         for name, detail in frame.attrs["omitted"].items():
-            self.omitted.append(Omission(name, "it is not defined here, or out of reach", detail))
+            self.omitted.append((name, "it could not be computed", detail))
         shares = frame.iloc[:, :-2].to_numpy(np.float64)
         return dict(zip(frame.index, zip(shares, frame["in_core"], strict=True), strict=True))

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
+from fractions import Fraction
 from functools import partial
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -14,53 +16,19 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ..base.arrays import Floats
 from ..base.checks import require_count
 from ..base.deadline import Deadline
-from ..base.errors import GameError, UndefinedError
+from ..base.errors import GameError, TimeLimitError, UndefinedError
 from ..base.files import replace_atomically
 from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation, AllocationLike
 from ..model.game import Game, require_game
-from ..stability.constraints import Constraints
+from ..stability.constraints import Constraints, read_constraints
 from ..stability.explanation import show_amount, show_group
 from ..stability.nucleolus import nucleolus, prenucleolus
 from ..stability.sources.choice import RouteLike
 from .findings import Findings
 
-
-class Rule(NamedTuple):
-    """A solution concept's name and idea, for a lay reader."""
-
-    name: str
-    idea: str
-
-
-RULES = {
-    "nucleolus": Rule(
-        "Nucleolus",
-        "It makes the group that gains least from joining as well off as it can be, then the next "
-        "such group, and so on. No member does worse than alone.",
-    ),
-    "prenucleolus": Rule(
-        "Prenucleolus",
-        "It makes the group that gains least from joining as well off as it can be, then the next "
-        "such group, and so on, even if a member then does worse than alone.",
-    ),
-    "shapley_value": Rule(
-        "Shapley value",
-        "Each member's share is what it adds on joining, averaged over all orders of joining.",
-    ),
-    "per_capita_nucleolus": Rule(
-        "Per-capita nucleolus", "As the nucleolus, but it compares the groups' gains per member."
-    ),
-    "tau_value": Rule(
-        "Tau value", "Each member gets the same part of the way from its worst case to its best."
-    ),
-    "gately_point": Rule(
-        "Gately point",
-        "For each member, what the others would lose by its leaving is the same multiple of what "
-        "it would lose itself.",
-    ),
-    "equal_surplus_value": Rule("Equal gains", "Each member gains the same amount from joining."),
-}
+_TWINS = "nucleolus", "prenucleolus"
+_NO_SPLIT = "no split was found in time for a page: raise time_limit, or pass one as allocation="
 
 
 def report(
@@ -91,10 +59,12 @@ def report(
     decimals
         The bills are rounded to these, and still add up. The verdict is about the unrounded ones.
     constraints, solver, route
-        As in `nucleolus`. The other rules do not follow the `constraints`.
+        As in `nucleolus`. The page lists the `constraints` by name. They bind the default
+        allocation, and narrow the stable ranges in the text and the chart. Other rules ignore them.
     time_limit
         The seconds for the whole page. A part that is not found in time is left out, and the page
-        says so. If that is the default allocation, it is a `TimeLimitError`.
+        says so. The default allocation gets two thirds of them. If that is too little, the page is
+        about the best split found, and says so. If none was found, it is a `TimeLimitError`.
 
     See Also
     --------
@@ -112,24 +82,30 @@ def report(
     require_game(game)
     path, deadline = require_page(path), Deadline(time_limit)
     require_count("decimals", decimals, 0)
-    rule = None
+    rule, agreed, is_provisional = None, read_constraints(game, constraints), False
     if allocation is None:
         options: dict[str, Any] = {"constraints": constraints, "solver": solver, "route": route}
+        search = deadline.share(2 / 3)
+        rule, left = "nucleolus", time_limit and search.seconds_left
         try:
-            rule, allocation = "nucleolus", nucleolus(game, time_limit=time_limit, **options)
-        except UndefinedError:
-            left = None if time_limit is None else deadline.seconds_left
-            rule, allocation = "prenucleolus", prenucleolus(game, time_limit=left, **options)
+            try:
+                allocation = nucleolus(game, time_limit=left, **options)
+            except UndefinedError:
+                rule, left = "prenucleolus", time_limit and search.seconds_left
+                allocation = prenucleolus(game, time_limit=left, **options)
+        except TimeLimitError as error:
+            if error.best is None:
+                raise TimeLimitError(_NO_SPLIT) from error
+            allocation, is_provisional = error.best, True
     given = getattr(allocation, "allocation", allocation)
     method = given.method if isinstance(given, Allocation) else "given"
     x = Allocation(game.players, game.align(getattr(given, "unrounded", None) or given), method)
-    found = Findings(game, round(x, decimals), constraints, solver, route, deadline)
-    rules = {name: found.rules[name] for name in RULES if name in found.rules}
-    same = [
-        name for name, (shares, _) in rules.items() if _agree(shares, x.values, found.tolerance)
-    ]
-    twins = [rules[name][0] for name in ("nucleolus", "prenucleolus") if name in rules]
-    if len(twins) == 2 and _agree(twins[0], twins[1], found.tolerance):
+    found = Findings(game, round(x, decimals), agreed, solver, route, deadline)
+    rules = dict(sorted(found.rules.items(), key=lambda item: item[0] not in _TWINS))
+    agree = partial(np.allclose, rtol=0, atol=found.tolerance)
+    same = [name for name, (shares, _) in rules.items() if agree(shares, x.values)]
+    twins = [rules[name][0] for name in _TWINS if name in rules]
+    if len(twins) == 2 and agree(*twins):
         del rules["prenucleolus"]
 
     environment = Environment(
@@ -140,8 +116,10 @@ def report(
         lstrip_blocks=True,
     )
     environment.filters["amount"] = partial(show_amount, decimals=decimals)
+    environment.filters["gap"] = lambda gap: show_amount(gap, max(decimals, _digits(gap)))
+    environment.filters["fraction"] = lambda weight: Fraction(weight).limit_denominator()
     environment.filters["group"] = partial(show_group, players=game.players)
-    environment.filters["bills"] = partial(_bills, game, decimals)
+    environment.filters["bills"] = lambda y: list(round(Allocation(game.players, y, ""), decimals))
     page = environment.get_template("report.html.jinja").render(
         game=game,
         found=found,
@@ -149,9 +127,11 @@ def report(
         decimals=decimals,
         method=method,
         rule=rule or next(iter(same), None),
-        is_constrained=constraints is not None,
+        is_provisional=is_provisional,
+        is_bound=bool(rule and agreed),
+        constraints=agreed,
+        digits=_digits,
         rules=rules,
-        names=RULES,
         gains=_gains(found),
         margins=_places(np.array([[0, group.margin] for group in found.closest or []]), found),
         version=version("coalitional-games"),
@@ -171,12 +151,9 @@ def require_page(path: str | PathLike[str]) -> Path:
     return page
 
 
-def _agree(first: Any, second: Any, tolerance: float) -> bool:
-    return bool(np.abs(first - second).max() <= tolerance)
-
-
-def _bills(game: Game, decimals: int, shares: Any) -> list[float]:
-    return list(round(Allocation(game.players, shares, ""), decimals))
+def _digits(amount: float) -> int:
+    """Return the decimals that show the first digit of a positive amount."""
+    return math.ceil(-math.log10(amount))
 
 
 def _gains(found: Findings) -> dict[str, Any] | None:

@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from html import escape
 from typing import NamedTuple
 
@@ -10,7 +11,8 @@ import numpy as np
 
 from ..base.arrays import Bools, Floats
 from ..base.errors import UndefinedError
-from ..base.tolerances import ROUNDING
+from ..base.tolerances import CHECKED_DIGITS, ROUNDING
+from ..engine.excess.span import Span
 from ..engine.excess.stages import Solver
 from ..model.allocation import AllocationLike
 from ..model.coalitions import Coalition, Player
@@ -18,12 +20,13 @@ from ..model.game import Game, Kind
 from ..model.oracles import best_between
 from ..model.players import Players
 from ..model.result import Result
-from ..transforms.extremes import worth_noise
 from .constraints import Constraints
 from .least_core import solve_least_core
-from .programs import Problem, pose
+from .programs import Problem, pose, tolerance_at
 from .region import CoreRegion, is_empty
 from .sources.choice import RouteLike
+
+_IDLE = "This leaves aside groups that neither gain nor lose by working with the rest."
 
 
 class Objector(NamedTuple):
@@ -41,12 +44,12 @@ class Explanation(Result):
     ----------
     player, share
         The player, and its payoff or cost share.
-    alone
-        Its own worth or cost. None if it cannot stand alone.
+    alone, gain
+        Its own worth or cost, and how much better off it is here. None if it cannot stand alone.
     adds
         What the total rises by when it joins the others. None if they cannot do without it.
     lower, upper
-        Its range in the core. None if the core is empty.
+        Its range in the core, within any constraints. None if there is no such point.
     if_more, if_less
         The coalition nearest to objecting, among those whom a larger share for this player would
         harm, and the same for a smaller share. None if there is no such coalition.
@@ -57,6 +60,7 @@ class Explanation(Result):
     player: Player
     share: float
     alone: float | None
+    gain: float | None
     adds: float | None
     lower: float | None
     upper: float | None
@@ -65,6 +69,8 @@ class Explanation(Result):
     method: str
     kind: Kind = field(repr=False)
     players: Players = field(repr=False)
+    is_constrained: bool = field(repr=False)
+    skips_idle: bool = field(repr=False)
 
     def sentences(self, *, decimals: int | None = None) -> list[str]:
         """Return the explanation in plain words, with six digits unless `decimals` is given."""
@@ -73,34 +79,33 @@ class Explanation(Result):
             return show_amount(amount, decimals)
 
         name, is_cost = str(self.player), self.kind == "cost"
-        pays, paid, total = ("pays", "paid", "cost") if is_cost else ("gets", "got", "worth")
+        pays, paid, total = ("pays", "paid", "total cost") if is_cost else ("gets", "got", "total")
         said = [f"{name} {pays} {show(self.share)}."]
-        if self.alone is not None:
-            gain = (self.share - self.alone) * (-1 if is_cost else 1)
-            verb = "loses" if gain < 0 else "saves" if is_cost else "gains"
-            said += [
-                f"Alone it would {pays[:-1]} {show(self.alone)}, so it {verb} {show(abs(gain))}."
-            ]
+        if self.alone is not None and self.gain is not None:
+            verb = "loses" if self.gain < 0 else "saves" if is_cost else "gains"
+            outcome = f"so it {verb} {show(abs(self.gain))}"
+            if show(self.gain) == show(0):
+                outcome = "the same" + " but for rounding" * (show(self.alone) != show(self.share))
+            said += [f"Alone it would {pays[:-1]} {show(self.alone)}, {outcome}."]
         if self.adds is not None:
-            change = "lowers" if self.adds < 0 else "raises"
-            said += [
-                f"By joining the others it {change} the total {total} by {show(abs(self.adds))}."
-            ]
+            change = "lowers" if show(self.adds).startswith("-") else "raises"
+            said += [f"By joining the others it {change} the {total} by {show(abs(self.adds))}."]
         if self.lower is not None and self.upper is not None:
             lower, upper = show(self.lower), show(self.upper)
             span = lower if lower == upper else f"between {lower} and {upper}"
-            said += [f"In every split that no group would leave, it {pays} {span}."]
+            meets = "meets the constraints and that " * self.is_constrained
+            said += [f"In every split that {meets}no group would leave, it {pays} {span}."]
         for way, objector in ("more", self.if_more), ("less", self.if_less):
             if objector is not None:
                 group, margin = show_group(objector.coalition, self.players), -objector.excess
                 standing = f"it is {show(margin)} better off than on its own"
-                if float(show(margin).replace(",", "")) == 0:
+                if show(margin) == show(0):
                     standing = "it is no better off than on its own"
                 elif margin < 0:
                     standing = f"it would already be {show(-margin)} better off on its own"
                 who = group if len(objector.coalition) == 1 else f"the group of {group}"
                 said += [f"If {name} {paid} {way}, the nearest to objecting is {who}: {standing}."]
-        return said
+        return said + [_IDLE] * self.skips_idle
 
     def __repr__(self) -> str:
         return "\n".join(self.sentences())
@@ -124,7 +129,9 @@ def explain(
     It gives the player's own worth or cost, what it adds to the total, and its range in the core.
     It also names the proper coalition of the largest excess that has the player, and the one that
     does not. In a cost game the first is the nearest to objecting if the player paid more, and the
-    second if it paid less, since the others would make up the difference.
+    second if it paid less, since the others would make up the difference. It passes over idle
+    coalitions, which get exactly their own worth while the others get theirs, and over their sums
+    and differences: no stable split moves their shares. An oracle needs ``settled`` for that.
 
     The options are those of `core`. The `constraints` narrow the player's range.
 
@@ -149,7 +156,7 @@ def explain(
     if not is_empty(problem.game, least, 0):
         region, unit = CoreRegion.of(problem, 0.0, least), np.eye(1, game.n, position)[0]
         limits = np.array([_extreme(region, way * unit) for way in (1, -1)])
-    return explanation(problem, shares, position, limits)
+    return explanation(problem, shares, position, limits, [])
 
 
 def _extreme(region: CoreRegion, costs: Floats) -> float:
@@ -159,19 +166,23 @@ def _extreme(region: CoreRegion, costs: Floats) -> float:
         return -float(costs.sum()) * math.inf
 
 
-def explanation(problem: Problem, x: Floats, position: int, limits: Floats | None) -> Explanation:
-    """Explain one share, given its least and its largest value in the core."""
+def explanation(
+    problem: Problem, x: Floats, position: int, limits: Floats | None, idle: list[Bools]
+) -> Explanation:
+    """Explain one share, given its range in the core. Idle coalitions are added to `idle`."""
     game, own = problem.game, np.arange(problem.game.n) == position
+    noise, rounding = tolerance_at(game, x, None), ROUNDING * np.abs(x).sum()
     alone, others = worth_of(game, own), worth_of(game, ~own)
-    total = float(problem.total())
-    objectors = [_objector(problem, x, own, own | ~own), _objector(problem, x, own & ~own, ~own)]
-    if_more, if_less = objectors if game.sign < 0 else objectors[::-1]
-    lower, upper = (None, None) if limits is None else limits.tolist()
+    is_idle = _excess(game, x, noise, own) == 0 == _excess(game, x, noise, ~own)
+    sides = (own, ~own) if game.sign < 0 else (~own, own)
+    if_more, if_less = (_objector(problem, x, own, side, is_idle, idle) for side in sides)
+    lower, upper = [None, None] if limits is None else [cleaned(end, noise) for end in limits]
     return Explanation(
         player=game.players[position],
-        share=x.item(position),
-        alone=alone,
-        adds=None if others is None else total - others,
+        share=cleaned(x[position], rounding),
+        alone=None if alone is None else cleaned(alone, rounding),
+        gain=None if alone is None else cleaned(game.sign * (x[position] - alone), noise),
+        adds=None if others is None else cleaned(float(problem.total()) - others, noise),
         lower=lower,
         upper=upper,
         if_more=if_more,
@@ -179,7 +190,14 @@ def explanation(problem: Problem, x: Floats, position: int, limits: Floats | Non
         method=problem.source.label,
         kind=game.kind,
         players=game.players,
+        is_constrained=problem.constraints is not None,
+        skips_idle=bool(idle) and not is_idle,
     )
+
+
+def cleaned(amount: float, noise: float) -> float:
+    """Return an amount, or zero if it is only noise."""
+    return 0.0 if abs(amount) <= noise else float(amount)
 
 
 def worth_of(game: Game, row: Bools) -> float | None:
@@ -189,21 +207,41 @@ def worth_of(game: Game, row: Bools) -> float | None:
     return None
 
 
-def _objector(problem: Problem, x: Floats, required: Bools, allowed: Bools) -> Objector | None:
-    game = problem.game
+def _excess(game: Game, x: Floats, noise: float, row: Bools) -> float:
+    worth = worth_of(game, row)
+    return -math.inf if worth is None else cleaned(game.sign * (worth - math.fsum(x[row])), noise)
+
+
+def _objector(
+    problem: Problem, x: Floats, own: Bools, side: Bools, is_idle: bool, idle: list[Bools]
+) -> Objector | None:
+    """Find the nearest objector that has the player if `side` has it, and else lacks it."""
+    game, limits, row = problem.game, (own & side, ~own | side), None
+    excess = partial(_excess, game, x, tolerance_at(game, x, None))
+    can_skip = problem.source.route != "oracle" or game.capabilities.takes_settled
+    nudged = x + game.sign * CHECKED_DIGITS * np.abs(x).mean()  # a tie goes to the smaller group
     if game.n == 1:
         return None
-    try:
-        row = best_between(game, lambda y: problem.largest(y).coalitions, x, required, allowed)[0]
-    except UndefinedError:  # no such coalition can form
-        return None
-    excess = game.sign * (game.worths(row[None]).item() - math.fsum(x[row]))
-    is_noise = abs(excess) <= ROUNDING * np.abs(x).sum() + worth_noise(game)
-    return Objector(game.decode(row), 0.0 if is_noise else excess)
+    with suppress(UndefinedError):  # no such coalition, or no other, can form
+        row = best_between(game, lambda y: problem.largest(y).coalitions, x, *limits)[0]
+        row = side if is_idle and excess(row) == 0 else row
+        while can_skip and excess(row) == 0 == excess(~row):
+            if (span := Span(np.array([own | ~own, row, *idle], float))).contains(own[None])[0]:
+                break
+            found = best_between(game, partial(_outside, problem, span), nudged, *limits)[0]
+            idle.append(row)
+            row = found
+    return None if row is None else Objector(game.decode(row), excess(row))
+
+
+def _outside(problem: Problem, span: Span, x: Floats) -> Bools:
+    with problem.running():
+        ties = problem.source.ties(x, span, lambda _: 0, problem.deadline)
+    return np.zeros((0, len(x)), dtype=np.bool_) if ties is None else ties.some
 
 
 def show_amount(amount: float, decimals: int | None) -> str:
-    """Write an amount for a lay reader: with `decimals`, or else to six digits.
+    """Write an amount for a lay reader: with `decimals`, where noise breaks no tie, or six digits.
 
     Examples
     --------
@@ -212,7 +250,7 @@ def show_amount(amount: float, decimals: int | None) -> str:
     """
     if decimals is None:
         return f"{amount:z,.6g}" if abs(amount) < 1e6 else f"{amount:,.0f}"
-    return f"{round(amount, decimals):z,.{max(decimals, 0)}f}"
+    return f"{round(round(amount, decimals + 6), decimals):z,.{max(decimals, 0)}f}"
 
 
 def show_group(coalition: Coalition, players: Players) -> str:
@@ -226,4 +264,5 @@ def show_group(coalition: Coalition, players: Players) -> str:
     """
     is_most = len(coalition) > len(players) - len(coalition) + 2
     *first, last = [str(player) for player in players if (player in coalition) != is_most]
-    return "everyone but " * is_most + (f"{', '.join(first)} and {last}" if first else last)
+    comma = "; " if "," in "".join([*first, last]) else ", "
+    return "everyone but " * is_most + (f"{comma.join(first)} and {last}" if first else last)

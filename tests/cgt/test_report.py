@@ -1,13 +1,16 @@
 """The page for a lay reader, read back as a browser would parse it."""
 
+from fractions import Fraction
 from html.parser import HTMLParser
 from importlib.metadata import version
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import cgt
 from cgt.cli import main
+from cgt.reporting.findings import Findings
 from tests.cgt.stability.test_routes import behind, table_for
 
 SKANE = cgt.datasets.load("skane")
@@ -72,6 +75,62 @@ def test_an_empty_core_is_proved(page):
     assert found.tables[2][-1] == ["Total", "", "", "1.500"]
 
 
+@pytest.mark.parametrize(("size", "gap"), [(5e6, 19.44), (5e6, 0.004), (1, 1e-5)])
+def test_the_printed_numbers_prove_an_empty_core(page, size, gap):
+    shares = dict(zip("ABCD", size * np.array([1, 2, 3, 5]) / 11, strict=True))
+
+    def cost(members):
+        return sum(shares[i] for i in members) + {0: 0, 3: -0.75 * gap, 4: 0}.get(
+            len(members), size
+        )
+
+    found = page(cgt.Game.from_function(cost, list("ABCD"), kind="cost"))
+    rows = [[Fraction(cell.replace(",", "")) for cell in row[1:]] for row in found.tables[2][1:-1]]
+    total = Fraction(found.text.split("add up to the total of ")[1].split(". ")[0].replace(",", ""))
+    assert [weight for _, weight, _ in rows] == [Fraction(1, 3)] * 4
+    assert total - sum(alone * weight for alone, weight, _ in rows) == pytest.approx(gap, rel=0.3)
+    assert " 0.00 better off on its own" not in found.text
+
+
+def test_an_empty_core_gives_the_verdict_when_the_check_runs_out_of_time(page):
+    with mock.patch.object(Findings, "_closest", side_effect=cgt.TimeLimitError("late")):
+        empty, other = page(cgt.Game.from_vector([0, 0, 0, 1, 1, 1, 1], order="size")), page(SKANE)
+    assert "This split is not stable." in empty.text and "Not checked" not in empty.text
+    assert empty.tables[-1][-1][:2] == ["Stable?", "no"] and "Not checked." in other.text
+
+
+def test_a_search_that_runs_out_of_time_gives_a_provisional_page(page):
+    late = cgt.TimeLimitError("late", best=cgt.least_core(SKANE).allocation)
+    with mock.patch("cgt.reporting.page.nucleolus", side_effect=late):
+        found = page(SKANE)
+    assert "These bills are provisional." in found.text and "follow the rule" not in found.text
+    assert "Nucleolus" in found.tables[-1][0] and "This split is stable." in found.text
+    with pytest.raises(cgt.TimeLimitError, match="raise time_limit, or pass one as allocation="):
+        page(SKANE, time_limit=0)
+
+
+def test_rounding_is_no_loss(page):
+    alone = {"A": 1.004, "B": 2.003, "C": 3.003}
+    found = page(cgt.Game.from_function(lambda S: sum(map(alone.get, S)), [*alone], kind="cost"))
+    assert found.tables[0][1] == ["A", "1.01", "1.00", "0.00"]
+    assert "1.00, the same but for rounding." in found.text and "loses" not in found.text
+
+
+@pytest.mark.parametrize(("kind", "bill"), [("profit", "payment"), ("cost", "bill")])
+def test_constraints_are_listed_and_said_to_narrow_the_ranges(page, kind, bill):
+    def agreed(x):
+        return {"cap": x["A"] <= 1200.5, "<b>": 2.5 * x["B"] - x["C"] + 1000 >= 0}
+
+    game = table_for("", kind)
+    found = page(game, constraints=agreed)
+    assert f"cap: the {bill} of A is at most 1,200.5." in found.text
+    assert f"<b>: 2.5 times the {bill} of B minus the {bill} of C is at least -1,000." in found.text
+    assert found.text.count("In every split that meets the constraints and") == 5
+    assert "all stable splits that meet the constraints" in found.text
+    assert "meets the constraints" in repr(cgt.explain(game, [0] * 5, "A", constraints=agreed))
+    assert "constraints" not in page(game, constraints=lambda x: []).text
+
+
 @pytest.mark.parametrize("kind", ["profit", "cost"])
 @pytest.mark.parametrize("route", ["list", "oracle", "bounds"])
 def test_every_route_gives_the_table_s_page(page, route, kind):
@@ -91,6 +150,7 @@ def test_constraints_and_a_solver_are_used(page):
         SKANE, allocation=cgt.nucleolus(SKANE), constraints=lambda x: {"cap": x["A"] <= 20}
     )
     assert "break an agreed constraint: cap." in capped.text
+    assert "within the agreed constraints" not in capped.text
 
 
 def test_names_stay_text_and_nothing_is_loaded(page):

@@ -84,9 +84,35 @@ def test_an_explanation_of_a_list_leaves_out_what_cannot_form():
     game = cgt.games.listed({(1, 2): 10, (3, 4): 12, (2, 3): 7, (1, 4): 9, (1,): 8}, kind="cost")
     found = cgt.explain(game, [4, 3, 4, 5], 2)
     assert (found.alone, found.adds, found.upper) == (None, None, np.inf)
-    assert found.if_more == ({2, 3}, 0) and "no better off" in repr(found)
+    assert found.if_more == ({1, 2}, -3) and "leaves aside" in repr(found)  # {2, 3} and {1, 4}
     with pytest.raises(cgt.UnknownPlayerError):
         cgt.explain(game, [4, 3, 4, 5], 9)
+
+
+@pytest.mark.parametrize("kind", ["profit", "cost"])
+@pytest.mark.parametrize("route", ["table", "list", "oracle", "bounds"])
+def test_groups_that_gain_nothing_from_the_rest_explain_nobody_else(route, kind):
+    def worth(members):
+        three = {"AB": 5, "AC": 4, "BC": 3, "ABC": 9}.get("".join(sorted(members - {*"DEF"})), 0)
+        gain = three + 7 * (members >= {*"DE"})
+        return 10.1 * len(members) + (gain if kind == "profit" else -gain)
+
+    table = cgt.Game.from_function(lambda members: worth({*members}), list("ABCDEF"), kind=kind)
+    game, x = behind(route, table.tabulate()), cgt.nucleolus(table)
+    for player, groups, excess in ("C", {"C", "AB"}, -2), ("F", {"F", "ABCDE"}, 0):
+        found = cgt.explain(game, x, player, route=route)
+        objectors = found.if_more, found.if_less
+        assert {"".join(sorted(objector.coalition)) for objector in objectors} == groups
+        assert [objector.excess for objector in objectors] == pytest.approx([excess] * 2)
+        assert ("leaves aside" in repr(found)) == (player == "C")
+
+
+@pytest.mark.parametrize("noise", [3e-10, -3e-10])
+def test_noise_is_no_gain_and_no_share(noise):
+    game = cgt.games.additive([5e6, 2432.51, 0])
+    x = [5e6, 2432.51 + noise, -noise]
+    assert "Alone it would get 2,432.51, the same." in repr(cgt.explain(game, x, 1))
+    assert "e-" not in repr(cgt.explain(game, x, 2))
 
 
 def test_the_weighted_surplus_value_maximises_the_nash_product():
