@@ -239,7 +239,8 @@ class GameProgram(NamedTuple):
         return self.allocation(stages[-1].x, self._method(solvers)), stages
 
     def _start_clock(self, needs_proof: bool) -> Progress | None:
-        return self.problem.deadline and Progress(self.problem.deadline, needs_proof)
+        deadline = self.problem.deadline
+        return None if deadline is None else Progress(deadline, needs_proof)
 
     def _method(self, solver: str) -> str:
         return f"{self.problem.source.label}, {solver}"
@@ -252,11 +253,12 @@ class GameProgram(NamedTuple):
         try:
             with self.problem.running():
                 stages = source.solve(frame, self.terms, solve)
-                noise = 0 if frame.lower is None or self.terms.exact else worth_noise(game)
+                if frame.lower is None or self.terms.exact:
+                    return stages
+                noise = worth_noise(game)
                 if noise < stages[0].epsilon <= game.n * noise:  # it may add up over the bounds
-                    return source.solve(
-                        replace(frame, lower=frame.lower - noise), self.terms, solve
-                    )
+                    eased = replace(frame, lower=frame.lower - noise)
+                    return source.solve(eased, self.terms, solve)
                 return stages
         except TimeLimitError as error:
             if progress is not None and progress.point is not None:
