@@ -10,19 +10,17 @@ import numpy as np
 import cgt
 from cgt.base import kernel, require_number
 
+from . import priors
 from .checks import LARGEST, MAX_AGENTS, Bools, Floats, Ints
 from .decisions import Decision, equal_shares
 from .evidence import weigh
 from .features import Features
-from .games import blend
 from .least_lambda import decide_among
-from .posterior import BOUNDED, CROWD, IRREGULAR, PAIRWISE, RIDGE, Posterior, posterior
+from .posterior import posterior
 from .regression import layout_of
 from .statistics import Statistics, Summary
 
 _STEADY_STEPS, _GROWTH = 100, 3  # steps per observation past which optimism grows, and its rate
-# For each prior, the weight in the interest of the variance that coalitions share.
-_SHARED = np.array([2, 5, 0.7, 0.5])
 _TEMPERING = 0.3  # of the evidence between two priors, so that the loser's doubts are still tested
 _STALENESS = 0.03  # the variance that a missed change adds, in units of a typical squared worth
 
@@ -111,29 +109,25 @@ class BayesianLambdaCore:
         summary = summary._replace(
             means=(summary.means - origin) / unit, variances=summary.variances / unit**2
         )
-        staleness = _STALENESS * self.change_rate * idle.astype(np.float64)
+        sample = priors.sample_of(summary, stats.sizes, _STALENESS * self.change_rate * idle)
         features = self.features and self.features.standardized(stats.coalitions.players)
-        layout, few = layout_of(stats.coalitions, features), stats.n <= MAX_AGENTS
-        extra = _untested(summary.counts, stats)
-
-        def believed(priors: Ints) -> tuple[Posterior, Floats]:
-            found = posterior(summary, staleness, priors, layout)
-            return found, found.own + (_SHARED[priors] + extra)[:, None] * found.shared
-
-        first, variance = believed(np.where(bounded, BOUNDED, IRREGULAR if few else CROWD))
-        means = first.means
-        if few and not bounded.all():
-            second, other = believed(np.full(stats.games, PAIRWISE))
-            odds = np.where(bounded[:, None], -np.inf, second.evidence - first.evidence)
-            means = blend(means, second.means, _logistic(odds))
-            variance = blend(variance, other, _logistic(_TEMPERING * odds))
-        doubt = np.sqrt(variance)
+        layout, extra = layout_of(stats.coalitions, features), _untested(summary.counts, stats)
+        free = [priors.irregular, priors.pairwise] if stats.n <= MAX_AGENTS else [priors.crowd]
+        fits, variances, evidence = [], [], []
+        for kind, applies in ((priors.bounded, bounded), *((kind, ~bounded) for kind in free)):
+            if applies.any():
+                prior = kind(sample)
+                fits.append(found := posterior(sample, prior, layout))
+                variances.append(found.own + (prior.shared + extra)[:, None] * found.shared)
+                evidence.append(np.where(applies, found.evidence, -np.inf))
+        means = _averaged([found.means for found in fits], np.array(evidence))
+        doubt = np.sqrt(_averaged(variances, _TEMPERING * np.array(evidence)))
         neglect = age[:, None] / (_STEADY_STEPS * np.maximum(summary.counts, 1))
         growth = np.sqrt(1 + _GROWTH * np.log1p(np.log(np.maximum(neglect, 1))))
         optimism = growth * self.optimism
         interest = optimism * doubt
         if bounded.any():
-            errors = np.sqrt(first.own + first.shared)
+            errors = np.sqrt(fits[0].own + fits[0].shared)
             _truncate_all(bounded, optimism, errors, doubt, means, interest)
         return origin + unit * means, unit * interest
 
@@ -172,10 +166,11 @@ class RidgeLambdaCore:
         return _decide(self._beliefs, stats, rng)
 
     def _beliefs(self, stats: Statistics) -> tuple[Floats, Floats]:
-        summary, priors = weigh(stats, 0.0, robust=False).summary, np.full(stats.games, RIDGE)
-        found = posterior(summary, 0 * summary.means, priors, layout_of(stats.coalitions))
-        a_head = stats.values.sum(axis=1) / np.maximum(stats.counts @ stats.sizes, 1)
-        return found.means, self.optimism * np.abs(a_head)[:, None] * np.sqrt(found.shared)
+        summary = Summary(stats.counts, stats.means, stats.variances, stats.peaks)
+        sample = priors.sample_of(summary, stats.sizes, 0 * stats.means)
+        prior = priors.ridge(sample)
+        found = posterior(sample, prior, layout_of(stats.coalitions))
+        return found.means, self.optimism * np.abs(prior.slope)[:, None] * np.sqrt(found.shared)
 
 
 def _decide(
@@ -193,8 +188,10 @@ def _decide(
     return decide_among(stats.coalitions, means[:, present], interest[:, present], seed=rng)
 
 
-def _logistic(odds: Floats) -> Floats:
-    return (1 + np.tanh(odds / 2)) / 2
+def _averaged(tables: list[Floats], log_odds: Floats) -> Floats:
+    """Average some tables, with a row of log odds for each of them and a column for each game."""
+    odds = np.exp(log_odds - log_odds.max(axis=0))
+    return ((odds / odds.sum(axis=0))[..., None] * tables).sum(axis=0)
 
 
 def _require_range(bounds: tuple[float, float]) -> tuple[float, float]:

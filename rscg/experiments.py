@@ -176,7 +176,7 @@ def experiment(
     recheck = None
     if out is not None:
         settings, recheck = reconcile(
-            out, settings, lambda k: _play_batch(batches[k]), len(batches)
+            out, settings, strategies, lambda k: _play_batch(batches[k]), len(batches)
         )
     results = cgt.sweeps.run_sweep(
         _play_batch,

@@ -1,13 +1,13 @@
-"""Opening the experiment folders of release 0.3.0 and earlier.
+"""Opening experiment folders of earlier versions.
 
-Their jobs have no stability regret, and their Bayesian learner was another, so its rows may differ
-from today's. Up to 0.2.0 their settings also describe users' code, which sweeps now fingerprint.
+Their Bayesian learner was another, so its rows may differ from today's. The jobs of version 1 have
+no stability regret, and its settings may describe users' code, which sweeps now fingerprint.
 """
 
 import json
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,10 @@ import cgt
 
 from .bayesian import BayesianLambdaCore
 from .checks import Floats
+from .decisions import Strategy
 from .describing import describe
 
-VERSION = 2  # in the settings. Folders of version 1 have none
+VERSION = 3  # in the settings. Folders of version 1 have none
 
 Settings = dict[str, Any]
 Job = dict[str, Floats]
@@ -26,14 +27,20 @@ Recheck = Callable[[dict[int, Job]], str | None]
 
 
 def reconcile(
-    folder: str | os.PathLike[str], settings: Settings, play: Callable[[int], Job], jobs: int
+    folder: str | os.PathLike[str],
+    settings: Settings,
+    given: Mapping[str, Strategy],
+    play: Callable[[int], Job],
+    jobs: int,
 ) -> tuple[Settings, Recheck | None]:
     """Return `settings` as the folder spells them, and a check for an old learner's rows."""
     stored = cgt.sweeps.saved_settings(folder)
-    if not stored or stored.get("version"):
+    if not stored or stored.get("version") not in (None, 2):
         return settings, None
     earlier, strategies = stored.get("strategies", {}), settings["strategies"]
     outdated = [name for name, now in strategies.items() if _predates(earlier.get(name), now)]
+    # The studies' own strategies wrap that learner.
+    outdated += [name for name in given if getattr(given[name], "__module__", "") == "rscg.studies"]
     each = jobs // len(strategies)
 
     def recheck(saved: dict[int, Job]) -> str | None:
@@ -51,7 +58,7 @@ def reconcile(
         return None
 
     settings = settings | {
-        "version": None,
+        "version": stored.get("version"),
         "strategies": strategies | {name: {} for name in outdated},
     }
     return _overlay(stored, settings), recheck

@@ -12,14 +12,13 @@ import numpy as np
 
 from cgt.base import each, kernel
 
-from .checks import MAX_AGENTS, Floats, Ints
+from .checks import Floats, Ints
 from .coalitions import Coalitions
 
 # The kinds of effect. A coalition's own part has a variance that is a constant plus a multiple of
 # the squared line.
 CONSTANT, SLOPE, SIZE, MEMBER, PAIR, MEMBER_FEATURE, PAIR_FEATURE, OWN, OWN_GROWING = range(9)
 
-_SWEEPS = 3  # of belief propagation in each round
 _ACCURACY, _MAX_ITERATIONS = 1e-10, 500  # of conjugate gradients, on the squared residual
 
 Design = tuple[Ints, Ints, Floats]  # compressed rows: where each starts, its effects, their loads
@@ -113,15 +112,23 @@ def design_of(layout: Layout, columns: Ints) -> Design:
 
 @kernel
 def fit(
-    layout: Layout, design: Design, means: Floats, noise: Floats, prior: Prior, rounds: int
+    layout: Layout,
+    design: Design,
+    means: Floats,
+    noise: Floats,
+    prior: Prior,
+    rounds: int,
+    sweeps: int | None,
 ) -> tuple[Fit, float]:
     """Regress sample means with some noise variances, and refit the variances `rounds` times.
 
-    Return also the log marginal likelihood, up to a constant, if the posterior is exact.
+    Each round makes `sweeps` sweeps of belief propagation. With None the posterior is exact, the
+    approximate solvers are not compiled, and the second result is the log marginal likelihood, up
+    to a constant.
     """
     kinds, spread = layout.kinds, prior.spread.copy()
-    width, count, exact = len(kinds), len(means), len(layout.traits) <= MAX_AGENTS
-    centre, covariance = np.zeros(width), np.zeros((width, width) if exact else (0, 0))
+    width, count = len(kinds), len(means)
+    centre, covariance = np.zeros(width), np.zeros((width, width) if sweeps is None else (0, 0))
     centre[CONSTANT], centre[SLOPE] = prior.constant, prior.slope
     found = Fit(centre.copy(), np.zeros(width), covariance, np.zeros(count), spread)
     growing, precision, messages = np.empty(count), np.empty(count), np.zeros(len(design[1]))
@@ -133,17 +140,19 @@ def fit(
             precision[k] = 1 / (spread[OWN] + spread[OWN_GROWING] * growing[k] + noise[k])
         for a in range(width):
             stiffness[a] = 1 / spread[kinds[a]]
-        if exact:
+        if sweeps is None:
             cost = _solve_exactly(design, means, precision, centre, stiffness, found)
         else:
             _descend(design, means, precision, centre, stiffness, found.weights)
-            _propagate(design, precision, stiffness, messages, found)
+            _propagate(design, precision, stiffness, messages, found, sweeps)
         if round_ == rounds:
             break
 
         # MacKay's fixed point: a variance is the squared size of its effects, over how many of
         # them the data determine.
-        fitted, determined = prior.weight * prior.spread, prior.weight.copy()
+        fitted, determined = prior.spread.copy(), prior.weight.copy()
+        for kind in range(len(spread)):
+            fitted[kind] *= determined[kind]
         for a in range(width):
             fitted[kinds[a]] += square(found.weights[a] - centre[a])
             determined[kinds[a]] += 1 - found.variances[a] * stiffness[a]
@@ -217,10 +226,10 @@ def _solve_exactly(
     """Fill in `found`. Return the log determinant of the posterior's precision over the prior's."""
     starts, effects, loads = design
     weights, variances, covariance, doubts, _ = found
-    width, pull = len(centre), centre * stiffness
+    width, pull = len(centre), centre.copy()
     covariance.fill(0.0)
     for a in range(width):
-        covariance[a, a] = stiffness[a]
+        covariance[a, a], pull[a] = stiffness[a], centre[a] * stiffness[a]
     for k in range(len(means)):
         for i in range(starts[k], starts[k + 1]):
             pull[effects[i]] += precision[k] * loads[i] * means[k]
@@ -309,14 +318,14 @@ def _dot(first: Floats, second: Floats) -> float:
 
 @kernel
 def _propagate(
-    design: Design, precision: Floats, stiffness: Floats, messages: Floats, found: Fit
+    design: Design, precision: Floats, stiffness: Floats, messages: Floats, found: Fit, sweeps: int
 ) -> None:
     """Approximate the variances. A message is the precision that one row lends to one effect."""
     starts, effects, loads = design
     totals = stiffness.copy()
     for i in range(len(messages)):
         totals[effects[i]] += messages[i]
-    for _ in range(_SWEEPS):
+    for _ in range(sweeps):
         for k in range(len(precision)):
             unaided = 0.0  # the variance of the row's sum, given the other rows
             for i in range(starts[k], starts[k + 1]):

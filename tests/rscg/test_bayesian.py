@@ -27,7 +27,7 @@ def test_the_regression_equals_a_gaussian_process_with_the_same_variances():
     *spreads, own, growing = spread = np.linspace(0.1, 0.5, 9)
     prior = regression.Prior(2.0, 0.4, 0.7, spread, np.ones(9))
     design = regression.design_of(layout, seen)
-    fit, likelihood = regression.fit(layout, design, values, np.full(5, 0.3), prior, 0)
+    fit, likelihood = regression.fit(layout, design, values, np.full(5, 0.3), prior, 0, None)
     design = regression.design_of(layout, np.arange(1, 16))
     means = [regression.trend(design, k, fit.weights) for k in range(15)]
     doubts = [regression.doubt(design, k, fit.variances, fit.covariance) for k in range(15)]
@@ -70,7 +70,7 @@ def test_the_ridge_baseline_follows_its_formula(n, max_size, error):
 def test_it_keeps_up_with_ridge_regression_where_pairs_explain_the_worths():
     strategies = {"bayesian": BAYESIAN, "ridge": rscg.RidgeLambdaCore()}
     frame = rscg.experiment(strategies, pairs=60, family=rscg.families.synergies)
-    assert rscg.relative_efficiency(frame, baseline="ridge").bayesian[0] > -0.35
+    assert rscg.relative_efficiency(frame, baseline="ridge").bayesian[0] > -0.2
 
 
 def test_members_and_pairs_predict_coalitions_that_never_formed():
@@ -111,9 +111,9 @@ def test_observations_without_any_spread_still_lead_to_the_grand_coalition(worth
     assert len(online.propose().structure) == 1
 
 
-def test_regret_is_about_two_fifths_of_the_papers_best():
+def test_regret_is_at_most_two_fifths_of_the_papers_best():
     frame = rscg.experiment({"bayesian": BAYESIAN}, w=[0, 0.1, 0.5, 1])
-    assert (rscg.summarize(frame).regret <= 0.42 * np.array([45.91, 44.58, 22.39, 34.98])).all()
+    assert (rscg.summarize(frame).regret <= 0.4 * np.array([45.91, 44.58, 22.39, 34.98])).all()
 
 
 @pytest.mark.parametrize("name", rscg.families.__all__)
@@ -148,8 +148,7 @@ def test_the_default_keeps_learning():
     frame = rscg.experiment(
         {"it": BAYESIAN}, w=0, pairs=20, steps=1000, family=rscg.families.proportional
     )
-    # Over 100 games it loses 0.07 a step, and ε-greedy 0.5. Twenty games leave an error of 0.035.
-    assert frame[frame.step >= 900].instant_regret.mean() <= 0.18
+    assert frame[frame.step >= 900].instant_regret.mean() <= 0.1
 
 
 def trusted(masks, values, change_rate=0.0):

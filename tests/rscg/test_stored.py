@@ -31,6 +31,7 @@ STRATEGIES = {
     "singletons": rscg.Singletons(),
     "own": rscg.LambdaCore(fading),
 }
+RIDGE = rscg.RidgeLambdaCore()
 DEFAULTS = {"bayesian": rscg.BayesianLambdaCore(), "greedy": rscg.EpsilonGreedy()}
 
 
@@ -86,6 +87,7 @@ def test_an_experiment_opens_whole_and_resumes(stored, names, noise, tmp_path):
         ),
         ("experiment-long-v1", DEFAULTS, {"w": [0, 0.5], "pairs": 2, "n": 4, "steps": 200}),
         ("experiment-0.3.0", DEFAULTS, SMALL | {"family": rscg.families.synergies}),
+        ("experiment-v2-bayesian", {"bayesian": DEFAULTS["bayesian"], "ridge": RIDGE}, SMALL),
     ],
 )
 def test_rows_of_an_earlier_bayesian_learner_open_whole_but_are_never_mixed(
@@ -117,8 +119,9 @@ def test_an_online_run_of_version_2_keeps_its_size_limit_and_features(tmp_path):
     assert online.strategy.features.rows[69] == (69, 0)
 
 
-def test_an_experiment_of_version_2_opens_whole_and_resumes(tmp_path):
-    folder = shutil.copytree(DATA / "experiment-v2", tmp_path / "sweep")
+@pytest.mark.parametrize("version", [2, 3])
+def test_an_experiment_with_a_size_limit_opens_whole_and_resumes(version, tmp_path):
+    folder = shutil.copytree(DATA / f"experiment-v{version}", tmp_path / "sweep")
     stored = cgt.sweeps.saved_jobs(folder).values()
     (folder / "job-000001.npz").unlink()
     frame = rscg.experiment({"it": STRATEGIES["ucbv"]}, max_size=2, out=folder, **SMALL)
