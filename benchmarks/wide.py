@@ -1,21 +1,28 @@
-"""Each feature's whole wait at three sizes, in new processes. JOB=text picks jobs by name."""
+"""Each feature's whole wait at three sizes, in new processes.
+
+JOB=text picks jobs by name, and MINUTES=9 stops in time. Jobs without rows go first, and those of
+this release last. The table keeps the rows of every job that was not timed.
+"""
 
 import json
+import math
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from typing import NamedTuple
 
+import cgt
 from benchmarks.cold import ROOT, environment
 from benchmarks.harness import duration, figure
 from benchmarks.workloads import JOBS
 
 PATIENCE = 70  # seconds for one process
-HEADER = (
-    "| Job | Size | Cold | Next process | Warm | Growth | Memory |\n|---|---|--:|--:|--:|--:|--:|"
-)
+HEADER = """\
+| Job | Size | Cold | Next process | Warm | Growth | Memory | Release |
+|---|---|--:|--:|--:|--:|--:|---|"""
 
 
 class Run(NamedTuple):
@@ -25,33 +32,66 @@ class Run(NamedTuple):
     mebibytes: float
 
 
-def in_a_new_process(name, size, settings, repeats=0):
-    command = [sys.executable, "-m", "benchmarks.one_job", name, str(size), str(repeats)]
+def release():
+    is_ahead = "\n## Unreleased" in (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
+    return f"after {cgt.__version__}" if is_ahead else cgt.__version__
+
+
+def saved_rows():
+    rows = defaultdict(list)
+    for line in (ROOT / "benchmarks/results/wide.md").read_text(encoding="utf-8").splitlines()[2:]:
+        cells = [cell.strip() for cell in line.split("|")[1:-1]]
+        rows[cells[0]].append(cells)
+    return rows
+
+
+def in_a_new_process(name, size, cache, end, *flags):
+    command = [sys.executable, "-m", "benchmarks.one_job", name, str(size), *flags]
     started = time.time()
-    printed = subprocess.check_output(command, cwd=ROOT, env=settings, timeout=PATIENCE)
+    patience = min(PATIENCE, end - started)
+    printed = subprocess.check_output(command, cwd=ROOT, env=environment(cache), timeout=patience)
     answered, *others = json.loads(printed)
     return Run(answered - started, *others)
 
 
-def lines_of(name, job, full_cache):
+def cold_and_later(name, size, end):
+    """Run a job with nothing compiled and, if that process compiled anything, in a second one."""
+    with tempfile.TemporaryDirectory() as cache:
+        cold = in_a_new_process(name, size, cache, end)
+        if cold.repeated or cold.refusal:
+            return cold, cold
+        return cold, in_a_new_process(name, size, cache, end, "again")
+
+
+def figures_of(name, end):
+    """Yield the cells from Cold to Memory, for each size."""
     smaller = None
-    for size in job.sizes:
-        case = [name, f"{size:,} {job.unit}"]
-        with tempfile.TemporaryDirectory() as cache:
-            cold = in_a_new_process(name, size, environment(cache))
-            later = cold if cold.refusal else in_a_new_process(name, size, environment(cache))
-        memory = f"{cold.mebibytes:,.0f} MiB"
-        if later.refusal:
-            yield [*case, duration(cold.first), f"`{later.refusal}`", "", "", memory]
+    for size in JOBS[name].sizes:
+        try:
+            cold, later = cold_and_later(name, size, end)
+        except subprocess.TimeoutExpired:
+            yield ["", f"stopped after {PATIENCE} s", "", "", ""]
             continue
-        compiled = environment(full_cache) | {"CGT_KERNELS": "compiled"}
-        warm = in_a_new_process(name, size, compiled, repeats=5).repeated
+        memory, warm = f"{cold.mebibytes:,.0f} MiB", later.repeated
+        if later.refusal:
+            yield [duration(cold.first), f"`{later.refusal}`", "", "", memory]
+            continue
         growth, smaller = f"{figure(warm / smaller)}×" if smaller else "", warm
-        yield [*case, *map(duration, (cold.first, later.first, warm)), growth, memory]
+        following = "" if later is cold else duration(later.first)
+        yield [duration(cold.first), following, duration(warm), growth, memory]
 
 
 def lines():
-    with tempfile.TemporaryDirectory() as full_cache:
-        for name, job in JOBS.items():
-            if os.environ.get("JOB", "") in name:
-                yield from lines_of(name, job, full_cache)
+    rows, today = saved_rows(), release()
+    end = time.time() + 60 * float(os.environ.get("MINUTES", math.inf))
+    chosen = [name for name in JOBS if os.environ.get("JOB", "") in name]
+    for name in sorted(chosen, key=lambda name: [row[-1] == today for row in rows[name][:1]]):
+        print("timing", name, file=sys.stderr)
+        figures, job = list(figures_of(name, end)), JOBS[name]
+        if time.time() >= end:
+            break
+        rows[name] = [
+            [name, f"{size:,} {job.unit}", *cells, today]
+            for size, cells in zip(job.sizes, figures, strict=True)
+        ]
+    return [row for name in JOBS for row in rows[name]]
