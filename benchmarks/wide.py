@@ -7,6 +7,7 @@ this release last. The table keeps the rows of every job that was not timed.
 import json
 import math
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -14,7 +15,6 @@ import time
 from collections import defaultdict
 from typing import NamedTuple
 
-import cgt
 from benchmarks.cold import ROOT, environment
 from benchmarks.harness import duration, figure
 from benchmarks.workloads import JOBS
@@ -33,8 +33,9 @@ class Run(NamedTuple):
 
 
 def release():
-    is_ahead = "\n## Unreleased" in (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
-    return f"after {cgt.__version__}" if is_ahead else cgt.__version__
+    changes = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
+    newest, before, *_ = re.findall(r"^## (\S+)", changes, re.MULTILINE)
+    return f"after {before}" if newest == "Unreleased" else newest
 
 
 def saved_rows():
