@@ -68,10 +68,7 @@ def as_tolerance(tol: Any) -> float:
     >>> as_tolerance("1/4")
     0.25
     """
-    tolerance = as_float(tol, "tol")
-    if tolerance < 0:
-        raise GameError(f"tol must not be negative, and is {tol}")
-    return tolerance
+    return require_number("tol", tol, 0)
 
 
 def random_generator(seed: Seed) -> "np.random.Generator":

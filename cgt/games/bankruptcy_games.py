@@ -133,11 +133,10 @@ class BankruptcyGame(Family):
         cells = self.n * (estate + 1)
         if cells > _MAX_CELLS or cells * nodes > min(_MAX_STEPS, 2 ** min(self.n, 64)):
             return None
-        from scipy.special import roots_legendre
+        from .voting.tallies import quadrature
 
-        points, weights = roots_legendre(nodes)
-        awards = [_expected_awards(estate, claims, (point + 1) / 2) for point in points]
-        return weights @ np.array(awards) * (unit / denominator / 2)
+        awards = [mass * _expected_awards(estate, claims, p) for p, mass in quadrature(nodes)]
+        return np.sum(awards, axis=0) * (unit / denominator)
 
     def largest_excess(self, x: Floats, settled: Any = None) -> Bools:
         """Search the two additive games whose maximum this game is."""

@@ -26,7 +26,7 @@ def written_entries(game: Game, order: Order = "size") -> Iterator[tuple[list[bo
     evaluate = source.evaluate if game.capabilities.accuracy else source.evaluate_exact
     for rows in batches:
         worths = np.asarray(evaluate(rows), dtype=object).tolist()
-        yield from zip(rows.tolist(), map(_written, worths), strict=True)
+        yield from zip(rows.tolist(), map(written, worths), strict=True)
 
 
 def coalition_batches(game: Game, order: Order) -> tuple[Game, Iterator[Bools]]:
@@ -40,7 +40,7 @@ def coalition_batches(game: Game, order: Order) -> tuple[Game, Iterator[Bools]]:
     return game.as_table(), (rows_of(masks, game.n) for masks in parts)
 
 
-def _written(worth: Any) -> Written:
+def written(worth: Any) -> Written:
     """Return a worth as an integer or a float where that is exact, and otherwise as text."""
     if type(worth) is float:
         return int(worth) if worth.is_integer() and abs(worth) < 2**53 else worth

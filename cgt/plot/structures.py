@@ -12,7 +12,7 @@ from ..base.arrays import Floats, Ints
 from ..base.errors import GameError
 from ..model.coalitions import Player
 from ..model.game import Game
-from ..structures.partitions import positions_by_block
+from ..structures.partitions import block_numbers, positions_by_block
 from ..transforms.communication import Link, links_of
 from .canvas import GUIDE, MAX_NAMES, axis_or_new
 
@@ -51,9 +51,7 @@ def structure(
         raise GameError(f"graph must be a NetworkX graph, not {type(graph).__name__}")
     game = Game(list(graph))
     listed = positions_by_block(game, getattr(blocks, "structure", blocks), "the structure")
-    block_of = np.zeros(game.n, dtype=np.int64)
-    for k, members in enumerate(listed):
-        block_of[members] = k
+    block_of = block_numbers(listed, game.n)
     links = links_of(game, graph)
     points = _layout(links, block_of) if positions is None else _given(game, positions)
     colours = _colours(listed, points)[block_of]

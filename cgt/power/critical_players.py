@@ -38,6 +38,11 @@ class Census:
         self._swings: Any = None
         self._counts: Counts | None = None
 
+    @classmethod
+    def of(cls, game: "Game | Census") -> "Census":
+        """Start a census, unless `power_table` has passed its own in place of the game."""
+        return game if isinstance(game, Census) else cls(game)
+
     def checked(self) -> Game:
         """Return the game, once it is known to be simple."""
         return self.game if "simple" in self._offered.properties else self._tabulated()

@@ -66,7 +66,9 @@ def shapley_shubik_index(game: Game, *, exact: bool = False) -> Allocation:
     >>> [str(share) for share in shapley_shubik_index(weighted_voting([50, 49, 1], 51), exact=True)]
     ['2/3', '1/6', '1/6']
     """
-    return shapley_shubik(Census(game), exact)
+    census = Census.of(game)
+    offered = _offered(census, "shapley_shubik_index", exact)
+    return shapley_value(census.checked(), exact=exact) if offered is None else offered
 
 
 def banzhaf_index(game: Game, *, normalize: bool = True, exact: bool = False) -> Allocation:
@@ -92,7 +94,12 @@ def banzhaf_index(game: Game, *, normalize: bool = True, exact: bool = False) ->
     >>> list(banzhaf_index(game)), list(banzhaf_index(game, normalize=False))
     ([0.6, 0.2, 0.2], [0.75, 0.25, 0.25])
     """
-    return banzhaf(Census(game), exact, normalize=normalize)
+    census = Census.of(game)
+    concept = "banzhaf_index" if normalize else "banzhaf_value"
+    if census.swing_chances(exact) is None and (offered := _offered(census, concept, exact)):
+        return offered
+    swings, _, _, method = _swing_chances(census, exact)
+    return _allocation(census, swings / swings.sum() if normalize else swings, method, exact)
 
 
 def coleman_indices(game: Game, *, exact: bool = False) -> ColemanIndices:
@@ -111,7 +118,13 @@ def coleman_indices(game: Game, *, exact: bool = False) -> ColemanIndices:
     >>> power.prevent[0], power.initiate[0], power.act
     (1.0, 0.6, 0.375)
     """
-    return coleman(Census(game), exact)
+    census = Census.of(game)
+    swings, wins, loses, method = _swing_chances(census, exact)
+    prevent, initiate = (
+        _allocation(census, np.minimum(swings / (2 * share), 1), method, exact)
+        for share in (wins, loses)
+    )
+    return ColemanIndices(prevent, initiate, wins if exact else float(wins), method)
 
 
 def deegan_packel_index(game: Game, *, exact: bool = False) -> Allocation:
@@ -135,7 +148,11 @@ def deegan_packel_index(game: Game, *, exact: bool = False) -> Allocation:
     >>> list(deegan_packel_index(weighted_voting([50, 49, 1], 51)))
     [0.5, 0.25, 0.25]
     """
-    return deegan_packel(Census(game), exact)
+    census = Census.of(game)
+    if offered := _offered(census, "deegan_packel_index", exact):
+        return offered
+    by_size, method = _minimal_by_size(census)
+    return _shares(census, _split_equally(by_size, exact), method, exact)
 
 
 def holler_index(game: Game, *, exact: bool = False) -> Allocation:
@@ -158,7 +175,11 @@ def holler_index(game: Game, *, exact: bool = False) -> Allocation:
     >>> holler_index(weighted_voting([35, 20, 15, 15, 15], 51), exact=True)[0]
     Fraction(4, 15)
     """
-    return holler(Census(game), exact)
+    census = Census.of(game)
+    if offered := _offered(census, "holler_index", exact):
+        return offered
+    by_size, method = _minimal_by_size(census)
+    return _shares(census, by_size.sum(axis=1) * (Fraction(1) if exact else 1), method, exact)
 
 
 def johnston_index(game: Game, *, exact: bool = False) -> Allocation:
@@ -181,52 +202,7 @@ def johnston_index(game: Game, *, exact: bool = False) -> Allocation:
     >>> johnston_index(weighted_voting([50, 49, 1], 51), exact=True)[0]
     Fraction(2, 3)
     """
-    return johnston(Census(game), exact)
-
-
-def shapley_shubik(census: Census, exact: bool) -> Allocation:
-    """Do the work of `shapley_shubik_index`."""
-    offered = _offered(census, "shapley_shubik_index", exact)
-    return shapley_value(census.checked(), exact=exact) if offered is None else offered
-
-
-def banzhaf(census: Census, exact: bool, *, normalize: bool = True) -> Allocation:
-    """Do the work of `banzhaf_index`."""
-    concept = "banzhaf_index" if normalize else "banzhaf_value"
-    if census.swing_chances(exact) is None and (offered := _offered(census, concept, exact)):
-        return offered
-    swings, _, _, method = _swing_chances(census, exact)
-    return _allocation(census, swings / swings.sum() if normalize else swings, method, exact)
-
-
-def coleman(census: Census, exact: bool) -> ColemanIndices:
-    """Do the work of `coleman_indices`."""
-    swings, wins, loses, method = _swing_chances(census, exact)
-    prevent, initiate = (
-        _allocation(census, np.minimum(swings / (2 * share), 1), method, exact)
-        for share in (wins, loses)
-    )
-    return ColemanIndices(prevent, initiate, wins if exact else float(wins), method)
-
-
-def deegan_packel(census: Census, exact: bool) -> Allocation:
-    """Do the work of `deegan_packel_index`."""
-    if offered := _offered(census, "deegan_packel_index", exact):
-        return offered
-    by_size, method = _minimal_by_size(census)
-    return _shares(census, _split_equally(by_size, exact), method, exact)
-
-
-def holler(census: Census, exact: bool) -> Allocation:
-    """Do the work of `holler_index`."""
-    if offered := _offered(census, "holler_index", exact):
-        return offered
-    by_size, method = _minimal_by_size(census)
-    return _shares(census, _total(by_size, exact), method, exact)
-
-
-def johnston(census: Census, exact: bool) -> Allocation:
-    """Do the work of `johnston_index`."""
+    census = Census.of(game)
     if offered := _offered(census, "johnston_index", exact):
         return offered
     return _shares(census, _split_equally(census.counts().critical, exact), _COUNTED, exact)
@@ -266,10 +242,6 @@ def _split_equally(counts: Ints, exact: bool) -> Array:
     """Add up each row, with 1/c for what column c counts."""
     shares = [Fraction(c > 0, max(c, 1)) for c in range(counts.shape[1])]
     return counts @ np.array(shares, dtype=object if exact else float)
-
-
-def _total(counts: Ints, exact: bool) -> Array:
-    return counts.sum(axis=1).astype(object) * Fraction(1) if exact else counts.sum(axis=1)
 
 
 def _allocation(census: Census, values: Array, method: str, exact: bool) -> Allocation:

@@ -9,18 +9,18 @@ from ..base.checks import require_choice
 from ..base.errors import GameError, TooLargeError
 from ..model.allocation import Allocation
 from ..model.game import Game
+from . import indices as power
 from .critical_players import Census
-from .indices import banzhaf, coleman, deegan_packel, holler, johnston, shapley_shubik
 
-_INDICES: dict[str, Callable[[Census, bool], Allocation]] = {
-    "shapley_shubik": shapley_shubik,
-    "banzhaf": banzhaf,
-    "penrose": partial(banzhaf, normalize=False),
-    "coleman_prevent": lambda census, exact: coleman(census, exact).prevent,
-    "coleman_initiate": lambda census, exact: coleman(census, exact).initiate,
-    "deegan_packel": deegan_packel,
-    "johnston": johnston,
-    "holler": holler,
+_INDICES: dict[str, Callable[..., Allocation]] = {
+    "shapley_shubik": power.shapley_shubik_index,
+    "banzhaf": power.banzhaf_index,
+    "penrose": partial(power.banzhaf_index, normalize=False),
+    "coleman_prevent": lambda game, exact: power.coleman_indices(game, exact=exact).prevent,
+    "coleman_initiate": lambda game, exact: power.coleman_indices(game, exact=exact).initiate,
+    "deegan_packel": power.deegan_packel_index,
+    "johnston": power.johnston_index,
+    "holler": power.holler_index,
 }
 
 
@@ -68,7 +68,7 @@ def power_table(
     omitted: dict[str, str] = {}
     for name in wanted:
         try:
-            columns[name] = _INDICES[name](census, exact).to_pandas()
+            columns[name] = _INDICES[name](census, exact=exact).to_pandas()
         except TooLargeError as error:
             if indices is not None or len(omitted) == len(wanted) - 1:
                 raise

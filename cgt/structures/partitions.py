@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Bools
+from ..base.arrays import Bools, Ints
 from ..base.errors import GameError
 from ..model.coalitions import Coalition, Player, aligned, show_coalition
 from ..model.game import Game, require_game
@@ -43,10 +43,7 @@ def parse_partition(game: Game, partition: Any, *, what: str = "the partition") 
     cgt.base.errors.GameError: the partition leaves out {B}: put every player in one block
     """
     blocks = positions_by_block(game, partition, what)
-    rows = np.zeros((len(blocks), game.n), dtype=np.bool_)
-    for row, block in zip(rows, blocks, strict=True):
-        row[block] = True
-    return rows
+    return block_numbers(blocks, game.n) == np.arange(len(blocks))[:, None]
 
 
 def positions_by_block(game: Game, partition: Any, what: str) -> list[list[int]]:
@@ -74,6 +71,14 @@ def _grouped(game: Game, names: Any, what: str) -> Iterable[list[Player]]:
             raise GameError(f"{what} must name a block for player {player!r}, not {name!r}")
         blocks.setdefault(name, []).append(player)
     return blocks.values()
+
+
+def block_numbers(blocks: list[list[int]], n: int) -> Ints:
+    """Return the number of each player's block."""
+    numbers = np.empty(n, dtype=np.int64)
+    for k, block in enumerate(blocks):
+        numbers[block] = k
+    return numbers
 
 
 def structure_of(game: Game, masks: Iterable[int]) -> Structure:

@@ -12,7 +12,7 @@ from ..model.allocation import Allocation, offered_allocation
 from ..model.coalitions import Coalition
 from ..model.game import Game
 from ..model.table import TableGame
-from ..structures.partitions import positions_by_block
+from ..structures.partitions import block_numbers, positions_by_block
 from ..transforms.restriction import worths_among
 from .marginals import (
     banzhaf_weights,
@@ -141,7 +141,7 @@ def _games_within(game: Game, unions: list[list[int]], chances: Array) -> Iterat
     """Yield for each union the expected worth of each part of it, with some others at its side."""
     m, exact = len(unions), chances.dtype == object
     chances = chances[coalition_sizes(m - 1)]
-    union_of = _block_numbers(unions, game.n)
+    union_of = block_numbers(unions, game.n)
     # Coalitions of whole unions are common to all the unions, and are evaluated once.
     joined = _worths_of_groups(game, union_of, np.arange(1 << m), exact)
     for k, union in enumerate(unions):
@@ -161,13 +161,6 @@ def _worths_of_groups(game: Game, bit_of: Array, masks: Array, exact: bool) -> A
     return np.concatenate([game.worths(rows_of(b, bits)[:, bit_of], exact=exact) for b in batches])
 
 
-def _block_numbers(blocks: list[list[int]], n: int) -> Ints:
-    numbers = np.empty(n, dtype=np.int64)
-    for k, block in enumerate(blocks):
-        numbers[block] = k
-    return numbers
-
-
 def _on_table(
     game: TableGame, blocks: list[list[int]], weights_of: Weighting, *, apart: bool
 ) -> Floats:
@@ -175,7 +168,7 @@ def _on_table(
     n = game.n
     require_table(max(map(len, blocks)), bytes_each=24)
     weights = _weights_of_all_sizes(weights_of, n)
-    return _share_within(game.stored(), _block_numbers(blocks, n), len(blocks), apart, weights)
+    return _share_within(game.stored(), block_numbers(blocks, n), len(blocks), apart, weights)
 
 
 def _weights_of_all_sizes(weights_of: Weighting, n: int) -> Floats:

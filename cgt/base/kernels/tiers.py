@@ -14,7 +14,7 @@ from types import FunctionType
 from typing import Any
 
 from ..deadline import Deadline
-from ..errors import GameError, TimeLimitError
+from ..errors import GameError
 from .cache import Shelf
 from .interpreter import (
     Watcher,
@@ -195,7 +195,7 @@ def kernels_until(deadline: Deadline) -> Iterator[None]:
     >>> with kernels_until(Deadline(0)):
     ...     kernel(lambda x: x + 1)(2)
     Traceback (most recent call last):
-    cgt.base.errors.TimeLimitError: the time limit has passed: raise time_limit
+    cgt.base.errors.TimeLimitError: the time limit passed before there was an answer: ...
     """
     token = _deadline.set(deadline if deadline.seconds_left < math.inf else None)
     try:
@@ -205,8 +205,8 @@ def kernels_until(deadline: Deadline) -> Iterator[None]:
 
 
 def _require_time() -> None:
-    if (deadline := _deadline.get()) is not None and deadline.passed:
-        raise TimeLimitError("the time limit has passed: raise time_limit")
+    if (deadline := _deadline.get()) is not None:
+        deadline.check()
 
 
 def first_cause(error: BaseException) -> BaseException:

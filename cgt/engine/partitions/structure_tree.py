@@ -22,6 +22,7 @@ from ...base.arrays import Array, Floats, Ints
 from ...base.kernels import kernel
 from ...base.tolerances import SUM_ROUNDING
 from .cover import fill_cover, superadditive_cover_table
+from .listing import count_partitions
 
 OVER, PAUSED = 0, -1
 RANDOM_MODULUS = 2**31 - 1
@@ -82,11 +83,7 @@ def new_tree(n: int) -> Tree:
 
 @cache
 def _bell_numbers(n: int) -> Floats:
-    row, numbers = np.ones(1), [1.0]
-    for _ in range(n):
-        numbers.append(row[-1])
-        row = np.cumsum([row[-1], *row])
-    return np.array(numbers)
+    return np.array([count_partitions(k) for k in range(n + 1)], dtype=np.float64)
 
 
 @kernel(inline=True)

@@ -17,6 +17,7 @@ from ...base.errors import GameError, TooLargeError
 from ...base.numbers import as_float, as_floats, as_fraction, as_fractions, common_denominator
 from ...model.capabilities import Capabilities
 from ...model.coalitions import Player
+from ...model.entries import written
 from ...model.players import Players, labelled
 from . import tallies
 from .diagram import Diagram, threshold_diagram
@@ -365,8 +366,4 @@ def _integer_array(integers: Sequence[int]) -> Array:
 
 
 def _plain(numerator: int, denominator: int) -> float | str:
-    """Write a fraction as an integer, a float or text: the first that holds it exactly."""
-    number = Fraction(numerator, denominator)
-    if number.denominator == 1:
-        return number.numerator
-    return float(number) if as_fraction(float(number)) == number else str(number)
+    return written(Fraction(numerator, denominator))

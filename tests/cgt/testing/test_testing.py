@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from hypothesis import find, given, settings
+from hypothesis import Phase, find, given, settings
 from hypothesis import strategies as st
 
 import cgt
@@ -47,7 +47,7 @@ def test_each_strategy_draws_from_its_class(games, test, data):
     ],
 )
 def test_strategies_reach_beyond_the_easy_part_of_their_class(games, narrower):
-    patient = settings(max_examples=500, phases=["generate"])
+    patient = settings(max_examples=500, phases=[Phase.generate])
     game = find(games(min_players=4, max_players=4), lambda g: not narrower(g), settings=patient)
     assert not narrower(game)
 
@@ -162,7 +162,7 @@ def test_a_report_is_reproducible_and_can_be_stored():
         (cgt.shapley_value, {"games": testing.convex_games()}, "without calling it"),
         (cgt.shapley_value, {"max_players": 11}, "from 1 to 10"),
         (cgt.shapley_value, {"max_examples": 0}, "positive integer"),
-        (cgt.shapley_value, {"tol": -1}, "must not be negative"),
+        (cgt.shapley_value, {"tol": -1}, "tol must be at least 0"),
     ],
 )
 def test_bad_input_is_refused(concept, options, message):
