@@ -11,11 +11,10 @@ import numpy as np
 from ..base.arrays import Array, Floats
 from ..base.errors import GameError
 from ..model.capabilities import Recipe
-from ..model.coalitions import Player, in_order
+from ..model.coalitions import Player, in_order, is_missing
 from ..model.players import Players
 from .contribution_nets import ContributionNet
 from .tools.family import Amounts
-from .tools.frames import is_missing
 from .tools.journeys import journeys_in
 
 _OTHER_SEPARATOR = re.compile(r"[,;|→»]|^\[|[-=]$")  # also a printed list, and the rest of ->

@@ -10,9 +10,9 @@ from ..base.arrays import Array, Bools, Floats, Ints
 from ..base.checks import require_count
 from ..base.errors import GameError
 from ..base.progress import progress_bar
-from ..model.coalitions import Player, in_order
+from ..model.coalitions import Player, in_order, is_missing
 from ..model.game import Game
-from .tools.frames import Observations, by_row, is_missing, new_labels, observations
+from .tools.frames import Observations, by_row, new_labels, observations
 
 _CELLS_A_BLOCK = 2**22
 _MAX_DECIMALS = 6

@@ -13,9 +13,9 @@ from ..base.arrays import Array, Bools, Floats, Ints, require_memory
 from ..base.bitmasks import mask_batches, rows_of
 from ..base.errors import GameError
 from ..base.numbers import as_float, as_fraction
-from ..model.coalitions import Player, items_of
+from ..model.coalitions import Player, is_missing, items_of
 from .tools.family import Amounts
-from .tools.frames import column_of, is_frame, is_missing
+from .tools.frames import column_of, is_frame
 from .voting.diagram import Diagram, require_small, unfolded
 from .voting.simple import SimpleGame
 from .voting.weighted import WeightedVotingGame, _holders_of, require_no_total

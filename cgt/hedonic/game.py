@@ -17,7 +17,7 @@ from ..base.deadline import Deadline
 from ..base.errors import GameError, TooLargeError, UndefinedError
 from ..model.coalitions import Player, show_coalition
 from ..model.game import Game
-from ..model.players import Players
+from ..model.players import Players, require_names
 
 MAX_SEATS = 2**24  # in a list of blocks: enough for 20 players, or for 100 in teams of four
 EXACT_BELOW = 1e15  # smaller whole numbers add up without rounding
@@ -101,6 +101,7 @@ class HedonicGame:
     def __init__(self, players: int | Iterable[Player]) -> None:
         self._frame = Game(Players(players))
         self.players, self.n = self._frame.players, self._frame.n
+        require_names(p.strip() if isinstance(p, str) else p for p in self.players)
 
     def utility(self, player: Player, block: Any) -> float:
         """Return what a player gets in a block that contains it."""

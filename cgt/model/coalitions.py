@@ -25,6 +25,14 @@ def in_order(labels: Iterable[Player]) -> list[Player]:
     return list(labels)
 
 
+def is_missing(label: Any) -> bool:
+    """Say whether a label is None, blank, NaN or another of pandas' missing values."""
+    try:
+        return label is None or bool(label != label or label == "")
+    except TypeError:  # pandas.NA has no truth value
+        return True
+
+
 def items_of(numbers: Any) -> list[tuple[Any, Any]]:
     """List the items of a mapping or Series. pandas would turn a float32 0.3 into 0.30000001."""
     if getattr(numbers, "dtype", None) in (np.float16, np.float32):

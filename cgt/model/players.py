@@ -20,6 +20,7 @@ from .coalitions import (
     aligned,
     as_list,
     in_order,
+    is_missing,
     require_one_column,
     unknown_player,
 )
@@ -122,7 +123,8 @@ def _labels(players: int | Iterable[Player]) -> tuple[Player, ...]:
         players = ()
     try:
         listed = in_order(players)  # type: ignore[arg-type]
-        if any(issubclass(kind, np.generic) for kind in set(map(type, listed))):
+        kinds = set(map(type, listed))
+        if any(issubclass(kind, np.generic) for kind in kinds):
             listed = [p.item() if isinstance(p, np.generic) else p for p in listed]
         labels = tuple(listed)
         repeated = len(set(labels)) < len(labels)
@@ -130,9 +132,17 @@ def _labels(players: int | Iterable[Player]) -> tuple[Player, ...]:
         raise GameError(f"players must be a count or hashable labels, not {players!r}") from None
     if not labels:
         raise GameError("a game needs at least one player")
+    if not kinds <= {int, str}:  # None and "" are names that can be looked up, and NaN is not
+        require_names(p for p in labels if not isinstance(p, str | None))
     if repeated:
         raise GameError(f"player {Counter(labels).most_common(1)[0][0]!r} is listed twice")
     return labels
+
+
+def require_names(labels: Iterable[Player]) -> None:
+    """Refuse a blank among labels, which would become one more player."""
+    if blanks := list(filter(is_missing, labels)):
+        raise GameError(f"a player's name is missing ({blanks[0]!r}): fill it in, or leave it out")
 
 
 def members_of(coalition: Any, players: Mapping[Player, int]) -> Iterable[Any]:

@@ -15,21 +15,21 @@ _ALIKE = 0.75
 def require_one_spelling(
     players: Sequence[Player], odd: Set[Player], advice: str, *, only_odd: bool = False
 ) -> None:
-    """Refuse names that differ only in case, spaces, accents or leading zeros.
+    """Refuse names that differ only in type, case, spaces, accents or leading zeros.
 
     An `odd` name, which the input uses in an unusual way, is also refused if a slip of the pen
     would turn another into it. With `only_odd`, the others are all trusted. Numbered names are
-    alike by design, and so are names that all come in pairs, as a and A.
+    alike by design, and so are texts that all come in pairs, as a and A.
     """
     if not any(isinstance(player, str) for player in players):
         return
     spellings: dict[str, list[Player]] = {}
     for player in players:
-        text = unicodedata.normalize("NFKD", str(player)).casefold()
+        text = unicodedata.normalize("NFKD", str(player)).casefold().removesuffix(".0")
         plain = re.sub(r"[\s\u0300-\u036f]|(?<![\d.])0+(?=\d)", "", text)
         spellings.setdefault(plain, []).append(player)
     alike = [names for names in spellings.values() if len(names) > 1]
-    if len(alike) == len(spellings):
+    if len(alike) == len(spellings) and all(isinstance(player, str) for player in players):
         return
     alike = [names for names in alike if not (only_odd and odd.isdisjoint(names))]
     if len(odd) * len(players) <= _MAX_COMPARISONS:

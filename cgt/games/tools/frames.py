@@ -9,7 +9,7 @@ import numpy as np
 from ...base.arrays import Array, Floats, read_only
 from ...base.errors import GameError
 from ...base.numbers import as_array, as_floats
-from ...model.coalitions import Player, in_order
+from ...model.coalitions import Player, in_order, is_missing
 from ...model.players import Players
 from .family import Amounts
 
@@ -26,14 +26,6 @@ class Observations(NamedTuple):
 def is_frame(data: Any) -> bool:
     """Say whether `data` is a data frame, without importing pandas."""
     return hasattr(type(data), "columns")
-
-
-def is_missing(label: Any) -> bool:
-    """Say whether a label is None, blank, NaN or another of pandas' missing values."""
-    try:
-        return label is None or bool(label != label or label == "")
-    except TypeError:  # pandas.NA has no truth value
-        return True
 
 
 def is_number(cell: Any) -> bool:

@@ -199,6 +199,29 @@ def test_lists_of_partners_are_refused_for_larger_teams():
     assert hedonic.optimal_partition(game, sizes=(2, 4)).welfare > 0
 
 
+@pytest.mark.parametrize("blank", [np.nan, pd.NA, pd.NaT, None, "", " "])
+def test_a_blank_is_no_player(blank):
+    for build in (
+        lambda players: hedonic.additive({"A": {"B": 1}}, players=players),
+        lambda players: hedonic.fractional(np.ones((3, 3)), players=players),
+        lambda players: hedonic.from_function(lambda player, block: 0, players),
+        lambda players: hedonic.from_rankings({player: [] for player in players}),
+    ):
+        with pytest.raises(cgt.GameError, match="name is missing"):
+            build(["A", "B", blank])
+
+
+def test_nan_is_no_player_of_any_game():
+    with pytest.raises(cgt.GameError, match=r"name is missing \(nan\)"):
+        cgt.games.weighted_voting([1, 2, 3], 4, players=pd.Series([1, 2, np.nan]))
+
+
+@pytest.mark.parametrize("number", [int, float])
+def test_a_number_and_its_text_are_two_spellings(number):
+    with pytest.raises(cgt.GameError, match="and '1' look like two spellings"):
+        hedonic.additive({number(1): {"2": 1}, number(2): {"1": 1}})
+
+
 def test_names_that_are_alike_by_design_are_kept():
     assert hedonic.additive({"Agent 1": {"Agent 2": 1, "Agent 12": 1, "Bo": 1}}).n == 4
     assert hedonic.additive({"a": {"A": 1}, "b": {"B": 1}}).n == 4
