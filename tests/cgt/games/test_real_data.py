@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from io import StringIO
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -50,6 +51,21 @@ def test_r_squared_does_not_fit_the_rounding_of_large_numbers(span):
     found = games.r_squared(large, y).to_vector(order="bitmask")
     assert found == pytest.approx(games.r_squared(small, y).to_vector(order="bitmask"), abs=1e-6)
     assert found[0b1110] == pytest.approx(found[0b1010], abs=1e-6)
+
+
+@pytest.mark.parametrize("span", [1e8, 1e9])
+@pytest.mark.parametrize("seed", range(3))
+def test_r_squared_gains_nothing_from_a_short_duration_beside_its_ends(span, seed):
+    rng = np.random.default_rng(seed)
+    start, (other, duration) = rng.uniform(0, span, 20), rng.uniform(0, 10, (2, 20))
+    X = pd.DataFrame({"other": other, "start": start, "end": start + duration, "d": duration})
+    y = duration + other + 5 * rng.normal(size=20)
+    expected = games.r_squared(X[["start", "d"]], y)(["start", "d"])
+    for order in permutations(X):
+        game = games.r_squared(X[list(order)], y)
+        for way in (game, game.tabulate()):
+            found = way(["start", "end", "d"]), way(["start", "end"])
+            assert found == pytest.approx([expected] * 2, abs=1e-6)
 
 
 def test_r_squared_does_not_fit_the_rounding_of_float32():
