@@ -1,7 +1,6 @@
 """Where compiled kernels are kept, under names that change whenever their meaning does."""
 
 import hashlib
-import marshal
 import os
 import sys
 from collections.abc import Iterator
@@ -91,7 +90,7 @@ def _sources(declared: Any, reached: list[Any]) -> Iterator[object]:
     lines = getattr(declared, "source_lines", None) or source_lines(function)
     code = function.__code__
     # The code too, since Python may hold that of an older text, or have no text at all.
-    yield "".join(lines), marshal.dumps(code, 2), function.__defaults__
+    yield "".join(lines), _instructions(code), function.__defaults__
     names, spaces = _names(code), [outer_names(function)]
     for space in spaces:
         values = [space[name] for name in names if name in space]
@@ -112,6 +111,11 @@ def _constant(value: Any) -> object:
         return value.dtype, value.shape, value.tobytes()
     fields = getattr(value, "_fields", None), getattr(value, "_field_defaults", None)
     return len(value) if isinstance(value, tuple) else value, fields
+
+
+def _instructions(code: CodeType) -> object:
+    constants = [_instructions(c) if isinstance(c, CodeType) else c for c in code.co_consts]
+    return code.co_code, code.co_argcount, code.co_names, code.co_freevars, constants
 
 
 def _names(code: CodeType) -> list[str]:

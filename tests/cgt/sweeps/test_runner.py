@@ -1,6 +1,5 @@
 import dataclasses
 import errno
-import functools
 import json
 import os
 import shutil
@@ -274,13 +273,17 @@ def test_a_failing_job_names_its_task_and_keeps_the_earlier_ones(tmp_path):
     assert len(list(tmp_path.glob("job-*"))) == 2
 
 
+ENDLESS = []  # how deep a finite list may be depends on the Python
+ENDLESS.append(ENDLESS)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"job": lambda task, rng: 1.0}, "dict of arrays"),
         ({"job": lambda task, rng: {"x": object()}}, "without pickle"),
         ({"job": lambda task, rng: {"x": [[1], [1, 2]]}}, "unequal lengths"),
-        ({"tasks": functools.reduce(lambda inner, _: [inner], range(5000), [])}, "too deeply"),
+        ({"tasks": ENDLESS}, "too deeply"),
         ({"seed": -1}, "seed"),
         ({"n_jobs": 0}, "n_jobs"),
         ({"settings": {"f": print}}, "settings cannot be stored"),
