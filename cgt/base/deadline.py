@@ -25,10 +25,14 @@ class Deadline:
         """The time that remains: never negative, and infinite if there is no limit."""
         return max(self._end - time.monotonic(), 0.0)
 
+    @property
+    def time_limit(self) -> float | None:
+        """The time that remains, as another function's ``time_limit``: None if there is no end."""
+        return None if self._end == math.inf else self.seconds_left
+
     def share(self, part: float) -> "Deadline":
         """Return the deadline of a step that may take this part of the time that remains."""
-        left = self.seconds_left
-        return Deadline(None if left == math.inf else part * left)
+        return Deadline(None if self._end == math.inf else part * self.seconds_left)
 
     @property
     def passed(self) -> bool:

@@ -79,8 +79,7 @@ def run(options: Namespace) -> None:
         _draw(game, solutions, "core" in concepts, options.plot)
     if options.report is not None:
         named = [name for name in concepts if name in answer.columns] if options.concepts else []
-        left = deadline.seconds_left if deadline.seconds_left < math.inf else None
-        limit: dict[str, Any] = {} if seconds is None else {"time_limit": left}
+        limit: dict[str, Any] = {} if seconds is None else {"time_limit": deadline.time_limit}
         shares = answer.columns[named[0]] if named else None
         cgt.report(game, options.report, allocation=shares, **limit)
     deliver(answer, options)
@@ -115,8 +114,8 @@ def _solved(name: str, game: Game, exact: bool, deadline: Deadline) -> Any:
     if exact and not _takes(name, "exact"):
         raise GameError(f"the {name} is found in floats only: leave --exact out")
     options: dict[str, Any] = {"exact": True} if exact else {}
-    if deadline.seconds_left < math.inf and _takes(name, "time_limit"):
-        options["time_limit"] = deadline.seconds_left
+    if _takes(name, "time_limit"):
+        options["time_limit"] = deadline.time_limit
     result = getattr(cgt, CONCEPTS[name])(game, **options)
     if not getattr(result, "is_optimal", True):
         raise TimeLimitError(f"the {name} was not proved in time: raise --time-limit")

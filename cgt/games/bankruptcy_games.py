@@ -1,7 +1,8 @@
 """Bankruptcy games, and the classic rules that divide an estate among claims."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -207,18 +208,12 @@ def _equal_losses(estate: Any, claims: Array) -> Array:
     return np.maximum(top - gaps, 0)
 
 
-def _talmud(estate: Any, claims: Array) -> Array:
+def _by_halves(then: Callable[[Any, Array], Array], estate: Any, claims: Array) -> Array:
+    """Award equally up to half of each claim, and divide the rest by the rule `then`."""
     halves = claims / 2
     if estate <= halves.sum():
         return _equal_awards(estate, halves)
-    return halves + _equal_losses(estate - halves.sum(), halves)
-
-
-def _piniles(estate: Any, claims: Array) -> Array:
-    halves = claims / 2
-    if estate <= halves.sum():
-        return _equal_awards(estate, halves)
-    return halves + _equal_awards(estate - halves.sum(), halves)
+    return halves + then(estate - halves.sum(), halves)
 
 
 def _adjusted_proportional(estate: Any, claims: Array) -> Array:
@@ -228,12 +223,12 @@ def _adjusted_proportional(estate: Any, claims: Array) -> Array:
     return conceded + _proportional(rest, np.minimum(claims - conceded, rest))
 
 
-_RULES = {
+_RULES: dict[str, Callable[[Any, Array], Array]] = {
     "proportional": _proportional,
     "constrained_equal_awards": _equal_awards,
     "constrained_equal_losses": _equal_losses,
-    "talmud": _talmud,
-    "piniles": _piniles,
+    "talmud": partial(_by_halves, _equal_losses),
+    "piniles": partial(_by_halves, _equal_awards),
     "adjusted_proportional": _adjusted_proportional,
 }
 

@@ -45,10 +45,8 @@ class Utilitarian:
     def best(self) -> Partition:
         """Return the best partition found, or raise `InfeasibleError` if there is none."""
         game, left = self.game, self.deadline.seconds_left
-        is_limited, has_time_for_pairs = (
-            left < math.inf,
-            game.n**2 <= _SEATS_A_SECOND * (left + 0.1),
-        )
+        is_limited = left < math.inf
+        has_time_for_pairs = game.n**2 <= _SEATS_A_SECOND * (left + 0.1)
         if isinstance(game, PairwiseGame) and self.sizes == (1, game.n) and has_time_for_pairs:
             if not game.averaged and (is_limited or game.n > _ADDITIVE_BY_TABLE_UP_TO):
                 return self._by_pairs(game.links)
@@ -105,11 +103,8 @@ class Utilitarian:
         """Solve a clique partitioning, in which those who must be together count as one."""
         from ..engine.partitions.pairs import Rules, best_partition_by_rules
 
-        units, rivals, (who, whom, values) = (
-            self.constraints.units,
-            self.constraints.rivals,
-            links.entries,
-        )
+        units, rivals = self.constraints.units, self.constraints.rivals
+        who, whom, values = links.entries
         ends = units[np.append(who, rivals[:, 0])], units[np.append(whom, rivals[:, 1])]
         values = np.append(values, [-2 * np.abs(values).sum() or -1] * len(rivals))
         merged = Links.of(units.max() + 1, np.minimum(*ends), np.maximum(*ends), values)

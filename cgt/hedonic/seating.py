@@ -64,10 +64,8 @@ class Seating:
         changed[labels[moved]] = changed[self.labels[moved]] = True
         self._stale |= changed[labels]
         counts = np.bincount(labels)
-        self.labels, self.counts = (
-            (np.cumsum(counts > 0) - 1)[labels],
-            np.append(counts[counts > 0], 0),
-        )
+        self.labels = (np.cumsum(counts > 0) - 1)[labels]
+        self.counts = np.append(counts[counts > 0], 0)
 
     def deal(self, players: Ints, blocks: int, rng: np.random.Generator) -> None:
         """Deal some players at random into so many new blocks, of nearly equal sizes."""

@@ -18,7 +18,7 @@ from .coalitions import ORDERS, Coalition, Order, Player, labels_of, masks_in_or
 from .frames import game_frame, game_latex
 from .memory import memory_of, rows_for
 from .players import Players
-from .worths import split_worths
+from .worths import Worths, split_worths
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -312,9 +312,13 @@ class Game:
         batches = np.array_split(everyone, 1 + self.n**2 // _BATCH_CELLS)
         return np.concatenate([self._look_up(some[:, None] == everyone, exact) for some in batches])
 
-    def _checked(self, answer: Any, batch: Bools) -> Floats:
+    def _split_answer(self, answer: Any, batch: Bools) -> Worths:
+        """Check an answer of `evaluate`, in which a coalition that cannot form is infinite."""
         answer = self._one_each(answer, batch)
-        floats, _ = split_worths(answer, self._kind, lambda k: self._worth_name(batch[k]))
+        return split_worths(answer, self._kind, lambda k: self._worth_name(batch[k]))
+
+    def _checked(self, answer: Any, batch: Bools) -> Floats:
+        floats, _ = self._split_answer(answer, batch)
         if (infinite := np.isinf(floats)).any():
             raise UndefinedError(
                 f"{self._worth_name(batch[infinite.argmax()])} is {floats[infinite][0]}, so that "

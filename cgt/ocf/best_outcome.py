@@ -193,8 +193,7 @@ def _lower_bound(
     cover = TableGame(game._cover_values(means), game.players)
 
     def least(**options: Any) -> Any:
-        seconds = means.deadline.seconds_left
-        limit = None if seconds == np.inf else seconds
+        limit = means.deadline.time_limit
         result = cgt.least_core(cover, time_limit=limit, solver=means.solver, **options)
         means.deadline.check()
         return result

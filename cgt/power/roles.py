@@ -9,10 +9,9 @@ from ..base.bitmasks import rows_of
 from ..model.coalitions import Coalition, labels_of
 from ..model.game import Game
 from ..transforms.communication import links_of
+from ..transforms.extremes import extremes_of
 from .connected import minimal_connected_winning
 from .critical_players import Census
-
-_CELLS_A_BATCH = 2**22
 
 
 def minimal_winning_coalitions(game: Game, *, graph: Any = None) -> list[Coalition]:
@@ -71,7 +70,4 @@ def veto_players(game: Game) -> Coalition:
     frozenset({0})
     """
     game = Census(game).checked()
-    everyone = np.arange(game.n)
-    batches = np.array_split(everyone, 1 + game.n**2 // _CELLS_A_BATCH)
-    worths = [game.worths(absent[:, None] != everyone) for absent in batches]
-    return game.decode(np.concatenate(worths) < 0.5)
+    return game.decode(np.array(extremes_of(game).utopia) > 0.5)

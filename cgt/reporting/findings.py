@@ -74,7 +74,9 @@ class Findings:
         self.rules: dict[str, tuple[Floats, bool]] = {}
         self.has_stable_split: bool | None = None
         try:
-            problem = pose(game, constraints, False, solver, self._seconds(1 / 2), route)
+            problem = pose(
+                game, constraints, False, solver, deadline.share(1 / 2).time_limit, route
+            )
         except (TooLargeError, TimeLimitError) as error:
             self._omit("The check of stability, the reasons and the other rules", error)
             return
@@ -100,20 +102,15 @@ class Findings:
         is_real = alone is None or cleaned(share - alone, self.tolerance) * (bill - alone) > 0
         return None if alone is None else self.game.sign * (bill - alone) * is_real
 
-    def _seconds(self, part: float) -> float | None:
-        return None if (left := self._deadline.seconds_left) == np.inf else part * left
-
     def _omit(self, part: str, error: Exception) -> None:
         reason = next(text for kind, text in _REASONS.items() if isinstance(error, kind))
         self.omitted.append((part, reason, str(error)))
 
     def _within(self, part: str, share: float, find: Callable[[Problem], Found]) -> Found | None:
         """Find one part in a share of the time that is left, or note why it is left out."""
-        seconds = self._seconds(share)
+        deadline = None if self._deadline.time_limit is None else self._deadline.share(share)
         try:
-            return find(
-                self._problem._replace(deadline=None if seconds is None else Deadline(seconds))
-            )
+            return find(self._problem._replace(deadline=deadline))
         except tuple(_REASONS) as error:
             self._omit(part, error)
             return None

@@ -85,14 +85,13 @@ def report(
     rule, agreed, is_provisional = None, read_constraints(game, constraints), False
     if allocation is None:
         options: dict[str, Any] = {"constraints": constraints, "solver": solver, "route": route}
-        search = deadline.share(2 / 3)
-        rule, left = "nucleolus", time_limit and search.seconds_left
+        rule, search = "nucleolus", deadline.share(2 / 3)
         try:
             try:
-                allocation = nucleolus(game, time_limit=left, **options)
+                allocation = nucleolus(game, time_limit=search.time_limit, **options)
             except UndefinedError:
-                rule, left = "prenucleolus", time_limit and search.seconds_left
-                allocation = prenucleolus(game, time_limit=left, **options)
+                rule = "prenucleolus"
+                allocation = prenucleolus(game, time_limit=search.time_limit, **options)
         except TimeLimitError as error:
             if error.best is None:
                 raise TimeLimitError(_NO_SPLIT) from error

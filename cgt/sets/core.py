@@ -411,8 +411,6 @@ def core(
             require_table(game.n, bytes_each=16, advice=WITHOUT_A_TABLE)
         except TooLargeError as error:
             raise explained(error, reasons) from None
-    tol, rules = (
-        None if tol is None else as_tolerance(tol),
-        read_constraints(game, constraints, exact),
-    )
+    tol = None if tol is None else as_tolerance(tol)
+    rules = read_constraints(game, constraints, exact)
     return Core(game, read_epsilon(epsilon, exact), solver, rules, tol, exact, time_limit, route)

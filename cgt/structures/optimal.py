@@ -16,7 +16,6 @@ from ..model.game import Game, require_game
 from ..model.result import Result
 from ..model.table import TableGame
 from ..model.tabulation import unasked_table
-from ..model.worths import split_worths
 from .partitions import Structure
 
 MAX_TABLE_STRUCTURE_PLAYERS = MAX_COVER_PLAYERS + 1
@@ -148,8 +147,7 @@ def _in_time(game: Game, deadline: Deadline) -> Partition:
         return tabled
 
     def profits(rows: Bools) -> Floats:
-        answer = game._one_each(game.evaluate(read_only(rows)), rows)
-        return game.sign * split_worths(answer, game.kind, lambda k: game._worth_name(rows[k]))[0]
+        return game.sign * game._split_answer(game.evaluate(read_only(rows)), rows)[0]
 
     found = search_partitions(profits, game.n, patience=_PATIENCE * game.n, deadline=deadline)
     if found.welfare == -math.inf:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Bools, Ints, read_only, require_memory
+from ..base.arrays import Ints, read_only, require_memory
 from ..base.bitmasks import BATCH_HEIGHT
 from ..base.checks import require_count
 from ..base.errors import TooLargeError
@@ -16,7 +16,7 @@ from ..engine.partitions.blocks import CoalitionList
 from ..model.capabilities import ask
 from ..model.game import Game, require_game
 from ..model.listed import ListedGame, Listing
-from ..model.worths import Worths, split_worths
+from ..model.worths import Worths
 from .communication import links_of
 from .connectivity import are_connected, neighbours
 
@@ -167,14 +167,9 @@ def _evaluated(game: Game, coalitions: CoalitionList) -> Worths:
     parts = []
     with progress_bar(total=len(coalitions), desc="evaluating", leave=False) as bar:
         for rows in coalitions.batches(min(len(coalitions) // _BATCHES + 16, BATCH_HEIGHT)):
-            parts.append(_worths_of(game, read_only(rows)))
+            parts.append(game._split_answer(game.evaluate(read_only(rows)), rows))
             bar.update(len(rows))
     floats = np.concatenate([rounded for rounded, _ in parts])
     if all(exact is None for _, exact in parts):
         return floats, None
     return floats, np.concatenate([f if e is None else e for f, e in parts], dtype=object)
-
-
-def _worths_of(game: Game, rows: Bools) -> Worths:
-    answer = game._one_each(game.evaluate(rows), rows)
-    return split_worths(answer, game.kind, lambda k: game._worth_name(rows[k]))
