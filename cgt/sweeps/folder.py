@@ -189,7 +189,7 @@ def _remember(folder: Path, manifest: Manifest, fingerprints: list[str]) -> None
 @functools.cache
 def _versions() -> str:
     release = next(iter(importlib.metadata.distributions(name="coalitional-games")), None)
-    rules = f"rules 2, Python {sys.version_info.major}.{sys.version_info.minor}"
+    rules = f"rules 3, Python {sys.version_info.major}.{sys.version_info.minor}"
     return rules if release is None else f"{rules}, coalitional-games {release.version}"
 
 
