@@ -202,7 +202,7 @@ def moments_of(game: StochasticGame, coalitions: Coalitions) -> Floats:
     return np.stack([_worths_of("the game", g, coalitions) for g in (game.means, game.variances)])
 
 
-def blend(first: Floats, second: Floats, w: float | Floats) -> Floats:
+def blend(first: Floats, second: Floats, w: float) -> Floats:
     """Weigh `first` by ``1 - w`` and `second` by `w`."""
     return (1 - w) * first + w * second
 

@@ -1,7 +1,8 @@
 """Opening experiment folders of earlier versions.
 
-Their Bayesian learner was another, so its rows may differ from today's. The jobs of version 1 have
-no stability regret, and its settings may describe users' code, which sweeps now fingerprint.
+Their Bayesian learner was another, and their ridge learner broke ties otherwise, so those rows may
+differ from today's. The jobs of version 1 have no stability regret, and its settings may describe
+users' code, which sweeps now fingerprint.
 """
 
 import json
@@ -14,7 +15,7 @@ import numpy as np
 
 import cgt
 
-from .bayesian import BayesianLambdaCore
+from .bayesian import BayesianLambdaCore, RidgeLambdaCore
 from .checks import Floats
 from .decisions import Strategy
 from .describing import describe
@@ -38,9 +39,7 @@ def reconcile(
     if not stored or stored.get("version") not in (None, 2):
         return settings, None
     earlier, strategies = stored.get("strategies", {}), settings["strategies"]
-    outdated = [name for name, now in strategies.items() if _predates(earlier.get(name), now)]
-    # The studies' own strategies wrap that learner.
-    outdated += [name for name in given if getattr(given[name], "__module__", "") == "rscg.studies"]
+    outdated = [name for name in given if _has_changed(given[name], earlier.get(name))]
     each = jobs // len(strategies)
 
     def recheck(saved: dict[int, Job]) -> str | None:
@@ -51,7 +50,7 @@ def reconcile(
                 continue
             if name not in outdated:
                 return f"{name!r} now gives other results"
-            cause = f"{name!r} was played by an earlier release's Bayesian learner, which differs"
+            cause = f"{name!r} was played by an earlier release's learner, which differs"
             if len(done) < each:
                 return cause
             warnings.warn(f"{cause}. Name a new folder to play today's.", stacklevel=2)
@@ -64,12 +63,14 @@ def reconcile(
     return _overlay(stored, settings), recheck
 
 
-def _predates(stored: Settings | None, now: Settings) -> bool:
-    """Tell whether `stored` is an old Bayesian learner with the settings of `now`."""
-    default = describe(BayesianLambdaCore())
-    if not stored or stored.get("type") != default["type"]:
+def _has_changed(strategy: Strategy, stored: Settings | None) -> bool:
+    """Tell whether `stored` is an earlier form of `strategy`, with the same settings."""
+    if getattr(strategy, "__module__", None) == "rscg.studies":  # these wrap the Bayesian learner
+        return True
+    kind = type(strategy)
+    if not stored or kind not in (BayesianLambdaCore, RidgeLambdaCore):
         return False
-    return json.loads(json.dumps(now)) == default | stored
+    return json.loads(json.dumps(describe(strategy))) == describe(kind()) | stored
 
 
 def _agree(job: Job, other: Job) -> bool:

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Collection, Mapping
+from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -86,16 +86,7 @@ def reproduce(
     >>> runs = socf.reproduce("results", systems=["A"])  # doctest: +SKIP
     """
     folder = Path(out)
-    runs = _run(
-        grids.THESIS,
-        folder,
-        seeds,
-        episodes,
-        systems,
-        n_jobs=n_jobs,
-        trust_saved=trust_saved,
-        progress=progress,
-    )
+    runs = _run(grids.THESIS, folder, seeds, episodes, systems, n_jobs, trust_saved, progress)
     _write(folder / "tables.md", thesis_tables.thesis_tables(runs))
     _write(folder / "scores.md", thesis_tables.score_tables(runs))
     _write(folder / "claims.md", thesis_tables.claim_tables(runs))
@@ -130,16 +121,7 @@ def compare(
     folder = Path(out)
     if systems is None:
         systems = [name for name in grids.COMPARISON if name != "A-basic"]
-    runs = _run(
-        grids.COMPARISON,
-        folder,
-        seeds,
-        episodes,
-        systems,
-        n_jobs=n_jobs,
-        trust_saved=trust_saved,
-        progress=progress,
-    )
+    runs = _run(grids.COMPARISON, folder, seeds, episodes, systems, n_jobs, trust_saved, progress)
     _write(folder / "comparison.md", tables.comparison_table(runs))
     _write(folder / "differences.md", tables.paired_table(runs, _CONTRASTS))
     _write(folder / "comparison.png", figures.comparison_curves(runs))
@@ -173,16 +155,7 @@ def study(
     >>> runs = socf.study("results", systems=["strong"])  # doctest: +SKIP
     """
     folder = Path(out)
-    runs = _run(
-        grids.STUDIES,
-        folder,
-        seeds,
-        episodes,
-        systems,
-        n_jobs=n_jobs,
-        trust_saved=trust_saved,
-        progress=progress,
-    )
+    runs = _run(grids.STUDIES, folder, seeds, episodes, systems, n_jobs, trust_saved, progress)
     parts = []
     for topic, table in _STUDY_TABLES.items():
         if len(own := runs[runs["system"].str.startswith(topic)]):
@@ -195,7 +168,14 @@ def study(
 
 
 def _run(
-    grid: grids.Grid, folder: Path, seeds: int | None, episodes: int, systems: Systems, **sweep: Any
+    grid: grids.Grid,
+    folder: Path,
+    seeds: int | None,
+    episodes: int,
+    systems: Systems,
+    n_jobs: int | None,
+    trust_saved: bool,
+    progress: bool | None,
 ) -> pd.DataFrame:
     require_count("episodes", episodes)
     names = grid if systems is None else [systems] if isinstance(systems, str) else systems
@@ -211,6 +191,7 @@ def _run(
         require_count("seeds", count, 2)
     if folder.is_dir() and any(folder.iterdir()) and not any(folder.glob("runs/*/manifest.json")):
         raise GameError(f"{folder} holds other files. Name a new or empty folder.")
+    run = partial(run_trials, n_jobs=n_jobs, trust_saved=trust_saved, progress=progress)
     frames = []
     for system in filter(counts.__contains__, grid):
         for name, variants in grid[system].items():
@@ -218,8 +199,7 @@ def _run(
                 variant._replace(seed=seed, episodes=episodes)
                 for variant, seed in product(variants, range(counts[system]))
             ]
-            frame = run_trials(trials, out=folder / "runs" / name, **sweep)
-            frames.append(frame.assign(system=system))
+            frames.append(run(trials, out=folder / "runs" / name).assign(system=system))
     runs = pd.concat(frames, ignore_index=True)
     _write(folder / "runs.csv", runs[_SUMMARY].to_csv(index=False, lineterminator="\n"))
     return runs
