@@ -1,5 +1,6 @@
 """Families of games that the estimators see only as functions of a boolean batch."""
 
+import networkx as nx
 import numpy as np
 
 import cgt
@@ -155,6 +156,29 @@ def whole_trucks(n, rng):
     """The trucks that carry the members' loads on five lanes, each at its own price."""
     loads, prices = rng.random((n, 5)) * (rng.random((n, 5)) < 0.5) * 0.7, rng.uniform(1, 3, 5)
     return lambda z: np.ceil(z @ loads) @ prices
+
+
+def trade_network(n, rng):
+    """The gains from trade along the links between members, of which each has about six."""
+    gains = np.triu(rng.lognormal(size=(n, n)) * (rng.random((n, n)) < 6 / n), 1)
+    return cgt.games.induced_subgraph(nx.from_numpy_array(gains + gains.T)).worths
+
+
+def plant(n, rng):
+    """The best revenue from five products, made from the members' stocks of six resources."""
+    stocks = rng.exponential(size=(n, 6)) * (rng.random((n, 6)) < 0.5)
+    needs, prices = rng.uniform(0.1, 2, (6, 5)), rng.uniform(1, 3, 5)
+    return cgt.games.linear_production(needs, prices, dict(enumerate(stocks))).worths
+
+
+def pipelines(n, rng):
+    """The flow through the members' pipes, each of which joins two stations on a line."""
+    pipes, stations = nx.MultiDiGraph(), 2 + n // 8
+    for owner in range(n):
+        start = owner % (stations - 1)
+        end = min(start + rng.integers(1, 4), stations - 1)
+        pipes.add_edge(start, int(end), capacity=rng.uniform(1, 5), owner=owner)
+    return cgt.games.flow(pipes, 0, stations - 1, owner="owner", players=range(n)).worths
 
 
 def veto(n, rng):

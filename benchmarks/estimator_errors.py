@@ -23,6 +23,8 @@ PEERS = {
     "RegressionMSR": {"index": "SV"},
 }
 STABLE = [*boxes.COSTS[:5], boxes.production, boxes.expected_shortfall, boxes.scheduling]
+LARGE = [boxes.majority, boxes.bankruptcy, boxes.assignment, boxes.spanning_tree]
+LARGE += [boxes.facility_location, boxes.airport, boxes.trade_network, boxes.plant, boxes.pipelines]
 
 
 def show(*cells):
@@ -45,7 +47,7 @@ def shapiq_estimate(name, game, budget, seed):
 def values(options):
     peers = PEERS if importlib.util.find_spec("shapiq") else {}
     show("Game", "Budget", "Ours", "Cover", *peers)
-    for family in boxes.DEVELOPED_ON + boxes.HELD_OUT:
+    for family in options.families or boxes.DEVELOPED_ON + boxes.HELD_OUT:
         games = {s: black_box(family, options.players or 12, s).tabulate() for s in options.seeds}
         for budget in options.budgets or [48, 120]:
             errors, coverage = [], []
@@ -92,21 +94,22 @@ def coverage(options):
             show(name, budget, f"{np.mean([covers(run, exact) for run in runs]):.0%}", *sizes)
 
 
-def with_oracles(n, seed):
-    """Return games whose largest excess can be found exactly, and their quick black boxes."""
-    rng = np.random.default_rng
-    weights, claims = rng(seed).integers(1, 11, n), rng(seed).lognormal(size=n)
-    sites = rng(seed)
-    travel, opening = boxes.distances(sites.random((n + 6, 2)))[:n, n:], sites.uniform(0.5, 1, 6)
-    return {
-        boxes.majority: cgt.games.weighted_voting(weights, weights.sum() // 2 + 1),
-        boxes.bankruptcy: cgt.games.bankruptcy(0.6 * claims.sum(), claims),
-        boxes.assignment: cgt.games.assignment(rng(seed).uniform(0, 10, (n // 2, n - n // 2))),
-        boxes.spanning_tree: cgt.games.minimum_spanning_tree(
-            boxes.distances(rng(seed).random((n + 1, 2)))
-        ),
-        boxes.facility_location: cgt.games.facility_location(opening, travel),
-    }
+def with_oracle(family, n, seed):
+    """Return a family's game as one whose largest excess can be found exactly."""
+    rng = np.random.default_rng(seed)
+    match family:
+        case boxes.majority:
+            weights = rng.integers(1, 11, n)
+            return cgt.games.weighted_voting(weights, weights.sum() // 2 + 1)
+        case boxes.bankruptcy:
+            claims = rng.lognormal(size=n)
+            return cgt.games.bankruptcy(0.6 * claims.sum(), claims)
+        case boxes.facility_location:
+            travel = boxes.distances(rng.random((n + 6, 2)))[:n, n:]
+            return cgt.games.facility_location(rng.uniform(0.5, 1, 6), travel)
+        case boxes.airport:
+            return cgt.games.airport(rng.exponential(size=n))
+    return family(n, rng).__self__  # the box is a game's own `worths`
 
 
 def open_spiel_allocations(game, budget, seed):
@@ -147,11 +150,11 @@ def stability(options):
     estimator = cgt.estimate_least_core if options.least_core else cgt.estimate_nucleolus
     peer = n > 20 and importlib.util.find_spec("open_spiel")
     show("Game", "Shortfall", "Each game", *["OpenSpiel, at its best step size"] * bool(peer))
-    for family in STABLE if n <= 20 else with_oracles(n, 0):
+    for family in options.families or (STABLE if n <= 20 else LARGE):
         shortfalls = []
         for seed in options.seeds:
             box = black_box(family, n, seed)
-            game = box.tabulate() if n <= 20 else with_oracles(n, seed)[family]
+            game = box.tabulate() if n <= 20 else with_oracle(family, n, seed)
             found = [estimator(box, budget=budget, seed=seed).allocation.values]
             found += open_spiel_allocations(box, budget, seed) if peer else []
             largest = [largest_excess(game, x) for x in found]
@@ -166,6 +169,7 @@ def main():
     tables = {table.__name__: table for table in (values, coverage, stability)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
+    parser.add_argument("--families", type=vars(boxes).get, nargs="+")
     parser.add_argument("--players", type=int)
     parser.add_argument("--budgets", type=int, nargs="+")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import cycle
 from typing import get_args
-
-import numpy as np
 
 import cgt
 
@@ -23,8 +22,8 @@ from .sample import Sample, checked_budget
 from .search import Search
 
 MAX_LEAST_CORE_PLAYERS, MAX_NUCLEOLUS_PLAYERS = 1000, 100
-_TRIAL_SHARE, _PRESSING_SHARE = 0.08, 0.06  # of the budget
-_LAST_POINTS = 12
+_TRIAL_SHARE, _SETTLING_SHARE, _PRESSING_SHARE = 0.08, 0.09, 0.03  # of the budget
+_SETTLING_ROUNDS, _OBSERVED_ROUNDS = 6, 12
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,10 +77,10 @@ def estimate_least_core(
     """Estimate a point of the least core, and bound its epsilon from below.
 
     This is a cutting-plane method, whose separation oracle is a surrogate of the game. Each round
-    minimises the excesses lexicographically over the worths known and predicted so far, and asks
-    about the unknown coalitions whose predicted excess is largest. The last rounds keep the answer
-    fixed, and search for its largest excess. Random coalitions that are set aside show how often it
-    meets an objection. A budget that covers every coalition gives the exact least core.
+    minimises the largest excesses among the worths known and predicted so far, and asks about the
+    unknown coalitions that are most likely to object. The last rounds keep the answer fixed, and
+    search for its largest excess. Random coalitions that are set aside show how often it meets an
+    objection. A budget that covers every coalition gives the exact least core.
 
     Parameters
     ----------
@@ -183,8 +182,9 @@ def _estimate(
         search = Search(sample, rng, _TRIAL_SHARE)
         if not sample.is_complete:
             relaxation = Relaxation(search, over=over, solver=solver)
-            x, epsilon = _cutting_planes(sample, search, relaxation)
-            search.press(x)
+            x = (_from_observations if sample.is_observed else _cutting_planes)(search, relaxation)
+            epsilon = relaxation.bound()
+            search.press(x, rounds=2)
     if sample.is_complete:
         return _exactly(*exact(sample.table()), concept)
 
@@ -208,31 +208,50 @@ def _estimate(
     )
 
 
-def _cutting_planes(sample: Sample, search: Search, relaxation: Relaxation) -> tuple[Floats, float]:
-    """Alternate between a point and its likely objectors. Return a point, and a bound on epsilon.
+def _cutting_planes(search: Search, relaxation: Relaxation) -> Floats:
+    """Alternate between a point and its likely objectors.
 
-    Every third point ignores the predictions, whose errors would spoil a core that many coalitions
-    touch. The answer is the mean of the last few points that no coalition has refuted or, failing
-    those, of the better ones that used predictions. A mean has no larger excesses than its parts.
+    The points take turns: one of the known worths alone, since errors of prediction would spoil a
+    core that many coalitions touch; one of the predicted too; and a blend of the last ones.
     """
-    deadline, keep = sample.deadline.share(0.5), int(_PRESSING_SHARE * sample.budget)
-    points = list[Floats]()
-    if sample.is_observed:  # whose known rows alone may leave the program unbounded
-        while len(points) < _LAST_POINTS and not (points and deadline.passed):
-            search.guess(relaxation.start)
-            points.append(relaxation.point(guessing=True))
-    while not points or (search.can_ask(keep) and not deadline.passed):
-        points.append(relaxation.point(guessing=len(points) % 3 > 0))
-        search.guess(points[-1])
-        search.probe(points[-1], keep)
-    last, epsilon = np.array(points[-_LAST_POINTS:]), relaxation.bound()
-    largest = (search.worths - last @ search.coalitions.T).max(axis=1)
-    tie = ESTIMATE_TIE * abs(last[-1]).sum()
-    chosen = largest <= epsilon + tie
-    if chosen.sum() < 2:
-        guessed = (np.arange(len(points)) % 3 > 0)[-_LAST_POINTS:] | (len(points) == 1)
-        chosen = guessed & (largest <= np.median(largest[guessed]) + tie)
-    return last[chosen].mean(axis=0), epsilon
+    sample = search.sample
+    settling, pressing = (int(s * sample.budget) for s in (_SETTLING_SHARE, _PRESSING_SHARE))
+    deadline, blends = sample.deadline.share(0.4), list[Floats]()
+    for turn in cycle(range(3)):
+        if not search.can_ask(settling + pressing) or deadline.passed:
+            break
+        x = (relaxation.blend if turn == 2 else relaxation.soft_point)(guessing=turn > 0)
+        surprise = search.probe(x, settling + pressing)
+        if turn == 0:
+            relaxation.cool(surprise)
+        elif turn == 2:
+            blends.append(x)
+
+    # The exact solution for the known worths is tried first, and again whenever a blend stands a
+    # round. It is the answer only if it stands the last two.
+    stood, deadline = 1, sample.deadline.share(0.3)
+    while search.can_ask(pressing) and not deadline.passed:
+        if stood == 0:
+            blends.append(x := relaxation.blend(guessing=False))
+        elif stood == 1:
+            x = relaxation.sharp_point(guessing=False)
+        surprise = search.probe(x, pressing, max(4, settling // _SETTLING_ROUNDS))
+        stood = stood + 1 if surprise <= ESTIMATE_TIE * abs(x).sum() else 0
+    if stood > 2:
+        return x
+    # A new blend would look better than these only because nobody has tried to refute it.
+    return min(blends[::-1] or [relaxation.blend(guessing=False)], key=search.largest_excess)
+
+
+def _from_observations(search: Search, relaxation: Relaxation) -> Floats:
+    """Alternate between a point and the guesses, without which the program may be unbounded."""
+    deadline = search.sample.deadline.share(0.5)
+    for turn in range(1, _OBSERVED_ROUNDS + 1):
+        search.guess(relaxation.latest)
+        if turn == _OBSERVED_ROUNDS or deadline.passed:
+            break
+        (relaxation.sharp_point if turn > 8 else relaxation.soft_point)(guessing=True)
+    return relaxation.blend(guessing=True)
 
 
 def _exactly(x: Allocation, epsilon: float, concept: str) -> LeastCoreEstimate:

@@ -110,7 +110,7 @@ def estimate_objections(
     # The two checks above evaluated the single players and N.
     with Sample(game, budget - n - 1, time_limit and deadline.seconds_left) as sample:
         search, gains = Search(sample, rng, trial_share=0.5), game.sign * shares
-        search.press(gains)
+        search.press(gains, rounds=6)
     if sample.is_complete:
         return _over_all_coalitions(sample.table(), shares, level)
     row, largest, rate, bound, trials = search.findings(gains, level)

@@ -7,7 +7,7 @@ from ..base.deadline import Deadline
 from .process import Data, Kernel, Process
 from .surrogate import fit_plain
 
-PROCESS_ROWS, _PLAIN_ROWS, _HURRIED_ROWS = 900, 10_000, 500
+_PROCESS_ROWS, _PLAIN_ROWS, _HURRIED_ROWS = 900, 10_000, 500
 _RELEARNING, _STEPS = 1.4, 30  # the kernel is learnt again when the sample has grown so much
 _CLIMBS = 7
 _MANY_PLAYERS = 100  # too many for the process to learn each one's term from its few rows
@@ -36,10 +36,10 @@ class Oracle:
         """Fit to the largest excesses at `x`, the latest worths and any others, in turn."""
         m = len(worths)
         worst = np.argsort(coalitions @ x - worths)
-        order = interleaved(worst, np.arange(m)[::-1], self._rng.permutation(m))
+        order = _interleaved(worst, np.arange(m)[::-1], self._rng.permutation(m))
         if relearn := m >= _RELEARNING * self._learnt_at:
             self.fit_plain(coalitions, worths, order)
-        rows, worths = coalitions[order[:PROCESS_ROWS]], worths[order[:PROCESS_ROWS]]
+        rows, worths = coalitions[order[:_PROCESS_ROWS]], worths[order[:_PROCESS_ROWS]]
         data = Data(rows, worths - self._trend(rows)[0], self._error / 4)
         if relearn:
             draws = self._kernel.explore(data, _STEPS, self._rng, self._deadline.share(0.05))
@@ -81,7 +81,7 @@ class Oracle:
         self.optimism += (np.clip(overshoot + 0.5, 0, 4) - self.optimism) / 3
 
 
-def interleaved(*orders: Ints) -> Ints:
+def _interleaved(*orders: Ints) -> Ints:
     """Take the next new row from each order in turn."""
     order = np.ravel(orders, order="F")
     return order[np.sort(np.unique(order, return_index=True)[1])]

@@ -1,7 +1,6 @@
 """The excess program of the coalitions that a search knows, or has guessed."""
 
 import numpy as np
-from scipy import optimize, special
 
 from ..base.arrays import Bools, Floats
 from ..base.deadline import Deadline
@@ -10,25 +9,32 @@ from ..base.tolerances import SOLVER_ACCURACY
 from ..engine import ExcessProgram, Rows, Solver, solve, solve_lexicographic
 from ..engine.excess.program import Progress
 from .search import Search
+from .soft_minimax import soft_minimax
 
 _SIMPLEX_PLAYERS = 100
-_SMOOTH_STEPS = 40
+_HEAT, _BLENDING_HEAT = 0.01, 0.1  # as parts of the search's last surprises
+_BLENDED_POINTS = 15
 
 
 class Relaxation:
-    """Finds allocations, with the sign of profits, that lie within `over`.
-
-    `start` is the latest, or at first that of a plain fit.
-    """
+    """Finds allocations, with the sign of profits, that lie within `over`."""
 
     def __init__(self, search: Search, *, over: str, solver: Solver) -> None:
-        game, n = search.sample.game, search.sample.game.n
+        n = search.sample.game.n
         self._search, self._solver = search, solver
         self.proves_empty_core = over != "nonnegative"  # the core lies within the other two
-        self._hard, self._corner = Rows.none(n), None
-        self.start = search.plain_allocation()
-        if over == "preimputations":
-            return
+        self._hard = Rows.none(n)
+        self._corner: Floats | None = None
+        self._points = [search.plain_allocation()]
+        if over != "preimputations":
+            self._confine(over)
+        self._splits = [x for x in search.simple_splits if self._is_allowed(x)]
+        spread = np.std(search.worths - search.coalitions @ self.latest)
+        self._unit = max(spread, 1e-6 * abs(search.worths).max()) or 1.0
+        self._surprise = self._unit / 3
+
+    def _confine(self, over: str) -> None:
+        search, game, n = self._search, self._search.sample.game, len(self.latest)
         side, corner = game.sign, np.zeros(n)
         if over == "imputations":
             found = search.sample.find(np.eye(n, dtype=np.bool_))
@@ -44,31 +50,55 @@ class Relaxation:
                 f"the game has no allocation among the {over}: "
                 'cgt.estimate_least_core needs none, with over="preimputations"'
             )
-        shares = (side * (self.start - corner)).clip(min=0)
+        shares = (side * (self.latest - corner)).clip(min=0)
         shares = shares / shares.sum() if shares.any() else np.full(n, 1 / n)
-        self.start, self._corner = corner + surplus * shares, corner
+        self._points, self._corner = [corner + surplus * shares], corner
         self._hard = Rows(side * np.eye(n), side * corner + min(side * surplus, 0) / n, 0)
 
-    def point(self, *, guessing: bool) -> Floats:
-        """Return an allocation at which the largest excesses, known or also guessed, are small.
+    def _is_allowed(self, x: Floats) -> bool:
+        return bool((self._hard.coefficients @ x >= self._hard.worths).all())
 
-        A vertex of the least core would leave most to the unknown coalitions, so it is the
-        lexicographic minimum or, for many players, that of a smooth maximum.
+    @property
+    def latest(self) -> Floats:
+        """The last point that was found, or at first that of a plain fit."""
+        return self._points[-1]
+
+    def cool(self, surprise: float) -> None:
+        """Note by how much new coalitions raised a point's largest excess. It sets the heat."""
+        self._surprise = max((self._surprise + surprise) / 2, 1e-7 * self._unit)
+
+    def soft_point(self, *, guessing: bool) -> Floats:
+        """Minimise a soft maximum of the excesses, known or also guessed."""
+        rows, worths = self._search.rows(guessing)
+        heat, deadline = _HEAT * self._surprise, self._search.sample.deadline.share(0.2)
+        x = soft_minimax(rows.astype(float), worths, self.latest, heat, self._corner, deadline)
+        self._points.append(x)
+        return x
+
+    def sharp_point(self, *, guessing: bool) -> Floats:
+        """Minimise the excesses lexicographically or, if that takes too long, softly."""
+        if len(self.latest) > _SIMPLEX_PLAYERS:
+            return self.soft_point(guessing=guessing)
+        deadline = self._search.sample.deadline.share(0.3)
+        program = self._program(*self._search.rows(guessing), deadline)
+        try:
+            self._points.append(solve_lexicographic(program, solver=self._solver)[-1].x)
+        except TimeLimitError:
+            return self.soft_point(guessing=guessing)
+        return self.latest
+
+    def blend(self, *, guessing: bool) -> Floats:
+        """Return the best mixture of the last points and of some simple splits.
+
+        So few weights cannot be fitted to the gaps between the rows, as a payoff each can.
         """
-        search = self._search
-        rows, worths = search.coalitions, search.worths
-        if guessing:
-            rows = np.concatenate([rows, search.guesses])
-            worths = np.append(worths, search.predictions)
-        if len(self.start) > _SIMPLEX_PLAYERS:
-            self.start = self._smoothly(rows, worths)
-        else:
-            program = self._program(rows, worths, search.sample.deadline.share(0.5))
-            try:
-                self.start = solve_lexicographic(program, solver=self._solver)[-1].x
-            except TimeLimitError:
-                self.start = self._smoothly(rows, worths)
-        return self.start
+        points = np.array(self._splits + self._points[-_BLENDED_POINTS:])
+        rows, worths = self._search.rows(guessing)
+        excesses = (worths[:, None] - rows @ points.T) / self._unit
+        heat, zeros = _BLENDING_HEAT * self._surprise / self._unit, np.zeros(len(points))
+        even = zeros + 1 / len(points)
+        weights = soft_minimax(-excesses, 0 * excesses[:, 0], even, heat, zeros, Deadline(None))
+        return weights @ points
 
     def bound(self) -> float:
         """Return a lower bound on epsilon: the least for the known worths, if time allows."""
@@ -85,7 +115,7 @@ class Relaxation:
 
     def _program(self, rows: Bools, worths: Floats, deadline: Deadline) -> ExcessProgram:
         """State the program. Under a deadline a large one adds rows in rounds, each a bound."""
-        n = len(self.start)
+        n = len(self.latest)
 
         def worst(x: Floats, *_: object) -> Rows:
             chosen = np.argsort(rows @ x - worths)[: 4 * n]
@@ -100,42 +130,3 @@ class Relaxation:
             generator=worst if large else None,
             progress=Progress(deadline),
         )
-
-    def _smoothly(self, rows: Bools, worths: Floats) -> Floats:
-        """Take a proximal step from the last point down the log-sum-exp of the excesses."""
-        corner, n = self._corner, len(self.start)
-        # First shrink towards equal shares of the surplus, which undoes most of a fit to noise.
-        even = 0 * self.start if corner is None else corner
-        line = np.linspace(self.start, even + (self.start - even).mean(), 21)
-        start = line[(worths - line @ rows.T).max(axis=1).argmin()]
-        excesses = worths - rows @ start
-        heat = np.ptp(np.sort(excesses)[-n:]) / 4 or abs(worths).max() / 1e6
-        surplus = start.sum() - (0 if corner is None else corner.sum())
-        if not heat or (corner is not None and not surplus):
-            return start
-        matrix, levels = rows.astype(np.float32), excesses / heat
-        stiffness = n / 20  # a step then raises no unknown excess by much
-
-        def allocation(y: Floats) -> Floats:
-            return (
-                start + heat * (y - y.mean()) if corner is None else corner + surplus * y / y.sum()
-            )
-
-        def smooth_maximum(y: Floats) -> tuple[float, Floats]:
-            step = (allocation(y) - start) / heat
-            moved = levels - matrix @ step.astype(np.float32)
-            value = special.logsumexp(moved) + stiffness * (step @ step) / 2
-            pull = stiffness * step - special.softmax(moved).astype(np.float32) @ matrix
-            if corner is None:
-                return value, pull - pull.mean()
-            return value, surplus / heat / y.sum() * (pull - pull @ y / y.sum())
-
-        found = optimize.minimize(
-            smooth_maximum,
-            np.zeros(n) if corner is None else (start - corner) / heat * np.sign(surplus),
-            jac=True,
-            method="L-BFGS-B",
-            bounds=None if corner is None else optimize.Bounds(0, np.inf),
-            options={"maxfun": _SMOOTH_STEPS},
-        )
-        return allocation(found.x)

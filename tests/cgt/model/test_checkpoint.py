@@ -50,6 +50,32 @@ def test_a_killed_run_loses_no_evaluation(tmp_path, monkeypatch):
     assert len(asked) <= 256 + 2 + len(finished) // 4
 
 
+KILLED_WITH_WORKERS = """
+import os, signal, sys, time
+import cgt
+
+def worth(members, asked=sys.argv[2]):
+    time.sleep(0.05)
+    if members == (2, 4):
+        time.sleep(0.3)
+        os.killpg(0, signal.SIGKILL)
+    with open(asked, "a") as log:
+        print(members, file=log)
+    return len(members) ** 2
+
+cgt.Game.from_function(worth, 8, empty="zero", checkpoint=sys.argv[1], n_jobs=2).tabulate()
+"""
+
+
+def test_a_killed_run_loses_only_what_its_workers_had_in_hand(tmp_path):
+    command = [sys.executable, "-c", KILLED_WITH_WORKERS, tmp_path / "saved", tmp_path / "asked"]
+    killed = subprocess.run(command, start_new_session=True, timeout=120)
+    assert killed.returncode == -signal.SIGKILL
+    finished = (tmp_path / "asked").read_text().splitlines()
+    saved = (tmp_path / "saved" / "worths.jsonl").read_text().split("\n")[1:]
+    assert len(finished) > 15 and len(saved) >= len(finished) - 1  # one may be on its way back
+
+
 @pytest.mark.parametrize("n_jobs", [None, 2])
 def test_a_nan_loses_no_evaluation(n_jobs, tmp_path):
     def worth(members):
