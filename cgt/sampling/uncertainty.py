@@ -24,6 +24,7 @@ from .estimate import central_interval
 
 MAX_SENSITIVITY_WORTHS = 2**14
 _GROUPS = 8
+_CLEAR = 1000  # a step is at least this many times the worths' accuracy, which blurs their ties
 
 Concept: TypeAlias = Callable[[Game], AllocationLike]
 StandardErrors: TypeAlias = float | Mapping[Any, float] | Game
@@ -160,7 +161,8 @@ def worth_sensitivity(
     A worth's effect is the derivative of the payoffs with respect to it, times its standard
     error. Effects are ranked by their Euclidean length, and those of zero are left out. Each
     worth is moved a little up and a little down, so at a kink the two slopes are averaged.
-    Worths are first moved in groups, and a group that has no effect is passed over.
+    Worths are first moved in groups, and a group that has no effect is passed over. If the game
+    states an ``accuracy``, a move is at least 1,000 times that, and a slope has about three digits.
 
     `concept` and `standard_errors` are as in `allocation_spread`. By default every error is 1,
     which gives the plain derivatives.
@@ -218,11 +220,11 @@ def _steps(table: TableGame, x: Floats) -> Floats:
     """Return falling changes of a worth: small beside the gains, but large beside rounding."""
     if not np.isclose(x.sum(), table._grand_worth(), atol=0):  # x may not be in the worths' units
         x = shapley_value(table).values
-    sizes = np.abs(table.stored())
+    sizes, blur = np.abs(table.stored()), _CLEAR * table.capabilities.accuracy
     first = 1e-6 * np.abs(x - table._singleton_worths()).sum() + 1e-9 * np.abs(x).sum()
-    steps = (first or 1e-6 * sizes.max() or 1.0) * np.array([1, 3e-2, 1e-3])
+    steps = max(first or 1e-6 * sizes.max() or 1.0, blur) * np.array([1, 3e-2, 1e-3])
     least = ROUNDING * np.quantile(sizes, 0.75)  # payoffs may be small differences of large worths
-    return steps[steps >= min(steps[0], least)]
+    return steps[steps >= min(steps[0], max(least, blur))]
 
 
 def _derivative(mask: int, steps: Floats, table: TableGame, concept: Concept, x: Floats) -> Floats:
@@ -279,7 +281,8 @@ def _prepared(
 
 def _after(change: Floats, table: TableGame, concept: Concept) -> Floats | None:
     """Solve a changed table, or return None if the concept does not exist there."""
-    changed = TableGame(table.stored() + change, table.players, kind=table.kind)
+    accuracy = table.capabilities.accuracy
+    changed = TableGame(table.stored() + change, table.players, kind=table.kind, accuracy=accuracy)
     with suppress(UndefinedError):
         return table.align(concept(changed))
     return None

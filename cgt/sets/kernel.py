@@ -19,6 +19,7 @@ from ..stability.kernel import is_in_kernel, is_in_prekernel
 from ..stability.largest_excess import excess_table
 from ..stability.nucleolus import nucleolus, prenucleolus
 from ..transforms.derived import cancelled_in
+from ..transforms.extremes import worth_noise
 from .cutting import Cell, merged
 from .ordering import in_dictionary_order
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_PLAYERS = 7
+_HIDDEN = "rounding hides this set, as worths nearly tie: round them to fewer digits"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -116,7 +118,7 @@ def _whole_set(game: Game, bounded: bool) -> KernelSet:
     table = game.as_table()
     known = (nucleolus if bounded else prenucleolus)(table).values
     size = np.abs(known).sum() + abs(excess_table(table, known).max()) + cancelled_in(table)
-    noise, worths = 10 * ROUNDING * size, game.sign * table.stored()
+    noise, worths = 10 * ROUNDING * size + game.n * worth_noise(game), game.sign * table.stored()
     # Nobody gets less than their least marginal contribution. The margin gives the simplex room.
     least = [np.diff(worths.reshape(-1, 2, 1 << i), axis=1).min() for i in range(game.n)]
     whole = Cell.simplex(np.minimum(least, game.sign * known) - (size or 1), worths[-1], noise)
@@ -127,9 +129,7 @@ def _whole_set(game: Game, bounded: bool) -> KernelSet:
     found = KernelSet(tuple(map(read_only, parts)), "branching on surpluses", table, bounded)
     holds_known = any((c.rows @ (game.sign * known) >= c.bounds - 10 * noise).all() for c in cells)
     if not holds_known or not all(found.check(x, tol=100 * noise) for x in np.vstack(parts)):
-        raise SolverError(
-            "rounding hides this set, as worths nearly tie: round them to fewer digits"
-        )
+        raise SolverError(_HIDDEN)
     return found
 
 
@@ -183,6 +183,8 @@ def _balanced_cells(
             s, t = rivals[np.argsort((paid.mean(axis=0) - worths)[rivals])[:2]]
             stack += [cell.cut(*at_least(s, t)), cell.cut(*at_least(t, s))]
             continue
+        if not (ours.size and theirs.size):  # near ties can hide each other in a circle
+            raise SolverError(_HIDDEN)
         s, t = ours[0], theirs[0]
         stack.append(cell.on(*at_least(s, t)))
         for winning, losing, loser in ((s, t, j), (t, s, i)) * bounded:

@@ -44,8 +44,14 @@ def coset_labels(span: Span) -> Array:
 
 
 def spanning_masks(masks: Ints, n: int) -> Ints:
-    """Return the grand coalition, and a few of `masks` that span the others together with it."""
+    """Return the grand coalition, and some of `masks` that make a basis of the others with it.
+
+    Dependent rows would be equations that the errors in the worths can make contradictory.
+    """
     rows = np.ones((1, n), dtype=np.bool_)
     while len(masks := masks[coset_labels(Span(rows))[masks] != 0]):
-        rows = np.vstack([rows, rows_of(masks[:: len(masks) // n + 1], n)])
+        some = rows_of(masks[:: len(masks) // n + 1], n)
+        while len(some):
+            rows = np.vstack([rows, some[:1]])
+            some = some[~Span(rows).contains(some)]
     return masks_of(rows)

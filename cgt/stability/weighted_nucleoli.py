@@ -147,7 +147,7 @@ def disruption_nucleolus(
     Raises
     ------
     UndefinedError
-        If the core is empty.
+        If the core is empty, or none of its points meets the constraints.
 
     See Also
     --------
@@ -166,9 +166,11 @@ def disruption_nucleolus(
     problem = _tabulated(game, constraints, exact, solver, time_limit, route)
     table, exact, least = problem.game.as_table(), problem.exact, solve_least_core(problem)
     if least.epsilon > 0:
+        why = "the core is empty, as cgt.core(game).certificate shows"
+        why = why if problem.constraints is None else "none of those meets the constraints"
         raise UndefinedError(
-            "the disruption nucleolus is a point of the core, and the core is empty, as "
-            "cgt.core(game).certificate shows. The prenucleolus exists for every game."
+            f"the disruption nucleolus is a point of the core, and {why}. The prenucleolus exists "
+            "for every game."
         )
     worths = table.stored(exact)
     gaps = game.sign * (worths[-1] - (worths + worths[::-1]))

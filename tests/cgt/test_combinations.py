@@ -1,5 +1,7 @@
 """Where two features meet: a slice of the soak's sweep, and the faults that it has found."""
 
+import inspect
+
 import numpy as np
 import pytest
 
@@ -13,6 +15,17 @@ def test_every_function_agrees_with_the_plain_table_or_refuses_fairly(seed):
     assert combinations.check(seed)["cells right"] >= 10
 
 
+def test_the_sweep_asks_every_function_of_a_game():
+    plain = cgt.games.glove(2, 2).tabulate()
+    pairs = combinations.questions(plain, np.full(4, 0.5), 1, np.random.default_rng(0)).values()
+    asked = {function.__name__ for function, _ in pairs}
+    derived = "subgame dual_game savings_game superadditive_cover davis_maschler_reduced_game"
+    derived += " zero_normalized_game zero_one_normalized_game"
+    functions = filter(inspect.isfunction, (getattr(cgt, name) for name in cgt.__all__))
+    wanted = {f.__name__ for f in functions if "game" in inspect.signature(f).parameters}
+    assert wanted - asked == {*derived.split(), "parse_partition", "structure_of"}
+
+
 def test_a_list_without_the_grand_coalition_has_no_total_once_it_is_no_list():
     pairs = cgt.games.listed({"A": 1, "B": 1, "C": 1, ("A", "B"): 5, ("B", "C"): 4})
     bonus = cgt.Game.from_function(lambda members: 9 * (members == {"B", "C"}), "ABC")
@@ -22,12 +35,49 @@ def test_a_list_without_the_grand_coalition_has_no_total_once_it_is_no_list():
     assert cgt.equal_surplus_value(2 * pairs).sum() == 12
 
 
+def with_errors(seed, accuracy, values=((5, 8, 2), (7, 9, 6))):
+    """Return a game with a flat core as a solver would give it, and as it is."""
+    plain = cgt.games.assignment(values).tabulate()
+    worths = plain.to_vector(order="bitmask")
+    errors = accuracy * np.random.default_rng(seed).uniform(-1, 1, len(worths)) * (worths > 0)
+    return cgt.TableGame(worths + errors, plain.n, accuracy=accuracy), plain
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_solvers_errors_do_not_empty_the_cores_of_nearby_games(seed):
+    def nearest(game):
+        return cgt.core(game).nearest([3] * 5)
+
+    game, _ = with_errors(seed, 1e-7)
+    assert cgt.allocation_spread(game, nearest, {(0, 2): 0.1}, samples=5).undefined == 0
+    found = cgt.worth_sensitivity(game, nearest, {(0, 2): 1})
+    assert list(found[0, 2]) == pytest.approx([0.5, 0, 0, -0.5, 0], abs=2e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_solvers_errors_do_not_contradict_a_constraint_on_the_disruption_nucleolus(seed):
+    game, plain = with_errors(seed, 1e-7, [[3, 1, 2, 1], [3, 3, 1, 2]])
+    found = cgt.disruption_nucleolus(game, constraints=lambda x: [x[0] <= 100])
+    assert list(found) == pytest.approx(list(cgt.disruption_nucleolus(plain)), abs=1e-5)
+    with pytest.raises(cgt.UndefinedError, match="none of those meets the constraints"):
+        cgt.disruption_nucleolus(game, constraints=lambda x: [x[0] >= 100])
+
+
+@pytest.mark.parametrize("accuracy", [1e-11, 1e-7])
+def test_a_solvers_errors_do_not_stretch_the_kernel_into_a_segment(accuracy):
+    (vertices,) = cgt.kernel_set(with_errors(2, accuracy)[0]).polytopes
+    np.testing.assert_allclose(vertices, [[5, 6.5, 0.5, 3, 0]], rtol=0, atol=20 * accuracy)
+
+
+def test_near_ties_that_hide_the_kernel_are_named():
+    game, _ = with_errors(0, 1e-12, np.ones((2, 3)))
+    with pytest.raises(cgt.SolverError, match="nearly tie"):
+        cgt.kernel_set(cgt.TableGame(game.stored(), 5))
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_a_solvers_errors_neither_split_vertices_nor_thicken_a_flat_core(seed):
-    plain = cgt.games.assignment([[5, 8, 2], [7, 9, 6]]).tabulate()
-    worths = plain.to_vector(order="bitmask")
-    errors = 1e-10 * np.random.default_rng(seed).uniform(-1, 1, len(worths)) * (worths > 0)
-    ours, theirs = cgt.core(cgt.TableGame(worths + errors, 5, accuracy=1e-10)), cgt.core(plain)
+    ours, theirs = map(cgt.core, with_errors(seed, 1e-10))
     np.testing.assert_allclose(ours.vertices(), theirs.vertices(), atol=1e-8)
     np.testing.assert_allclose(ours.centroid().values, theirs.centroid().values, atol=1e-8)
 

@@ -185,16 +185,53 @@ def pooling(rng, n, draw, is_free=True):
     return Case(games.from_pulp(limit, n, kind="cost"), worths, forms)
 
 
-def inaccurate(rng, n, draw):
+def inaccurate(rng, n, draw, error=1e-11):
     """Return a game whose core is flat, with errors that it owns up to."""
     source = Case.of(games.assignment(draw((2, n - 2))))
-    worths = source.worths.astype(float) + 1e-11 * rng.uniform(-1, 1, 1 << n) * (source.worths != 0)
-    return source._replace(game=cgt.TableGame(worths, source.game.players, accuracy=1e-11))
+    worths = source.worths.astype(float) + error * rng.uniform(-1, 1, 1 << n) * (source.worths != 0)
+    return source._replace(game=cgt.TableGame(worths, source.game.players, accuracy=error))
 
 
 def distances(rng, n, draw):
     upper = np.triu(draw((n + 1, n + 1)), 1)
     return upper + upper.T
+
+
+def journeys(rng, n, draw):
+    paths = [tuple(oracles.some(rng, n, 3)) for _ in range(2 * n)]
+    return games.attribution(dict(zip(paths, draw(2 * n), strict=True)), players=range(n))
+
+
+def neighbours(rng, n, draw):
+    classes = rng.integers(0, 2, n)
+    return games.nearest_neighbours(draw((n, 2)), classes, draw((3, 2)), classes[:3], k=2)
+
+
+def pyramid(rng, n, draw):
+    """Return the owners of a firm, the first three of whom share a holding company."""
+    holdings = {}
+    for company, holders in ("holding", range(3)), ("firm", ["holding", *range(2, n)]):
+        stakes = draw(len(holders))
+        holdings |= {(who, company): stakes[k] / stakes.sum() for k, who in enumerate(holders)}
+    return games.ownership(holdings, "firm", majority=[None, 0.6][rng.integers(2)])
+
+
+def regression(rng, n, draw):
+    X = draw((4 * n, n))
+    X[:, 0] = X[:, 0] if rng.random() < 0.7 else X[:, 1] + X[:, 2]
+    return games.r_squared(X, X @ draw(n) + draw(4 * n) ** 2)
+
+
+def logged(rng, n, draw):
+    source = table(rng, n, draw)
+    log = {source.decode(S): source(source.decode(S)) for S in rng.permutation((1 << n) - 1) + 1}
+    return games.observed(log, players=source.players, kind=source.kind)
+
+
+def routes(rng, n, draw):
+    stops = [[i] for i in range(n)] + [oracles.some(rng, n, 3) for _ in range(2 * n)]
+    costs = {frozenset(route): cost for route, cost in zip(stops, draw(3 * n), strict=True)}
+    return cgt.superadditive_cover(games.listed(costs, kind="cost"))
 
 
 KINDS = {
@@ -216,6 +253,14 @@ KINDS = {
     "facilities": lambda rng, n, draw: games.facility_location(draw(3), draw((n, 3))),
     "salesman": lambda *given: games.travelling_salesman(distances(*given)),
     **oracles.FAMILIES,
+    "attribution": journeys,
+    "neighbours": neighbours,
+    "ownership": pyramid,
+    "regression": regression,
+    "either rule": lambda *given: games.any_of([oracles.voting(*given), oracles.voting(*given)]),
+    "observed": logged,
+    "cover of a list": routes,
+    "inaccurate in the seventh digit": partial(inaccurate, error=1e-7),
 }
 
 
@@ -367,6 +412,31 @@ def questions(plain, x, spread, rng):
             cgt.write_game(game, f"{folder}/game.json")
             return cgt.prenucleolus(cgt.read_game(f"{folder}/game.json"))
 
+    def scattered(game):
+        found = cgt.allocation_spread(game, cgt.prenucleolus, spread / 20, samples=3)
+        return found.allocation, found.draws
+
+    def sensitive(game):
+        unit = spread / 20_000  # so that the tolerance asks for three digits of a slope
+        errors = {tuple(players[k : 2 * k + 1]): unit * (k + 1) for k in range(3)}
+        effects = cgt.worth_sensitivity(game, cgt.prenucleolus, errors).effects.values()
+        return sum((effect.values for effect in effects), np.zeros(n))
+
+    def typeset(game):
+        ours, theirs = (
+            dict(re.findall(r"(.*) & \$([-.\d]+)\$", cgt.to_latex(each, decimals=30)))
+            for each in (game, plain)
+        )
+        assert len(ours) >= n
+        return max(abs(float(worth) - float(theirs[name])) for name, worth in ours.items())
+
+    def extent(found):
+        points = np.vstack(found.polytopes)
+        return len(found.polytopes), points.min(axis=0), points.max(axis=0)
+
+    def powers(frame):
+        return frame.drop(columns="weight", errors="ignore").to_numpy(float) * spread
+
     def about_core(ask, epsilon):
         return cgt.core, lambda game, **options: ask(cgt.core(game, epsilon=epsilon, **options))
 
@@ -432,6 +502,22 @@ def questions(plain, x, spread, rng):
         "bargaining set": given(cgt.is_in_bargaining_set, x, over="preimputations"),
         "optimal_structure": given(cgt.optimal_structure, read=lambda found: found.welfare),
         "structure_least_core": given(cgt.structure_least_core, read=epsilon_of),
+        "allocation_spread": (cgt.allocation_spread, scattered),
+        "worth_sensitivity": (cgt.worth_sensitivity, sensitive),
+        "to_latex": (cgt.to_latex, typeset),
+        "kernel_set": given(cgt.kernel_set, read=extent),
+        "prekernel_set": given(cgt.prekernel_set, read=extent),
+        "power_table": given(cgt.power_table, read=powers),
+        "game_from_dividends": given(cgt.game_from_dividends, read=cgt.shapley_value),
+        "estimate_semivalue": given(
+            cgt.estimate_semivalue, [1 / n] * n, per="size", budget=4 << n, read=allocation_of
+        ),
+        "estimate_objections": given(
+            cgt.estimate_objections, y, budget=8 << n, read=attrgetter("largest_excess")
+        ),
+        "no estimated objections": given(
+            cgt.estimate_objections, x, budget=8 << n, read=lambda found: found.objector is None
+        ),
     }
 
 
@@ -452,13 +538,15 @@ ON_LISTS = """
     min_norm_least_core nucleolus nucleolus_stages per_capita_nucleolus prenucleolus report
     verify_nucleolus
 """
-SLOW = "sample|report|estimate|is_exact|is_totally|bargaining|centroid"  # asked less often
+# These are asked less often.
+SLOW = "sample|report|estimate|is_exact|is_totally|bargaining|centroid|kernel_set"
 
 # What a refusal may blame, if the plain table has an answer.
 FAIR = {
     "route": "route=.* cannot be taken",
     "exact": "exact|fractions|closer than floats",
     "partial": "cannot form|can form|cannot stand alone|is infeasible|without limit",
+    "observed": "whole orders of arrival",
 }
 
 
@@ -538,7 +626,7 @@ def cells(seed):
             continue
         theirs, ours = outcome(ask, plain, stated), outcome(ask, case.game, stated | free)
         cell = f"{name}: {question} with {stated | free} gives {ours}, and the table {theirs}"
-        causes = [*stated, *free]
+        causes = [*stated, *free, name.split(",")[0]]
         if not case.forms.all() and not must_answer(function, question, causes, case):
             causes += ["partial"]
         if isinstance(ours, cgt.GameError):
