@@ -103,6 +103,19 @@ def test_a_search_that_stops_without_a_bound_blames_the_time_limit():
         cgt.least_core(cgt.games.from_pulp(build, 3, kind="cost"), time_limit=0)
 
 
+def test_the_largest_excesses_pass_over_a_coalition_that_cannot_form(monkeypatch):
+    def build(problem, member):
+        bought = problem.add_variable("bought", 0)
+        problem += bought
+        problem += bought >= member[0] + 2 * member[1] + 3 * member[2] + member[3] - 1
+        problem += member[2] + member[3] <= 1 + member[0] + member[1]
+
+    monkeypatch.setattr("cgt.stability.sources.bounds._MISSES", -1)  # so the oracle takes over
+    game, x = cgt.games.from_pulp(build, 4, kind="cost"), [0.1, 0.2, 5, 0.3]
+    found, listed = (cgt.excesses(g, x, top=3) for g in (game, cgt.limit_coalitions(game)))
+    assert found.to_dict() == pytest.approx(listed.to_dict())
+
+
 def test_a_comparison_and_a_report_do_not_wait_for_a_lists_best_structure(tmp_path):
     rng = np.random.default_rng(0)
     teams = {frozenset(rng.choice(40, 4).tolist()): 3 + rng.random() for _ in range(400)}

@@ -145,9 +145,10 @@ class OracleSource(RowSource):
             free = np.arange(n) >= fixed
             if fixed < n:
                 row = best_between(self.game, ask_all, x, row & ~free, row | free)[0]
-            if 0 < row.sum() < n:
-                excess = self._ranking(row[None], x, -np.inf, 1).excesses[0]
-                heapq.heappush(parts, (-excess, next(turn), row, fixed))
+            if not 0 < row.sum() < n:
+                return
+            if len(excess := self._ranking(row[None], x, -np.inf, 1).excesses):  # if it can form
+                heapq.heappush(parts, (-excess[0], next(turn), row, fixed))
 
         add_part(np.zeros(n, dtype=np.bool_), 0)
         taken: list[Bools] = []
