@@ -1,20 +1,20 @@
 """Running jobs in worker processes that have the same code and data as this one."""
 
 import os
+import random
 import sys
 import uuid
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from ..base.errors import GameError
-from .fingerprints import Reach, is_yours
+from .fingerprints import Reach, fingerprint, is_yours
 
 _checked: dict[str, bool] = {}  # in a worker: whether it is fit for the latest round of jobs
 
@@ -50,20 +50,16 @@ class Workers:
 
         A worker whose modules differ from ours hands its jobs back. It gets a second chance, since
         it may have imported a file before that was edited. What is left then runs in this process.
+        So does a job that draws from a copy of a random generator, as every copy draws the same.
         """
         if self.count > 1:
             for _ in range(2):
-                imports = _Imports.of(uses, self._round)
+                imports = _Imports.of(uses, job, self._round)
                 if not (tasks := self._spread(job, tasks, keep, imports)):
                     return
                 self._round = uuid.uuid4()
             self._are_unfit = True
-            warnings.warn(
-                f"The jobs run in this process, because workers that import {imports.modules} get "
-                "other code or data than it has. Reload what you edited, pass settings as "
-                "arguments and not in a module's variables, and keep caches with functools.cache.",
-                stacklevel=3,
-            )
+            warnings.warn(f"The jobs run in this process, because {imports.doubts}.", stacklevel=3)
         for task in tasks:
             keep(task, job(task))
 
@@ -76,7 +72,7 @@ class Workers:
         sent: dict[int, Any] = {}
         options = {"batch_size": self._batch_size, "return_as": "generator_unordered"}
         finished = joblib.Parallel(self._n_jobs, **options)(
-            joblib.delayed(imports.run)(k, partial(job, sent.setdefault(k, task)))
+            joblib.delayed(imports.run)(k, job, sent.setdefault(k, task))
             for k, task in enumerate(tasks)
         )
         try:
@@ -96,35 +92,75 @@ class _Imports:
     names: set[str]
     fingerprint: str
     round: uuid.UUID
+    may_draw: bool
+    job_id: int
     caller: int = field(default_factory=os.getpid)
 
     @classmethod
-    def of(cls, value: object, round: uuid.UUID) -> "_Imports":
+    def of(cls, value: object, job: Callable, round: uuid.UUID) -> "_Imports":
         """Find those that `value` refers to, and hash them as they are in this process."""
-        reach = Reach()
-        deque(reach.pieces(value), maxlen=0)
+        reach = _reach_of(value)
         homes = [(item, home) for _, item in reach.seen.values() if (home := _home_of(item))]
         objects, modules = [item for item, _ in homes], sorted({home for _, home in homes})
-        return cls(objects, modules, reach.names, Reach(set(reach.names)).digest(objects), round)
+        digest, may_draw = Reach(set(reach.names)).digest(objects), bool(_generators(reach))
+        return cls(objects, modules, reach.names, digest, round, may_draw, id(job))
 
-    def run(self, label: int, work: Callable[[], Any]) -> tuple[int, Any] | None:
-        """Do some work, or return None if this process has other modules, and then forget them."""
-        key = f"{self.round} {self.fingerprint}"
-        if os.getpid() == self.caller or not self.objects or _checked.get(key):
-            return label, work()
-        if key in _checked:
+    @property
+    def doubts(self) -> str:
+        """Why a worker may have handed its jobs back, and what to do."""
+        draws = (
+            "each worker would draw the same numbers from its copy of a random generator. Make the "
+            "generator inside your function, as with np.random.default_rng()"
+        )
+        differs = (
+            f"workers that import {self.modules} get other code or data than it has. Reload what "
+            "you edited, pass settings as arguments and not in a module's variables, and keep "
+            "caches with functools.cache"
+        )
+        return ". Or else ".join([draws] * self.may_draw + [differs] * bool(self.objects))
+
+    def run(self, label: int, job: Callable, task: Any) -> tuple[int, Any] | None:
+        """Do a job. Return None if it needs what only the caller has, and forget the modules."""
+        key, is_here = f"{self.round} {self.fingerprint}", os.getpid() == self.caller
+        if is_here and id(job) == self.job_id:
+            return label, job(task)
+        if _checked.get(key) is False:
             return None
-        was_equal = self._is_equal()
-        result = work()  # it may load something on first use, which the caller has loaded already
+        if key not in _checked and self.modules and not is_here:
+            random.seed()  # a module that seeds these on import gives all workers one stream
+            np.random.seed()  # noqa: NPY002
+        was_equal = is_here or key in _checked or self._is_equal()
+        copies = _generators(_reach_of(job)) if self.may_draw else []
+        before = _states(copies)
+        result = job(task)  # it may load something on first use, which the caller has loaded
+        is_fit = _states(copies) == before and (was_equal or self._is_equal())
         _checked.clear()
-        if _checked.setdefault(key, was_equal or self._is_equal()):
+        if _checked.setdefault(key, is_fit):
             return label, result
-        for name in self.modules:
+        for name in [] if is_here else self.modules:
             sys.modules.pop(name, None)
         return None
 
     def _is_equal(self) -> bool:
         return Reach(set(self.names)).digest(self.objects) == self.fingerprint
+
+
+def _reach_of(value: object) -> Reach:
+    reach = Reach()
+    deque(reach.pieces(value), maxlen=0)
+    return reach
+
+
+def _generators(reach: Reach) -> list[Any]:
+    """List the random generators that have a state to copy."""
+    of_torch = getattr(sys.modules.get("torch"), "Generator", random.Random)
+    kinds = random.Random, np.random.Generator, np.random.RandomState, np.random.SeedSequence
+    found = [item for _, item in reach.seen.values() if isinstance(item, (*kinds, of_torch))]
+    return [item for item in found if not isinstance(item, random.SystemRandom)]
+
+
+def _states(generators: list[Any]) -> list[str]:
+    return [fingerprint(generator.__reduce__()) for generator in generators]
 
 
 def _home_of(item: Any) -> str | None:

@@ -13,10 +13,14 @@ import cgt
 from cgt.sweeps import fingerprint, run_sweep
 
 SOURCE = """
-import os
+import os, random, time
+random.seed(0)
 PRICE, rates = {}, None
 def job(task, rng):
     return {{"y": PRICE * task, "pid": os.getpid()}}
+def drawing(task, rng):
+    time.sleep(0.05)
+    return {{"y": random.random()}}
 noted = dict()
 def noting_pid(members):
     return noted.setdefault(members, os.getpid() * bool(members))
@@ -98,3 +102,7 @@ def test_the_fingerprint_reads_archives_views_and_ordered_dicts(tmp_path):
     assert archived(1) == archived(1) != archived(2)
     assert fingerprint({"a": 1}.items()) != fingerprint({"a": 2}.items())
     assert fingerprint(OrderedDict(a=1, b=2)) != fingerprint(OrderedDict(b=2, a=1))
+
+
+def test_workers_do_not_share_the_stream_that_a_module_seeds_on_import(model):
+    assert len({float(r["y"]) for r in run_sweep(model.drawing, range(30), n_jobs=2)}) == 30
