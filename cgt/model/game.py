@@ -322,9 +322,10 @@ class Game:
         if (infinite := np.isinf(floats)).any():
             raise UndefinedError(
                 f"{self._worth_name(batch[infinite.argmax()])} is {floats[infinite][0]}, so that "
-                "coalition cannot form. Pass cgt.limit_coalitions(game), which lists those that "
-                "can, and transform the game only after that. For a concept that needs every "
-                "worth, pass that list to cgt.superadditive_cover."
+                "coalition cannot form. Pass cgt.limit_coalitions(game), which evaluates every "
+                "coalition and lists those that can, and transform the game only after that. For a "
+                "concept that needs every worth, pass that list to cgt.superadditive_cover. An "
+                "estimator needs a finite worth, such as that of the members on their own."
             )
         return floats
 

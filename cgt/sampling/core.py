@@ -85,7 +85,10 @@ def estimate_least_core(
     Parameters
     ----------
     game
-        Any game of up to 1,000 players. An observed game is asked nothing.
+        Any game of up to 1,000 players. Two or more evaluations are repeats, which show whether
+        its function is noisy. An observed game is asked nothing. Worths that a game remembers
+        from other calls save time, but do not change the answer: to use them all, pass
+        ``cgt.games.observed(game.evaluations(), kind=game.kind)``.
     budget
         The most evaluations: by default 5,000, and at least four per player.
     time_limit, seed
@@ -106,7 +109,7 @@ def estimate_least_core(
     Examples
     --------
     >>> game = cgt.Game.from_function(lambda members: len(members) > 6, 12)
-    >>> estimate = cgt.estimate_least_core(game, budget=200)
+    >>> estimate = cgt.estimate_least_core(game, budget=400)
     >>> round(estimate.epsilon, 4), round(estimate.largest_excess, 4)  # truly 5/12
     (0.4167, 0.4167)
     """
@@ -132,8 +135,9 @@ def estimate_nucleolus(
 
     The nucleolus depends on at most two coalitions a player, so the task is to find those. The
     method and the parameters are those of `estimate_least_core`, over the imputations. So `epsilon`
-    bounds the largest excess of any imputation from below. There is no standard error: if
-    `largest_excess` is well above `epsilon`, a larger budget may move the answer.
+    bounds the largest excess of any imputation from below. There is no standard error. The
+    shares also depend on the smaller excesses, so a larger budget may move them even if
+    `largest_excess` equals `epsilon`.
 
     See Also
     --------
@@ -181,6 +185,7 @@ def _estimate(
     with Sample(game, budget, time_limit) as sample:
         search = Search(sample, rng, _TRIAL_SHARE)
         if not sample.is_complete:
+            sample.check_noise()
             relaxation = Relaxation(search, over=over, solver=solver)
             x = (_from_observations if sample.is_observed else _cutting_planes)(search, relaxation)
             epsilon = relaxation.bound()
@@ -189,10 +194,22 @@ def _estimate(
         return _exactly(*exact(sample.table()), concept)
 
     tie = float(ESTIMATE_TIE * (abs(x).sum() + abs(search.worths).mean()))
+    tie += 2 * game.capabilities.accuracy
+    epsilon = 0.0 if 0 < epsilon <= tie else epsilon
     level = epsilon + tie
     _, largest, rate, bound, trials = search.findings(x, level)
     largest, method = (largest if largest > level else epsilon), f"estimated {concept}"
-    empty = epsilon > tie and relaxation.proves_empty_core
+    empty = epsilon > 0 and relaxation.proves_empty_core
+    proved = (
+        f"epsilon over the {over} is at least {show_number(epsilon)}"
+        f"{', so the core is empty' * empty}; "
+        f"this allocation's largest excess is at least {show_number(largest)}"
+    )
+    if sample.noise:
+        proved = (
+            f"nothing about the mean worths, since a repeat showed noise of about "
+            f"{sample.noise:.2g}. For the first answer about each coalition, {proved}"
+        )
     return LeastCoreEstimate(
         epsilon=epsilon,
         allocation=Allocation(game.players, game.sign * x, method),
@@ -202,9 +219,9 @@ def _estimate(
         trials=trials,
         evaluations=sample.evaluations,
         method="cutting planes, with a surrogate as the separation oracle",
-        proved=f"epsilon is at least {show_number(epsilon)}{', so the core is empty' * empty}; "
-        f"this allocation's largest excess is at least {show_number(largest)}",
-        not_refuted="that no coalition outside those evaluated has a larger excess",
+        proved=proved,
+        not_refuted="that no coalition has a larger excess, as far as the "
+        f"{len(sample.worths) - 1:,} coalitions of this estimate show",
     )
 
 

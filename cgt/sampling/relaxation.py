@@ -47,8 +47,8 @@ class Relaxation:
         surplus = search.total - corner.sum()
         if side * surplus < -SOLVER_ACCURACY * abs(corner).sum():
             raise UndefinedError(
-                f"the game has no allocation among the {over}: "
-                'cgt.estimate_least_core needs none, with over="preimputations"'
+                f"the game has no allocation among the {over}. Check that kind={game.kind!r} is "
+                'right. cgt.estimate_least_core needs none, with over="preimputations"'
             )
         shares = (side * (self.latest - corner)).clip(min=0)
         shares = shares / shares.sum() if shares.any() else np.full(n, 1 / n)

@@ -81,7 +81,8 @@ class Sample:
     def table(self) -> TableGame:
         """Return a complete sample as a game."""
         worths = self.worths[masks_of(self.coalitions).argsort()]
-        return TableGame(worths, self.game.players, kind=self.game.kind)
+        accuracy = self.game.capabilities.accuracy
+        return TableGame(worths, self.game.players, kind=self.game.kind, accuracy=accuracy)
 
     def find(self, coalitions: Bools) -> Ints:
         """Return each coalition's row, or -1 if it is unknown."""

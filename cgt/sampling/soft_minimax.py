@@ -9,6 +9,7 @@ from scipy import linalg
 
 from ..base.arrays import Floats
 from ..base.deadline import Deadline
+from ..base.tolerances import ROUNDING
 
 _COOLING = 4
 _NEGLIGIBLE = 1e-9  # a row's weight beside the largest
@@ -23,18 +24,27 @@ def soft_minimax(
 
     The heat starts high and falls in stages, since Newton's steps are no longer than the heat.
     """
+    if corner is None:
+        return _cooled(rows, worths, x, heat, deadline, bounded=False)
+    # Measured from the corner, a payoff keeps its distance from it however small that is.
+    surplus = (x - corner).mean()
+    if abs(surplus) <= 1e-9 * heat + ROUNDING * abs(corner).mean():
+        return x
+    shares = ((x - corner) / surplus).clip(min=0) + 1e-3  # off the boundary
+    start = surplus * shares / shares.mean()
+    return corner + _cooled(rows, worths - rows @ corner, start, heat, deadline, bounded=True)
+
+
+def _cooled(
+    rows: Floats, worths: Floats, x: Floats, heat: float, deadline: Deadline, *, bounded: bool
+) -> Floats:
     n = len(x)
-    if corner is not None:
-        surplus = (x - corner).mean()
-        if abs(surplus) <= 1e-9 * heat:
-            return x
-        x = x + 1e-3 * (corner + surplus - x)  # off the boundary
     stage = max(heat, np.ptp(np.sort(worths - rows @ x)[-3 * n :]) / _COOLING)
     while True:
         for _ in range(12 if n <= 100 else 3):
             if deadline.passed:
                 return x
-            room = None if corner is None else (x - corner) / stage
+            room = x / stage if bounded else None
             step, gain = _newton_step(rows, (worths - rows @ x) / stage, room)
             x = x + stage * step
             if gain < 0.01:

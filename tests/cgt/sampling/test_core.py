@@ -7,6 +7,7 @@ from scipy.special import comb
 
 import cgt
 from cgt.base.bitmasks import rows_of
+from cgt.sampling.sample import Sample
 
 
 def random_game(n, seed, kind="profit"):
@@ -135,11 +136,11 @@ def test_the_time_limit_is_obeyed(estimator, n):
 
 
 @pytest.mark.parametrize(("n", "budget"), [(20, 120), (5, 20), (5, 30), (4, 15), (1, 1)])
-def test_the_budget_is_hard_and_nothing_is_asked_twice(n, budget):
+def test_the_budget_is_hard_and_only_the_test_for_noise_asks_twice(n, budget):
     asked = []
     game = cgt.Game.from_function(lambda s: asked.append(s) or sum(s) % 5, n, empty="zero")
     estimate = cgt.estimate_least_core(game, budget=budget)
-    assert estimate.evaluations == len(asked) == len(set(asked)) <= budget
+    assert estimate.evaluations == len(asked) <= min(budget, len(set(asked)) + 2)
 
 
 def test_a_budget_for_every_coalition_gives_the_exact_least_core():
@@ -164,3 +165,27 @@ def test_impossible_requests_are_refused():
         cgt.estimate_least_core(flat, budget=99, over="imputations")
     with pytest.raises(cgt.TooLargeError, match="1,000 players"):
         cgt.estimate_least_core(cgt.Game.from_function(len, 1001))
+
+
+@pytest.mark.parametrize("seed", range(1, 7))
+def test_a_surplus_that_is_only_rounding_leaves_the_costs_alone(seed):
+    costs = np.exp(np.random.default_rng(seed).uniform(2, 8, 12)).round(2)
+    game = cgt.Game.from_function(lambda S: round(costs[list(S)].sum(), 2), 12, kind="cost")
+    estimate = cgt.estimate_nucleolus(game, budget=60)
+    np.testing.assert_allclose(estimate.allocation, costs, rtol=1e-10)
+    assert estimate.epsilon <= 0 and "empty" not in estimate.proved
+
+
+def test_noise_does_not_prove_that_the_core_of_the_mean_worths_is_empty():
+    rng = np.random.default_rng(0)
+    game = cgt.Game.from_function(lambda S: len(S) * rng.normal(1, 0.01), 12)
+    estimate = cgt.estimate_least_core(game, budget=80)
+    assert estimate.epsilon > 0 and estimate.evaluations == 80
+    assert estimate.proved.startswith("nothing about the mean worths")
+
+
+def test_a_complete_sample_keeps_the_accuracy_of_its_game():
+    game = cgt.Game.from_function(lambda S: 1e9 + len(S) / 3, 3, empty="subtract")
+    sample = Sample(game, 7, None)
+    sample.ask(rows_of(np.arange(8), 3))
+    assert sample.table().capabilities.accuracy == game.capabilities.accuracy > 0
