@@ -149,7 +149,7 @@ def additive(values: Any, *, players: Labels = None, weight: str | None = "weigh
         a row for each i, a mapping of mappings, or a NetworkX graph, directed or not. A survey's
         frame may instead have a row for each pair, with the columns who, whom and score. A pair
         that is left out is worth 0, and takes no memory. The diagonal is what a player gets from
-        itself; it is usually 0, and a frame may leave it blank.
+        itself; it is usually 0, and a frame may leave it blank. In a survey it must be 0.
     players
         The labels of a matrix's rows, or all the players of labelled values, in order. Without
         it, a survey's players are those who answer, and two spellings of one name are refused.

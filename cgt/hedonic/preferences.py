@@ -70,7 +70,7 @@ class RankingGame(FunctionGame):
                 f"the ranking of player {player!r} must list blocks, best first, not {ranking!r}"
             )
         levels: dict[Block, int] = {}
-        names_partners = False
+        names_partners = names_itself = False
         for level, entry in enumerate(reversed(list(ranking)), 1):
             for block in _tied_blocks(entry, self.players):
                 try:
@@ -80,6 +80,7 @@ class RankingGame(FunctionGame):
                         f"in the ranking of player {player!r}, {error}. "
                         "Give every player a ranking, and write blocks as tuples of labels"
                     ) from None
+                names_itself |= members == (player,) and _is_bare(block, self.players)
                 if len(members) == 1 and player not in members:
                     members = tuple(self.players.members(self.players.encode([player, *members])))
                     names_partners = True
@@ -89,6 +90,11 @@ class RankingGame(FunctionGame):
                 if members in levels:
                     raise GameError(f"{ranked} twice")
                 levels[members] = level
+        if names_partners and names_itself:
+            raise GameError(
+                f"player {player!r} names themself among their partners: mend or drop the name or, "
+                f"to rank being alone there, write the block {(player,)!r}"
+            )
         if names_partners and (player,) not in levels:  # an unlisted partner is worse than none
             return {(player,): 1} | {block: level + 1 for block, level in levels.items()}
         return levels
@@ -107,8 +113,14 @@ class RankingGame(FunctionGame):
 
 def _tied_blocks(entry: Any, players: Players) -> list[Any]:
     """Read one place in a ranking. A tie holds a collection, where a block holds only labels."""
+    if _is_bare(entry, players):
+        return [entry]
     parts = list(members_of(entry, players.positions))
-    return parts if any(members_of(part, players.positions) is part for part in parts) else [parts]
+    return [parts] if all(_is_bare(part, players) for part in parts) else parts
+
+
+def _is_bare(entry: Any, players: Players) -> bool:
+    return members_of(entry, players.positions) is not entry
 
 
 def from_function(utility: UtilityFunction, players: int | Iterable[Player]) -> HedonicGame:
@@ -138,7 +150,8 @@ def from_rankings(rankings: Mapping[Player, Any]) -> HedonicGame:
     before 2, and so on.
 
     Another player's bare label stands for the pair with it, so the usual lists of roommates or
-    partners work as they are. Such a list ends with being alone, unless it places that itself.
+    partners work as they are. Such a list ends with being alone, unless it places that itself, as
+    ``("A",)``. The player's own bare label is refused there, as a likely slip.
 
     Examples
     --------

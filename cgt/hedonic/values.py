@@ -62,9 +62,15 @@ def read_values(values: Any, players: Labels, weight: str | None) -> tuple[Playe
 
 def _from_survey(frame: Any, players: Labels) -> tuple[Players, Links]:
     is_blank = frame.isna() | frame.astype(str).apply(lambda column: column.str.strip() == "")
+    cells = np.where(is_blank, None, frame.astype(object))
+    is_own = (cells[:, 0] == cells[:, 1]) & (cells[:, 2] != 0)
     for rows, fault in [
         (is_blank.any(axis=1), "has a blank cell: fill it in, or leave the row out"),
-        (frame.iloc[:, :2].duplicated(), "scores a pair again: keep one answer of each player"),
+        (is_own, "has a player who names themself: mend the name, or leave the row out"),
+        (
+            frame.iloc[:, :2].duplicated(),
+            "scores a pair again: its player named someone twice, or answered twice. Keep one row",
+        ),
     ]:
         if rows.any():
             raise GameError(f"the row {frame[rows].to_numpy()[0].tolist()} {fault}")

@@ -103,6 +103,8 @@ def rate_with(utility):
             "which leaves it out",
         ),
         (lambda: hedonic.from_rankings({"A": ["A", ("A",)]}), r"ranks \{A\} twice"),
+        (lambda: hedonic.from_rankings({"A": ["A", "B"], "B": []}), r"themself.*\('A',\)"),
+        (lambda: hedonic.from_rankings({0: [1, 0], 1: []}), "0 names themself"),
         (lambda: hedonic.from_rankings({"A": {"A"}}), "must list blocks, best first"),
         (lambda: hedonic.from_rankings([["A"]]), "takes a mapping"),
         (lambda: hedonic.from_function(3, "AB"), "takes a function"),
@@ -136,6 +138,7 @@ SURVEY = pd.DataFrame(
     [
         SURVEY,
         SURVEY.astype({"who": "category"}).convert_dtypes(),
+        FRAME.stack().rename_axis(["who", "whom"]).reset_index(name="score"),
         SURVEY.set_axis(["Who", "Whom ", "score"], axis=1).assign(day=1).iloc[:, ::-1],
     ],
 )
@@ -149,6 +152,10 @@ def test_a_survey_has_a_row_for_each_pair(frame):
     [
         (SURVEY.replace(3, np.nan), r"\['C', 'B', nan\] has a blank cell"),
         (pd.concat([SURVEY, SURVEY.assign(score=7)]), r"\['A', 'B', 7.0\] scores a pair again"),
+        (SURVEY.assign(whom=list("BAAB")), r"\['A', 'A', -1.0\] has a player who names themself"),
+        (SURVEY.assign(whom=list("BAAB")).astype("category"), "names themself"),
+        (SURVEY.assign(whom=list("BBAB")), "named someone twice"),
+        (SURVEY.replace("C", None).convert_dtypes(), "has a blank cell"),
         (SURVEY.assign(score="good"), "what player 'A' gets from 'B'"),
         (pd.concat([SURVEY, SURVEY]), r"\['A', 'B', 2.0\] scores a pair again"),
         (SURVEY.set_axis(["whom", "who", "rating"], axis=1), "name the columns who, whom and"),
@@ -236,6 +243,6 @@ def test_roommates_list_their_partners():
     lists = {"a": "bcd", "b": "acd", "c": "dba", "d": "cba"}
     game = hedonic.from_rankings({player: list(text) for player, text in lists.items()})
     assert hedonic.stable_partition(game, "core").structure == ({"a", "b"}, {"c", "d"})
-    choosy = hedonic.from_rankings({"a": ["b", "a", "c"], "b": ["c"], "c": ["a"]})
+    choosy = hedonic.from_rankings({"a": ["b", ("a",), "c"], "b": ["c"], "c": ["a"]})
     assert [choosy.utility("a", list(S)) for S in ("ab", "a", "ac")] == [3, 2, 1]
     assert choosy.utility("b", "b") > choosy.utility("b", ["a", "b"])
