@@ -91,7 +91,7 @@ def _from_grid(frame: Any, given: Labels) -> tuple[Players, Array]:
         )
     players = Players(names)
     if given is not None:
-        _require_known([*frame.index, *frame.columns], players)
+        _require_known([*frame.index, *frame.columns], players, given)
     for axis, found in (("row", frame.index), ("column", frame.columns)):
         if absent := in_order({*players, *frame.columns} - set(Players(found))):
             raise GameError(
@@ -110,23 +110,24 @@ def _from_scores(
     players = Players(list(named) if given is None else given)
     if given is None:
         require_one_spelling(players, set(one_sided), "list them all in players=")
-    _require_known(names := [score[k] for k in (0, 1) for score in scores], players)
+    _require_known(names := [score[k] for k in (0, 1) for score in scores], players, given)
     who, whom = np.array(list(map(players.position, names)), np.int64).reshape(2, -1)
     numbers = np.fromiter((score for *_, score in scores), object)
     floats = as_floats(numbers, lambda k: _pair_name(*scores[k][:2]))
     return players, Links.of(len(players), who, whom, floats)
 
 
-def _require_known(names: list[Player], players: Players) -> None:
+def _require_known(names: list[Player], players: Players, given: Labels) -> None:
     """Name all the unknown players at once, each with the player that it is most like."""
     if unknown := [name for name in dict.fromkeys(names) if name not in players.positions]:
         known, shown = {str(p).casefold(): p for p in players[:10_000]}, []
         for name in unknown[:_MOST_NAMED]:
             close = get_close_matches(str(name).casefold().strip(), known, 1)
             shown.append(_spelt(name) + (f" (is it {_spelt(known[close[0]])}?)" if close else ""))
+        everyone = "list all the players in players=, also those who gave no scores"
         raise UnknownPlayerError(
             f"unknown player {', '.join(shown)}{', ...' * (len(unknown) > _MOST_NAMED)}: mend or "
-            "drop each name, or list all the players in players=, also those who gave no scores"
+            f"drop each name, or {everyone if given is None else 'add it to players='}"
         )
 
 

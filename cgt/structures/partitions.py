@@ -8,7 +8,7 @@ import numpy as np
 
 from ..base.arrays import Bools, Ints
 from ..base.errors import GameError
-from ..model.coalitions import Coalition, Player, aligned, show_coalition
+from ..model.coalitions import Coalition, Player, aligned, require_one_column, show_coalition
 from ..model.game import Game, require_game
 
 Structure = tuple[Coalition, ...]
@@ -65,6 +65,15 @@ def positions_by_block(game: Game, partition: Any, what: str) -> list[list[int]]
 
 
 def _grouped(game: Game, names: Any, what: str) -> Iterable[list[Player]]:
+    require_one_column(names)
+    rule = f"{what} must map each player to the name of its block"
+    if any(np.iterable(name) and not np.isscalar(name) for _, name in names.items()):
+        raise GameError(f"{rule}. If the values are the blocks, pass a list of them")
+    if game.players.positions.keys().isdisjoint(names.keys()):
+        raise GameError(
+            f"{rule}, and no key is one of the players, such as {game.players[0]!r}. "
+            "In a table, put the names in the index, as with index_col=0"
+        )
     blocks: dict[Any, list[Player]] = {}
     for player, name in zip(game.players, aligned(names, game.players), strict=True):
         if not np.isscalar(name) or name != name or not str(name).strip():

@@ -96,7 +96,7 @@ def rate_with(utility):
         (lambda: hedonic.additive("form.csv"), r"read_csv\('form.csv'\)"),
         (lambda: hedonic.additive({"A": [1, 2]}), "to a mapping"),
         (lambda: hedonic.additive({"A": {"B": "x"}}), "what player 'A' gets from 'B'"),
-        (lambda: hedonic.additive(NESTED, players="AB"), "unknown player 'C'"),
+        (lambda: hedonic.additive(NESTED, players="AB"), "unknown player 'C'.*add it to players="),
         (lambda: hedonic.from_rankings({"A": [("A", "B")]}), "'B'.*Give every player a ranking"),
         (
             lambda: hedonic.from_rankings({"A": [("B", "C")], "B": [], "C": []}),
@@ -112,6 +112,8 @@ def rate_with(utility):
         (lambda: rate_with(lambda i, S: S[1]), r"raised IndexError.* on player 'A' in \{A\}"),
         (lambda: GAME.utility("A", "B"), "is not in the block"),
         (lambda: hedonic.is_stable(GAME, ["A", "B"], "nash"), r"leaves out \{C\}"),
+        (lambda: hedonic.is_stable(GAME, {0: ["A", "B"], 1: ["C"]}, "nash"), "a list of them"),
+        (lambda: hedonic.is_stable(GAME, pd.DataFrame({"team": [0, 0, 1]}), "nash"), "index_col"),
         (lambda: hedonic.is_stable(GAME, ["A", "B", "C"], "Nash"), "concept must be one of"),
         (lambda: hedonic.is_stable(GAME, ["A", "B", "C"], "nash", sizes=(2, 3)), "not within"),
         (lambda: hedonic.optimal_partition(GAME, sizes=3), "must be a pair"),
