@@ -22,7 +22,7 @@ class Concept(Utilitarian, ABC):
         """Set out from a large total if there are limits, which would freeze a poor partition."""
         if self.sizes == (1, self.game.n) and not self.constraints:
             return self.dealt(rng)
-        found = self._most_welfare(self.deadline.share(0.1), patience=1, seed=rng)
+        found = self._most_welfare(self.deadline.share(0.5), patience=1, seed=rng)
         return Seating(self.game, (found if found.welfare > -np.inf else self.best()).blocks)
 
     def dealt(self, rng: np.random.Generator) -> Seating:

@@ -195,6 +195,9 @@ def stable_partition(
     too long. In a symmetric additive game, every move and swap raises the total utility, so they
     come to an end. If the deviations do not end and the game is small, all partitions are tried.
 
+    The `seed` fixes the result unless the clock cuts a step short. The search for a start may take
+    half of the time left, and is slower on its first use. With ``time_limit=None`` nothing is cut.
+
     Raises
     ------
     UndefinedError

@@ -6,6 +6,7 @@ import tracemalloc
 from contextlib import nullcontext
 from functools import cache
 from itertools import combinations
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -17,6 +18,7 @@ from scipy import sparse
 import cgt
 from cgt import hedonic
 from cgt.engine.partitions.links import Links
+from cgt.engine.partitions.local_search import _Search
 from tests.cgt.hedonic.definitions import MOVES, deviations, partitions
 
 
@@ -182,6 +184,17 @@ def test_stable_teams_are_good_teams(concept, rules):
         found = hedonic.stable_partition(game, concept, seed=seed, time_limit=None, **limits)
         assert found.welfare > 0.7 * best.welfare
         assert hedonic.is_stable(game, found.to_pandas(), concept, **limits)
+
+
+def test_a_slow_start_that_fits_the_time_limit_gives_the_same_teams():
+    game, limits, walk, walks = survey_of(36, 0), {"sizes": (3, 4)}, _Search._walk, []
+    with (
+        patch.object(_Search, "_walk", lambda *args: walks.append(1) or walk(*args)),
+        patch("cgt.base.deadline.time", SimpleNamespace(monotonic=lambda: len(walks))),
+    ):
+        unhurried = hedonic.stable_partition(game, "nash", time_limit=None, **limits)
+        limit = 2 * len(walks) + 1
+        assert hedonic.stable_partition(game, "nash", time_limit=limit, **limits) == unhurried
 
 
 def test_a_verdict_says_when_no_move_is_allowed():
