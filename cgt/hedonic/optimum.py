@@ -67,7 +67,12 @@ class Utilitarian:
         bound = (
             found.bound if found.bound < math.inf else math.fsum(self.game._ceilings(self.sizes))
         )
-        return max(math.fsum(utilities), -math.inf if found.is_optimal else bound)
+        return max(math.fsum(utilities), -math.inf if found.is_optimal else self._reachable(bound))
+
+    def _reachable(self, bound: float) -> float:
+        """Round a bound down if every total is a whole number."""
+        is_whole = isinstance(self.game, PairwiseGame) and not self.game._rounding.any()
+        return float(np.floor(bound)) if is_whole else bound
 
     def _can_list(self) -> bool:
         """Say whether there is time to list all the blocks. Without a limit they must be listed."""
@@ -121,7 +126,7 @@ class Utilitarian:
         if not isinstance(game, PairwiseGame):
             return search(self._totals, bound=bound)
         mutual = game._mutual()
-        bound = min(bound, math.fsum(mutual._ceilings(self.sizes)))
+        bound = self._reachable(min(bound, math.fsum(mutual._ceilings(self.sizes))))
         return search(self._totals if game.averaged else mutual.links, bound=bound)
 
 

@@ -96,7 +96,8 @@ def search_partitions(
     blocks = CoalitionList.of_labels(best.labels)
     if best.faults:
         return Partition(blocks, -math.inf, bound, method)
-    return Partition.of(blocks, best.terms, bound - best.worth, method)
+    found = Partition.of(blocks, best.terms, bound - best.worth, method)
+    return found if found.is_optimal else Partition(blocks, found.welfare, bound, method)
 
 
 def _ties(n: int, together: Groups, apart: Groups) -> Links:

@@ -127,6 +127,14 @@ def test_planted_teams_are_recovered_and_meet_the_bound(n, sizes, teams):
         hedonic.optimal_partition(hedonic.additive(values), sizes=sizes)
 
 
+@pytest.mark.parametrize("scale", [1, 0.25])
+def test_the_bound_gives_each_player_its_best_averaged_pairs(scale):
+    values = survey_of(61, 1).values * scale
+    total = np.sort(values + values.T)[:, -4:].sum() / 2
+    found = hedonic.optimal_partition(hedonic.additive(values), sizes=(4, 5), time_limit=0.2)
+    assert found.bound == (math.floor(total) if scale == 1 else total)
+
+
 def test_the_worst_off_is_raised_in_a_class_too_large_to_list():
     rng = np.random.default_rng(0)
     planted = rng.permutation(30) % 3
