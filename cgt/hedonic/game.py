@@ -53,13 +53,16 @@ class Sizes(NamedTuple):
         """Check a ``sizes`` argument, and that `n` players can be split accordingly."""
         if sizes is None:
             return Sizes(1, n)
+        if not np.iterable(sizes):
+            sizes = (require_count("sizes", sizes),) * 2
         if not isinstance(sizes, tuple | list) or len(sizes) != 2:
-            raise GameError(f"sizes must be a pair (least, most), as (3, 5), not {sizes!r}")
+            raise GameError(f"sizes must be one size or a pair (least, most), not {sizes!r}")
         least = require_count("the least of sizes", sizes[0])
         most = require_count("the most of sizes", sizes[1], least)
         if not Sizes(least, most).block_counts(n):
             raise UndefinedError(
-                f"{n} players cannot be split into blocks of {least} to {most}: widen sizes"
+                f"{n} players cannot be split into blocks of {least} to {most}: "
+                "widen sizes=(least, most)"
             )
         return Sizes(least, min(most, n))
 

@@ -29,7 +29,7 @@ from .swaps import Swaps
 if TYPE_CHECKING:
     import pandas as pd
 
-SizeRange = tuple[int, int] | None
+SizeRange = int | tuple[int, int] | None
 
 CONCEPTS: dict[str, type[Concept]] = {
     **dict.fromkeys(CONSENT, Moves),
@@ -288,13 +288,19 @@ def _with_deviators(rule: Concept, seating: Seating) -> tuple[Partition, bool]:
 
 
 def stable_partitions(
-    game: HedonicGame, concept: str, *, sizes: SizeRange = None, time_limit: float | None = None
+    game: HedonicGame,
+    concept: str,
+    *,
+    sizes: SizeRange = None,
+    together: Any = None,
+    apart: Any = None,
+    time_limit: float | None = None,
 ) -> list[Structure]:
     """List all the partitions that are stable in a sense of `is_stable`.
 
     Each is a tuple of frozensets, in the order of their first members. Every partition is tried,
     so the game may have at most five million partitions (12 players, without `sizes`), and at most
-    20 players.
+    20 players. `sizes`, `together` and `apart` are as in `is_stable`.
 
     Examples
     --------
@@ -303,8 +309,10 @@ def stable_partitions(
     >>> stable_partitions(game, "nash")
     [(frozenset({0, 1}), frozenset({2})), (frozenset({0}), frozenset({1, 2}))]
     """
-    rule = _concept(game, concept, sizes, None, None, time_limit)
+    rule = _concept(game, concept, sizes, together, apart, time_limit)
     listing = list_partitions(game, rule.constraints, rule.deadline)
+    if not listing.masks.size:
+        raise UndefinedError(_NO_PARTITION)
     stable, decode, found = rule.sift(listing), cache(game.players.decode), []
     for some in np.array_split(stable, 1 + len(stable) // _PARTITIONS_A_TURN):
         rule.deadline.check()
@@ -331,7 +339,7 @@ def optimal_partition(
     Parameters
     ----------
     sizes
-        The least and the most players in a block.
+        The least and the most players in a block, or one number for both.
     together, apart
         Lists of groups of players. All of a group must share a block, or no two of it may.
     objective

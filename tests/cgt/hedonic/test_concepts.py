@@ -111,6 +111,8 @@ def test_deviations_keep_together_and_apart(concept, data):
             assert verdict.witness in found
     with nullcontext() if stable else pytest.raises(cgt.UndefinedError):
         assert hedonic.stable_partition(game, concept, **limits).structure in stable
+    with nullcontext() if kept else pytest.raises(cgt.UndefinedError):
+        assert set(hedonic.stable_partitions(game, concept, **limits)) == set(stable)
 
 
 @pytest.mark.parametrize("table_players", [0, 20])

@@ -216,7 +216,7 @@ def test_a_verdict_says_when_no_move_is_allowed():
 @pytest.mark.parametrize("seats_a_second", [0, 1e6])
 def test_the_fewest_are_left_at_a_minimum_that_cannot_rise(seats_a_second):
     game = hedonic.additive({"A": {"B": 9, "C": 1}, "B": {"D": 1}, "C": {"A": 1}})
-    assert hedonic.optimal_partition(game, sizes=(2, 2)).welfare == 9
+    assert hedonic.optimal_partition(game, sizes=2).welfare == 9
     with patch("cgt.hedonic.optimum._SEATS_A_SECOND", seats_a_second):
         fair = hedonic.optimal_partition(game, sizes=(2, 2), objective="egalitarian", time_limit=60)
     assert fair.utilities.to_dict() == {"A": 1, "B": 1, "C": 1, "D": 0}
