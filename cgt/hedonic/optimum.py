@@ -70,9 +70,9 @@ class Utilitarian:
         return max(math.fsum(utilities), -math.inf if found.is_optimal else self._reachable(bound))
 
     def _reachable(self, bound: float) -> float:
-        """Round a bound down if every total is a whole number."""
+        """Round a bound down if every total is whole. A solver's bound may be a little too low."""
         is_whole = isinstance(self.game, PairwiseGame) and not self.game._rounding.any()
-        return float(np.floor(bound)) if is_whole else bound
+        return float(np.floor(bound + 1e-3)) if is_whole else bound
 
     def _can_list(self) -> bool:
         """Say whether there is time to list all the blocks. Without a limit they must be listed."""
