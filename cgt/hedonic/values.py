@@ -62,7 +62,7 @@ def read_values(values: Any, players: Labels, weight: str | None) -> tuple[Playe
 
 def _from_survey(frame: Any, players: Labels) -> tuple[Players, Links]:
     is_blank = frame.isna() | frame.astype(str).apply(lambda column: column.str.strip() == "")
-    cells = np.where(is_blank, None, frame.astype(object))
+    cells = frame.astype(object).where(~is_blank, None).to_numpy()
     is_own = (cells[:, 0] == cells[:, 1]) & (cells[:, 2] != 0)
     for rows, fault in [
         (is_blank.any(axis=1), "has a blank cell: fill it in, or leave the row out"),
