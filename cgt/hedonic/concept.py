@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
+from itertools import filterfalse
 
 import numpy as np
 
@@ -46,3 +48,36 @@ class Concept(Utilitarian, ABC):
     @abstractmethod
     def sift(self, listing: Listing) -> Ints:
         """Return the numbers of the stable partitions among all."""
+
+
+@dataclass
+class Several(Concept):
+    """Any deviation of some other concepts."""
+
+    parts: list[Concept]
+
+    def start(self, rng: np.random.Generator) -> Seating:
+        """Set out as the first concept does."""
+        return self.parts[0].start(rng)
+
+    def check(self, seating: Seating) -> Verdict:
+        """Name a deviation of the first concept that has one."""
+        verdicts = (part.check(seating) for part in self.parts)
+        return next((verdict for verdict in verdicts if not verdict), Verdict(True))
+
+    def deviate(self, seating: Seating, rng: np.random.Generator) -> int:
+        """Give each concept a turn."""
+        return sum(part.deviate(seating, rng) for part in self.parts)
+
+    def deviators(self, seating: Seating) -> Iterator[int]:
+        """Yield the players who would deviate under any of the concepts."""
+        seen: set[int] = set()
+        for part in self.parts:
+            part.deadline = self.deadline
+            for i in filterfalse(seen.__contains__, part.deviators(seating)):
+                seen.add(i)
+                yield i
+
+    def sift(self, listing: Listing) -> Ints:
+        """Keep the partitions that every concept keeps."""
+        return reduce(np.intersect1d, (part.sift(listing) for part in self.parts))

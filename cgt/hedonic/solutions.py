@@ -1,6 +1,7 @@
 """Checking and finding stable and optimal partitions."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -16,7 +17,7 @@ from ..engine.partitions.listing import first_members
 from ..model.allocation import Allocation
 from ..model.result import Result, Verdict
 from ..structures.partitions import Structure, positions_by_block
-from .concept import Concept
+from .concept import Concept, Several
 from .constraints import Constraints
 from .game import HedonicGame, Sizes
 from .groups import Coalitions, Rivals
@@ -102,7 +103,7 @@ class Partition(Result):
 def is_stable(
     game: HedonicGame,
     partition: Any,
-    concept: str,
+    concept: str | Sequence[str],
     *,
     sizes: SizeRange = None,
     together: Any = None,
@@ -134,6 +135,8 @@ def is_stable(
     partition
         Blocks of labels, a mapping from each player to the name of its block, a `Partition`, or a
         frame with the column ``team``.
+    concept
+        A name in the table, or a list of names that must all hold, as ``["nash", "swap"]``.
     sizes, together, apart
         As in `optimal_partition`. Only moves, swaps, coalitions and partitions that keep these
         limits can object.
@@ -180,7 +183,7 @@ def is_stable(
 
 def stable_partition(
     game: HedonicGame,
-    concept: str,
+    concept: str | Sequence[str],
     *,
     sizes: SizeRange = None,
     together: Any = None,
@@ -289,7 +292,7 @@ def _with_deviators(rule: Concept, seating: Seating) -> tuple[Partition, bool]:
 
 def stable_partitions(
     game: HedonicGame,
-    concept: str,
+    concept: str | Sequence[str],
     *,
     sizes: SizeRange = None,
     together: Any = None,
@@ -400,10 +403,18 @@ def _sizes(game: HedonicGame, sizes: SizeRange) -> Sizes:
 
 
 def _concept(
-    game: HedonicGame, name: str, sizes: SizeRange, together: Any, apart: Any, limit: float | None
+    game: HedonicGame,
+    concept: Any,
+    sizes: SizeRange,
+    together: Any,
+    apart: Any,
+    limit: float | None,
 ) -> Concept:
-    kind, limits = CONCEPTS[require_choice("concept", name, CONCEPTS)], _sizes(game, sizes)
-    return kind(game, limits, Constraints(game, limits, together, apart), Deadline(limit), name)
+    listed = concept if isinstance(concept, list | tuple) and concept else [concept]
+    names, limits = [require_choice("concept", c, CONCEPTS) for c in listed], _sizes(game, sizes)
+    shared = game, limits, Constraints(game, limits, together, apart), Deadline(limit)
+    parts = [CONCEPTS[name](*shared, name) for name in names]
+    return Several(*shared, " and ".join(names), parts) if len(parts) > 1 else parts[0]
 
 
 def _result(seating: Seating, method: str) -> Partition:

@@ -115,6 +115,22 @@ def test_deviations_keep_together_and_apart(concept, data):
         assert set(hedonic.stable_partitions(game, concept, **limits)) == set(stable)
 
 
+@given(games(5), st.lists(st.sampled_from(CONCEPTS), min_size=1, max_size=3))
+def test_a_list_of_concepts_asks_for_all_of_them(drawn, concepts):
+    game, u, sizes, admissible = drawn
+    stable = set()
+    for p in admissible:
+        found = [
+            w for c in concepts for w in deviations(u, p, c, *sizes or (1, game.n), admissible)
+        ]
+        verdict = hedonic.is_stable(game, p, concepts, sizes=sizes)
+        assert verdict.witness in found if found else verdict
+        stable |= {p} if verdict else set()
+    assert set(hedonic.stable_partitions(game, concepts, sizes=sizes)) == stable
+    with nullcontext() if stable else pytest.raises(cgt.UndefinedError):
+        assert hedonic.stable_partition(game, concepts, sizes=sizes).structure in stable
+
+
 @pytest.mark.parametrize("table_players", [0, 20])
 @given(games(7))
 def test_the_optimal_partition_has_the_largest_total(table_players, drawn):

@@ -183,7 +183,7 @@ def survey_of(n, seed):
     return hedonic.additive(values)
 
 
-@pytest.mark.parametrize("concept", ["nash", "swap", "core"])
+@pytest.mark.parametrize("concept", ["nash", "swap", "core", ["nash", "swap"]])
 @pytest.mark.parametrize("rules", [{}, {"together": [(0, 35)], "apart": [(1, 2, 3)]}])
 def test_stable_teams_are_good_teams(concept, rules):
     game, limits = survey_of(36, 0), {"sizes": (3, 4), **rules}
@@ -227,7 +227,7 @@ def test_a_frame_has_each_players_team():
     assert best.to_pandas().to_dict("list") == {"utilities": [1, 0, 0], "team": [0, 1, 0]}
 
 
-@pytest.mark.parametrize("concept", ["nash", "core"])
+@pytest.mark.parametrize("concept", ["nash", "core", ["individual", "nash"]])
 def test_out_of_time_the_error_has_the_best_partition_and_counts_its_deviators(concept):
     rankings = {"a": ["b", "c"], "b": ["c", "a"], "c": ["a", "b"]} | {i: [i] for i in range(10)}
     game = hedonic.from_rankings(rankings)
@@ -238,7 +238,7 @@ def test_out_of_time_the_error_has_the_best_partition_and_counts_its_deviators(c
         hedonic.stable_partition(game, concept, time_limit=0.5)
     best = pickle.loads(pickle.dumps(caught.value)).best
     home = {i: block for block in best.structure for i in block}
-    if concept == "nash":
+    if "nash" in concept:
         gains = {
             i for i in home for S in home.values() if game.utility(i, S | {i}) > best.utilities[i]
         }
