@@ -13,7 +13,8 @@ from .process import Data, Kernel, Process
 from .sample import Sample
 
 _CANDIDATES, _SUMMED = 700, 10_000
-_STEPS = 120
+# Few rows leave the kernel uncertain, and make each step of exploring it cheap.
+_FEWEST_STEPS, _MOST_STEPS, _ROW_STEPS, _STEPS_A_DRAW = 120, 600, 48_000, 35
 # Standard errors grow by this part while the rows are few: no game is a draw from the prior.
 _CAUTION = 0.6
 
@@ -69,15 +70,17 @@ def posterior_value(
     Known worths count as they are, or by the share of their misfit that is not noise. The others
     are predicted.
     """
-    draws = kernel.explore(data, _STEPS, rng, deadline.share(0.3))
-    typical, m = Process(Kernel(draws.mean(axis=0)), data), len(data.signs)
+    m = len(data.signs)
+    steps = int(np.clip(_ROW_STEPS / m, _FEWEST_STEPS, _MOST_STEPS))
+    draws = kernel.explore(data, steps, rng, deadline.share(0.3))
+    typical = Process(Kernel(draws.mean(axis=0)), data)
     own = typical.kernel.variances(data.signs)[1]
     ends = data.coalitions.sum(axis=1) % data.signs.shape[1] == 0  # a Shapley value sums to these
     trusted = semivalue.coefficients(data.coalitions) * (own / (own + data.noise * ~ends))[:, None]
     hurried = deadline.seconds_left < 2
     many = _CANDIDATES if hurried else int(np.clip(3 * m, 1000, 2400))
     variance, values = _variance(typical, trusted, semivalue, *pool(semivalue, many, rng)), []
-    for draw in draws[np.linspace(len(draws) - 1, 0, 6 if m <= 300 else 3, dtype=int)]:
+    for draw in draws[np.linspace(len(draws) - 1, 0, steps // _STEPS_A_DRAW, dtype=int)]:
         process = Process(Kernel(draw), data)
         rows, coefficients = pool(semivalue, _SUMMED // (4 if hurried else 1), rng)
         misfit = data.worths - process.mean(data.signs)

@@ -14,7 +14,8 @@ from .sample import Sample
 
 _GROWTH = 1.35  # of the sample, from one stage to the next
 _CHOSEN_A_PLAYER, _MOST_CHOSEN, _CHOOSING_PLAYERS = 10, 240, 60
-_STEPS_A_STAGE = 60
+# A fit to few worths is cheap and soon out of date, so the first stages are short and thorough.
+_STEPS_A_STAGE, _FEW_WORTHS, _DOUBLING_SIZE = 60, 100, 600
 _PROCESS_PLAYERS, _PROCESS_ROWS, _LOG_ROWS = 150, 1200, 2000
 _SHORTEST_PILOT, _LONGEST_PILOT = 33, 1500  # rows
 
@@ -48,10 +49,11 @@ class Study:
         kernel = Kernel.wary(sample.game.n)
         if known > 2:
             data = Data(sample.coalitions, sample.worths, sample.noise)
-            share = sample.deadline.share(0.1)
-            draws = self._kernel.explore(data, _STEPS_A_STAGE, self._rng, share)
+            steps, share = _STEPS_A_STAGE * (1 + (known < _FEW_WORTHS)), sample.deadline.share(0.1)
+            draws = self._kernel.explore(data, steps, self._rng, share)
             kernel = self._kernel = Kernel(draws.mean(axis=0))
-        count = min(max(2 * sample.game.n, int(_GROWTH * known)), most + 1) - known
+        growth = min(_GROWTH, 1 + known / _DOUBLING_SIZE)
+        count = min(max(2 * sample.game.n, int(growth * known)), most + 1) - known
         chosen = most_informative(sample, kernel, self._semivalue, max(count, 4), self._rng)
         sample.ask(chosen[:12])  # so that even the least budget reaches the test for noise
         sample.check_noise()
