@@ -1,11 +1,10 @@
 """socf: a baseline from a standard library, MaskablePPO, on setup A at coordination cost 0.45.
 
-The discount is 0. The settings were chosen on the scenarios of seeds 100 to 102. For other seeds
-than 0, run ``python -m benchmarks.socf_ppo 1 2``.
+The discount is 0. The settings were chosen on the scenarios of seeds 100 to 102. To choose the
+seeds, run ``python -m benchmarks.socf_ppo 1 2``.
 """
 
 import sys
-import time
 
 import torch
 from gymnasium.wrappers import TransformReward
@@ -13,12 +12,12 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import socf
-from benchmarks.harness import duration
 
 STEPS = 2**20
 TARGET = 0.6
-HEADER = "| Seed | Steps | CPU time | Score | Target | `planner` with `thompson` |\n"
-HEADER += "|--:|--:|--:|--:|---|--:|"
+SEEDS = range(5)
+HEADER = "| Seed | Steps | Score | Target | `planner` with `thompson` |\n"
+HEADER += "|--:|--:|--:|---|--:|"
 
 
 def trained_policy(scenario, seed):
@@ -48,20 +47,19 @@ def trained_policy(scenario, seed):
     return policy
 
 
-def lines(seeds=(0,)):
+def lines(seeds=SEEDS):
     for seed in seeds:
-        scenario, start = socf.setup_a(coordination_cost=0.45, seed=seed), time.process_time()
+        scenario = socf.setup_a(coordination_cost=0.45, seed=seed)
         policy = trained_policy(scenario, seed)
-        seconds = time.process_time() - start
         planner = socf.train(scenario, "planner", "thompson", seed=seed)
         ppo, ours = (
             socf.evaluate(scenario, p, episodes=50).scores.mean() for p in (policy, planner)
         )
         target = f"{TARGET}" + " **missed**" * int(ppo <= TARGET)
-        yield seed, f"{STEPS:,}", duration(seconds), f"{ppo:.2f}", target, f"{ours:.2f}"
+        yield seed, f"{STEPS:,}", f"{ppo:.2f}", target, f"{ours:.2f}"
 
 
 if __name__ == "__main__":
     print(HEADER)
-    for cells in lines(map(int, sys.argv[1:] or [0])):
+    for cells in lines(map(int, sys.argv[1:] or SEEDS)):
         print("|", " | ".join(map(str, cells)), "|", flush=True)
