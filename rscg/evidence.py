@@ -13,7 +13,7 @@ import numpy as np
 from cgt.base import kernel
 
 from .checks import Floats, Ints
-from .statistics import Statistics, Summary, row_of, tally
+from .statistics import Statistics, Summary, tally
 
 _FENCE = 4.0  # an outlier is this many times larger than what is usual
 _LATEST = 100  # the observations that show what is usual
@@ -35,71 +35,55 @@ class Evidence(NamedTuple):
 def weigh(stats: Statistics, change_rate: float, robust: bool) -> Evidence:
     """Summarise the observations since the last change, less the outliers."""
     summary = Summary(*(getattr(stats, name).copy() for name in Summary._fields))
-    age, idle = np.zeros(stats.games, dtype=np.int64), np.zeros_like(summary.counts)
-    record = stats.observed, stats.values, stats.step - stats.steps
-    _weigh_all(*record, stats.sizes, stats.n, change_rate, robust, tuple(summary), age, idle)
-    return Evidence(summary, age, idle)
-
-
-@kernel
-def _weigh_all(
-    observed: Ints,
-    values: Floats,
-    ages: Ints,
-    sizes: Ints,
-    n: int,
-    change_rate: float,
-    robust: bool,
-    summaries: Summary,
-    age: Ints,
-    idle: Ints,
-) -> None:
-    oldest = 0
-    while oldest < len(ages) and ages[oldest] * change_rate > _MEMORY:
-        oldest += 1
-    for game in range(len(observed)):
-        summary, start = row_of(summaries, game), oldest
-        if change_rate:
-            masks, worths = observed[game, oldest:].copy(), values[game, oldest:].copy()
-            if robust:
-                _screen(masks, worths, _fences(masks, worths, sizes), summary)
-            start += _last_change(masks, worths, len(sizes), change_rate)
-            for k in range(start, len(ages)):
-                idle[game, masks[k - oldest]] = ages[k] - 1
-        age[game] = ages[start] if start < len(ages) else 0
-        if start:
-            _recount(summary, observed[game, start:].copy(), values[game, start:].copy())
+    observed, values, ages = stats.observed, stats.values, stats.step - stats.steps
+    starts, idle = np.zeros(stats.games, dtype=np.int64), np.zeros_like(summary.counts)
+    # These loops stay in Python, so that a kernel which few games need is not compiled.
+    for game in range(stats.games if change_rate else 0):
+        start = oldest = np.count_nonzero(ages * change_rate > _MEMORY)
+        masks, worths = observed[game, oldest:].copy(), values[game, oldest:].copy()
         if robust:
-            latest = max(start, len(ages) - _LATEST * n)
-            fences = _fences(observed[game, latest:].copy(), values[game, latest:].copy(), sizes)
-            if np.any(summary.peaks > fences):
-                masks, worths = observed[game, start:].copy(), values[game, start:].copy()
-                _screen(masks, worths, fences, summary)
-                _recount(summary, masks, worths)
+            fences = _fences(masks[None], worths[None], stats.sizes)
+            if (summary.peaks[game] > fences).any():
+                _screen(masks, worths, fences[0], summary.peaks[game])
+        while later := _change(masks, worths, len(stats.sizes), change_rate):
+            start, masks, worths = start + later, masks[later:], worths[later:]
+        starts[game], idle[game, masks] = start, ages[start:] - 1
+        if start:
+            _recount(summary, game, observed[game, start:].copy(), values[game, start:].copy())
+    if robust:
+        latest = max(len(ages) - _LATEST * stats.n, 0)
+        trusted = np.arange(latest, len(ages)) >= starts[:, None]
+        fences = _fences(observed[:, latest:] * trusted, values[:, latest:].copy(), stats.sizes)
+        for game in np.flatnonzero((summary.peaks > fences).any(axis=1)).tolist():
+            start = starts[game]
+            masks, worths = observed[game, start:].copy(), values[game, start:].copy()
+            _screen(masks, worths, fences[game], summary.peaks[game])
+            _recount(summary, game, masks, worths)
+    return Evidence(summary, np.append(ages, 0)[starts], idle)
 
 
-@kernel
-def _recount(summary: Summary, observed: Ints, values: Floats) -> None:
-    for s in range(len(summary.counts)):
-        summary.counts[s] = summary.means[s] = summary.variances[s] = summary.peaks[s] = 0
-    tally(summary, observed, values)
+def _recount(summary: Summary, game: int, observed: Ints, values: Floats) -> None:
+    for table in summary:
+        table[game] = 0
+    rows = tuple(table[game : game + 1] for table in summary)
+    tally(rows, observed[None], values[None], 0, len(observed))
 
 
 @kernel
 def _fences(observed: Ints, values: Floats, sizes: Ints) -> Floats:
     """Return the size above which each coalition's observations are out of the ordinary."""
-    latest, count, heads = np.empty(_LATEST), 0, 0
-    for k in range(len(observed) - 1, -1, -1):
-        if count == _LATEST:
-            break
-        if observed[k]:
-            latest[count] = abs(values[k])
-            count, heads = count + 1, heads + sizes[observed[k]]
-    usual = _after_largest(latest[:count], (count + 9) // 10)
-    fences = np.full(len(sizes), np.inf)
-    if usual:
+    latest, fences = np.zeros(_LATEST), np.empty((len(observed), len(sizes)))
+    for game in range(len(observed)):
+        count, heads, k = 0, 0, observed.shape[1]
+        while k and count < _LATEST:
+            k -= 1
+            if observed[game, k]:
+                latest[count] = abs(values[game, k])
+                count, heads = count + 1, heads + sizes[observed[game, k]]
+        usual = _after_largest(latest[:count], (count + 9) // 10)
         for s in range(len(sizes)):
-            fences[s] = _FENCE * usual * max(1.0, sizes[s] * count / heads)
+            scale = max(1.0, sizes[s] * count / max(heads, 1))
+            fences[game, s] = _FENCE * usual * scale if usual else np.inf
     return fences
 
 
@@ -118,14 +102,14 @@ def _after_largest(numbers: Floats, skipped: int) -> float:
 
 
 @kernel
-def _screen(observed: Ints, values: Floats, fences: Floats, summary: Summary) -> None:
+def _screen(observed: Ints, values: Floats, fences: Floats, peaks: Floats) -> None:
     """Replace the outliers by padding, in place.
 
     Of a coalition's k observations at most about sqrt(k) / 2 can be outliers, so whatever recurs
     is believed in the end.
     """
     for s in range(len(fences)):
-        if summary.peaks[s] <= fences[s]:
+        if peaks[s] <= fences[s]:
             continue
         places = np.flatnonzero(observed == s)
         magnitudes = np.empty(len(places))
@@ -137,16 +121,6 @@ def _screen(observed: Ints, values: Floats, fences: Floats, summary: Summary) ->
                 values[k] = fences[s]  # still attractive, so it is tried again
             elif abs(values[k]) > max(fences[s], _FENCE * usual):
                 observed[k] = 0
-
-
-@kernel
-def _last_change(observed: Ints, values: Floats, width: int, change_rate: float) -> int:
-    """Cut the record at its likeliest change until none is left, and return its new start."""
-    start, later = 0, 1
-    while later:
-        later = _change(observed[start:], values[start:], width, change_rate)
-        start += later
-    return start
 
 
 @kernel

@@ -77,9 +77,8 @@ def _predict(
     game: int,
 ) -> None:
     """Give every coalition its shared effects, and an observed one its own part too."""
-    count = len(layout.positions)
-    for first in range(1, count, _ROWS_AT_ONCE):
-        design = design_of(layout, np.arange(first, min(first + _ROWS_AT_ONCE, count)))
+    for first in range(1, len(layout.columns), _ROWS_AT_ONCE):
+        design = design_of(layout, layout.columns[first : first + _ROWS_AT_ONCE])
         for row in range(len(design[0]) - 1):
             growing = squared_line(size_in(design, row), found) / unit
             answer[0, game, first + row] = trend(design, row, found.weights)

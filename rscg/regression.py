@@ -27,6 +27,7 @@ Design = tuple[Ints, Ints, Floats]  # compressed rows: where each starts, its ef
 class Layout(NamedTuple):
     """The coalitions, and the effects that explain their worths."""
 
+    columns: Ints  # 0, 1, 2, ..., since np.arange is slow to compile
     positions: Ints
     traits: Floats  # a row for each agent: a constant and its features, or nothing
     kinds: Ints  # of each effect
@@ -60,26 +61,23 @@ def layout_of(coalitions: Coalitions, features: Floats | None = None) -> Layout:
     traits = np.empty((n, 0)) if features is None else np.c_[np.ones(n), features] / (d + 1) ** 0.5
     counts = [1, 1, largest, n, math.comb(n, 2), d, math.comb(traits.shape[1] + 1, 2)]
     kinds = np.repeat(np.arange(len(counts)), counts)
-    return Layout(
-        coalitions.positions, np.ascontiguousarray(traits), kinds, np.cumsum([0, *counts])
-    )
+    columns, firsts = np.arange(len(coalitions)), np.cumsum([0, *counts])
+    return Layout(columns, coalitions.positions, np.ascontiguousarray(traits), kinds, firsts)
 
 
 @kernel
 def design_of(layout: Layout, columns: Ints) -> Design:
     """Return the rows of the design matrix for some coalitions."""
-    positions, traits, _, firsts = layout
+    _, positions, traits, _, firsts = layout
     n, d = traits.shape
     room = len(columns) * (3 + firsts[-1] - firsts[MEMBER_FEATURE])
     for s in columns:
         for k in range(positions.shape[1]):
             room += k + 1 if positions[s, k] >= 0 else 0
-    starts, effects, loads = (
-        np.zeros(len(columns) + 1, np.int64),
-        np.empty(room, np.int64),
-        np.ones(room),
-    )
-    totals, at = np.empty(d), 0
+    starts, effects = np.empty(len(columns) + 1, np.int64), np.empty(room, np.int64)
+    loads, totals, starts[0], at = np.empty(room), np.empty(d), 0, 0
+    for i in each(room):
+        loads[i] = 1.0
     for row in range(len(columns)):
         team, size = positions[columns[row]], 0
         while size < len(team) and team[size] >= 0:
@@ -176,19 +174,19 @@ def fit(
     return found, -cost / 2
 
 
-@kernel(inline=True)
+@kernel
 def square(x: float) -> float:
     """Multiply a number by itself, to the same digits in Python and compiled."""
     return x * x
 
 
-@kernel(inline=True)
+@kernel
 def size_in(design: Design, row: int) -> float:
     """Return the size of a row's coalition."""
     return design[2][design[0][row] + 1]
 
 
-@kernel(inline=True)
+@kernel
 def squared_line(size: float, found: Fit) -> float:
     """Return the expected square of the constant plus the slope times `size`."""
     both = found.covariance[CONSTANT, SLOPE] if len(found.covariance) else 0.0
@@ -196,7 +194,7 @@ def squared_line(size: float, found: Fit) -> float:
     return square(found.weights[CONSTANT] + size * found.weights[SLOPE]) + spread
 
 
-@kernel(inline=True)
+@kernel
 def trend(design: Design, row: int, weights: Floats) -> float:
     """Return the sum of a row's effects."""
     starts, effects, loads = design
@@ -206,7 +204,7 @@ def trend(design: Design, row: int, weights: Floats) -> float:
     return total
 
 
-@kernel(inline=True)
+@kernel
 def doubt(design: Design, row: int, variances: Floats, covariance: Floats) -> float:
     """Return the variance of the sum of a row's effects."""
     starts, effects, loads = design

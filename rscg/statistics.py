@@ -162,7 +162,7 @@ class Observations:
             self._steps = np.pad(self._steps, room[1])
         new = slice(start, self._length)
         self._observed[:, new], self._values[:, new], self._steps[new] = coalitions, values, steps
-        _tally_all(tuple(self._summary), self._observed, self._values, start, self._length)
+        tally(tuple(self._summary), self._observed, self._values, start, self._length)
         self._total += (coalitions > 0).sum(axis=1, keepdims=True)
 
     def statistics(self, step: int) -> Statistics:
@@ -180,27 +180,18 @@ class Observations:
 
 
 @kernel
-def _tally_all(summary: Summary, observed: Ints, values: Floats, start: int, stop: int) -> None:
+def tally(summary: tuple[Any, ...], observed: Ints, values: Floats, start: int, stop: int) -> None:
+    """Add some columns of observations to each game's `Summary`, by Welford's method.
+
+    Callers pass it as a plain tuple, which numba types faster.
+    """
+    counts, means, variances, peaks = summary
     for game in range(len(observed)):
-        tally(row_of(summary, game), observed[game, start:stop], values[game, start:stop])
-
-
-@kernel(inline=True)
-def row_of(summary: Summary, game: int) -> Summary:
-    """Return a view of one game's summary. Callers pass a plain tuple, which numba types faster."""
-    counts, means, variances, peaks = summary
-    return Summary(counts[game], means[game], variances[game], peaks[game])
-
-
-@kernel
-def tally(summary: Summary, observed: Ints, values: Floats) -> None:
-    """Add observations to one game's summary, by Welford's method."""
-    counts, means, variances, peaks = summary
-    for k in range(len(observed)):
-        s, value = observed[k], values[k]
-        if s:
-            counts[s] += 1
-            surprise = value - means[s]
-            means[s] += surprise / counts[s]
-            variances[s] += (surprise * (value - means[s]) - variances[s]) / counts[s]
-            peaks[s] = max(peaks[s], abs(value))
+        for k in range(start, stop):
+            at, value = (game, observed[game, k]), values[game, k]
+            if observed[game, k]:
+                counts[at] += 1
+                surprise = value - means[at]
+                means[at] += surprise / counts[at]
+                variances[at] += (surprise * (value - means[at]) - variances[at]) / counts[at]
+                peaks[at] = max(peaks[at], abs(value))
