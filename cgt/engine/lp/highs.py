@@ -227,6 +227,20 @@ class LinearModel:
             raise SolverError(f"HiGHS ended with {self._highs.modelStatusToString(ended)!r}")
         return self._outcome(_STATUSES[ended])
 
+    def solve_from_inside(self, room: float) -> Outcome:
+        """Solve with `room` added to each side of each row, and then from that basis without."""
+        stored, rows = self._highs.getLp(), np.arange(self.n_rows)
+        lower, upper = np.array(stored.row_lower_), np.array(stored.row_upper_)
+        self.set_row_bounds(rows, lower - room, upper + room)
+        try:
+            self.solve()
+        finally:
+            self.set_row_bounds(rows, lower, upper)
+        if (basis := self._highs.getBasis()).valid:  # the pivots that led to it lost digits
+            self.forget_basis()
+            self._highs.setBasis(basis)
+        return self.solve()
+
     def forget_basis(self) -> None:
         """Make the next solve start afresh, so that presolve takes the fixed variables out."""
         self._highs.clearSolver()

@@ -21,7 +21,7 @@ from ...model.players import Players
 from ...model.settled import Settled
 from ..tools.membership_program import MembershipProgram
 from .builder import Build, Builder
-from .inference import Mismatch, Pattern, infer, located, sample
+from .inference import SAME, Mismatch, Pattern, infer, located, sample
 from .lifting import lifted
 from .model_game import MAX_LISTED_PLAYERS, ModelGame
 from .solving import CoalitionSolver
@@ -122,15 +122,18 @@ class BuiltGame(ModelGame):
         if self._pattern is not None:
             with suppress(SolverError):  # its own model may be easier, or will name the cause
                 inferred = self._optimum(coalition)
+            if inferred is not None and SAME * inferred.leverage > self._error(inferred):
+                inferred = None  # a penalty multiplies the rounding of the inference
             if inferred is not None:
                 borrowed = self._pattern.borrowed(coalition, missing, inferred.final)
                 if borrowed is None and missing is not None:
                     return self._worth(coalition, inferred)
 
         own = self._optimum(coalition, self._own_solver(model or self._builder(coalition)))
-        if inferred is not None and own.gain > inferred.gain + 2 * self._accuracy:
+        margin = 2 * self._error(own) if own.leverage else 2 * self._accuracy
+        if inferred is not None and own.gain > inferred.gain + margin:
             self._withdraw(Mismatch(f"{name} does better than the inferred one"))
-        elif inferred is not None and borrowed and own.gain < inferred.gain - 2 * self._accuracy:
+        elif inferred is not None and borrowed and own.gain < inferred.gain - margin:
             self._declined.setdefault(
                 "oracle",
                 f"{name} would gain from the variable {borrowed!r}, which it lacks. Give that "

@@ -12,12 +12,14 @@ from itertools import product
 import numpy as np
 
 from ...base.arrays import MAX_BOUNDED_PLAYERS, Bools, Floats
+from ...base.tolerances import ROUNDING
 from ...engine.excess.stages import Solver
 from ..tools.membership_program import MembershipProgram
 from .solving import CoalitionSolver, Optimum
 
 _MOST_CASES = 16
 _CANDIDATES = 6
+_BLURRED = 1e-11  # the relative error of an amount that was inferred, or read from a file
 _STEP, _GOAL = 0.2, 0.1  # of the gap: what a split must close, and what all of them may leave
 
 
@@ -46,12 +48,16 @@ class SplitSolver:
         solvers = self._cases if self._is_split_whole else [self.root]
         return max((solver.solve(coalition) for solver in solvers), key=lambda found: found.gain)
 
-    def cuts(self, coalition: Bools) -> Floats:
+    def cuts(self, coalition: Bools, accuracy: float) -> Floats:
         """Return the slopes and the constant of a bound on the gains: of the model, and each case.
 
-        A case that gives no bound of its own takes the model's.
+        A case that gives no bound of its own takes the model's. A bound is raised if a penalty
+        that the coalition pays may blur it by more than `accuracy`.
         """
-        cuts = np.array([cut_of(solver, coalition) for solver in [self.root, *self._cases]])
+        solvers = [self.root, *self._cases]
+        cuts = np.array([cut_of(solver, coalition) for solver in solvers])
+        blurs = np.array([solver.blur(solver.relax(coalition)) for solver in solvers])
+        cuts[:, -1] += np.where(ROUNDING * blurs > accuracy, _BLURRED * blurs, 0)
         cuts[np.isinf(cuts[:, -1])] = cuts[0]
         return cuts
 

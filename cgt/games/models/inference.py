@@ -16,7 +16,7 @@ from .stated import StatedModel, last_column, pairs_of, row_weights, says_someth
 
 ALL_BUILT_UP_TO = 8  # players
 _FEWEST_DRAWS = 32
-_SAME = 1e-11  # of a coalition's own numbers
+SAME = 1e-11  # of a coalition's own numbers
 
 
 class Mismatch(Exception):
@@ -99,7 +99,7 @@ class Pattern:
             )
         sizes = self.as_matrix(self._sizes(coalition))[rows[partners]]
         return (
-            None if ((gaps - _SAME * sizes).data > 0).any() else np.flatnonzero(~present & ~absent)
+            None if ((gaps - SAME * sizes).data > 0).any() else np.flatnonzero(~present & ~absent)
         )
 
     def _sizes(self, coalition: Bools) -> Floats:
@@ -108,7 +108,7 @@ class Pattern:
     def is_sharp(self, coalition: Bools) -> bool:
         """Say whether the claim has every digit of a coalition's numbers, if it holds at all."""
         sizes = self._sizes(coalition)
-        return bool(((self._noise <= _SAME * sizes) | (sizes == 0)).all())
+        return bool(((self._noise <= SAME * sizes) | (sizes == 0)).all())
 
     def borrowed(self, coalition: Bools, missing: Ints | None, optimum: Outcome) -> str | None:
         """Name a variable that the inferred program's optimum uses, but the coalition lacks."""

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 _WALK = 64  # coalitions that a thread takes at a time
 MAX_LISTED_PLAYERS = 16
 _MAX_CUTS = 2**14  # that are remembered
+_LAST_DIGIT = 2.0**-52
 _OTHERS_DIGITS = 1e-7  # some solvers report only eight digits
 
 
@@ -110,12 +111,21 @@ class ModelGame(Game):
             optimum = solver.solve(coalition)
             if optimum.gain == math.inf:
                 raise SolverError("it is unbounded, so a constraint or a bound is missing")
+        if optimum.leverage and _LAST_DIGIT * optimum.leverage > self._error(optimum):
+            raise SolverError(
+                f"{self._model_name(coalition)} has a penalty so large that the rounding of its "
+                "amounts blurs its worth: lower the penalty"
+            )
         if optimum.gain == -math.inf and coalition.sum() == 1:
             raise GameError(
                 f"{self._model_name(coalition)} is infeasible, but each player must be able to "
                 "stand alone: give the model a way out, such as buying at a high price"
             )
         return optimum
+
+    def _error(self, optimum: Optimum) -> float:
+        """Return how far a worth may be off. One that dwarfs the total has its own nine digits."""
+        return max(self._accuracy, CHECKED_DIGITS * abs(optimum.gain))
 
     def _model_name(self, coalition: Bools) -> str:
         return f"the model of {show_coalition(self.decode(coalition))}"
@@ -169,8 +179,10 @@ class ModelGame(Game):
 
     def _cuts_at(self, coalition: Bools) -> Floats:
         if (cuts := self._cuts.get(coalition.tobytes())) is None:
-            with self._solving(coalition), self._borrowed() as solver:
-                cuts = solver.cuts(coalition)
+            with self._solving(coalition):
+                accuracy = self._accuracy
+                with self._borrowed() as solver:
+                    cuts = solver.cuts(coalition, accuracy)
             if len(self._cuts) < _MAX_CUTS:
                 self._cuts[coalition.tobytes()] = cuts
         return cuts

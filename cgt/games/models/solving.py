@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from ...engine.excess.stages import Solver
 from ...engine.lp.outcome import Outcome
 from ...model.bounds import evaluation_deadline
 from ...model.capabilities import SearchStopped
-from ..tools.branching import IntegerSearch, refined_optimum
+from ..tools.branching import STEEP, IntegerSearch, calm_optimum, refined_optimum
 from ..tools.membership_program import LINEAR, MembershipProgram
 
 SMALL_PROGRAM = 10_000  # coefficients
@@ -30,11 +31,15 @@ _OWN_DIGITS, _OTHERS_DIGITS = 1e-11, 1e-7  # to which an optimum must meet a sol
 
 
 class Optimum(NamedTuple):
-    """A coalition's gain, ``sign * v(S)``, and the outcomes of its relaxation and of its model."""
+    """A coalition's gain, ``sign * v(S)``, and the outcomes of its relaxation and of its model.
+
+    A relative error in the amounts, times `leverage`, is the error of the gain.
+    """
 
     gain: float
     relaxed: Outcome
     final: Outcome
+    leverage: float
 
 
 class CoalitionSolver:
@@ -63,6 +68,9 @@ class CoalitionSolver:
         self._extreme, left_out = program.only(extreme), program.by_row(program.huge) > 0
         self._moving = np.flatnonzero((program.by_row(extreme) > 0) & ~left_out)
         self._is_linear = not program.integer.any()
+        entries = np.abs(program.values[program.continuous[program.columns]])
+        spread = entries.max(initial=1) / entries.min(initial=1)  # a penalty may stand in a row
+        self._has_penalty = spread * np.abs(program.profits).max() > 2**_TYPICAL * STEEP * self.unit
         pricing = _PLAIN_PRICING if len(program.values) <= SMALL_PROGRAM else {}
         self._relaxed = program.only(~extreme).relaxation(self.unit, solver, _WARM | pricing)
 
@@ -96,12 +104,14 @@ class CoalitionSolver:
     def _relax(self, coalition: Bools) -> Outcome:
         program, extreme, moving = self.program, self._extreme, self._moving
         self._relaxed.set_bounds(self._members, coalition, coalition)
+        model = self._relaxed
+        solve = partial(calm_optimum, model, program) if self._has_penalty else model.solve
         if not len(moving):
-            return self._relaxed.solve()
+            return solve()
         moved = extreme.row_sums(coalition)[moving]
         floors, limits = program.floors[moving] - moved, program.limits[moving] - moved
         self._relaxed.set_row_bounds(moving, floors, limits)
-        if not (outcome := self._relaxed.solve()).has_point:
+        if not (outcome := solve()).has_point:
             return outcome
         prices = outcome.duals[extreme.rows] * extreme.values
         slopes = outcome.reduced_costs - np.bincount(extreme.columns, prices, len(outcome.x))
@@ -116,18 +126,32 @@ class CoalitionSolver:
             final = self._searched(coalition, relaxed)
         if final.has_point and not relaxed.has_point:  # only a "big M" bounds it: there is no cut
             relaxed = Outcome.at(final.x, final.objective, (), np.full(len(final.x), np.nan))
-        return Optimum(self.gain(final), relaxed, final)
+        return Optimum(self.gain(final), relaxed, final, self.leverage(final))
+
+    def leverage(self, outcome: Outcome) -> float:
+        """Return what an outcome's amounts are worth at its prices, if those may hold a penalty."""
+        if not (self._has_penalty and outcome.has_point):
+            return 0.0
+        return self.unit * self.program.leverage(outcome.x * self.program.continuous, outcome.duals)
 
     def gain(self, outcome: Outcome) -> float:
         """Return an outcome's objective in the game's units."""
         return outcome.objective * self.unit + self.program.constant
+
+    def blur(self, relaxed: Outcome) -> float:
+        """Return the `leverage` on a relaxation's cut, which all the members' amounts have."""
+        if not (self._has_penalty and relaxed.has_point):
+            return 0.0
+        x = np.where(self.program.continuous, relaxed.x, ~self.program.integer)
+        whole = self.program.leverage(x, relaxed.duals) - self._extreme.leverage(x, relaxed.duals)
+        return self.unit * whole
 
     def _is_whole(self, relaxed: Outcome) -> bool:
         # No tolerance: a "big M" turns a trace of a binary variable into a real amount.
         return relaxed.has_point and not (relaxed.x[self.program.integer] % 1).any()
 
     def _solves_the_model(self, relaxed: Outcome, violation: float) -> bool:
-        if self._is_linear and violation <= _NO_VIOLATION:
+        if self._is_linear and violation <= _NO_VIOLATION and not self._has_penalty:
             return relaxed.has_point
         if not self._is_whole(relaxed):
             return False

@@ -7,6 +7,7 @@ and branch and bound on the integer that leaks most then closes the gap.
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,7 +16,7 @@ from ...base.arrays import Bools, Floats
 from ...base.deadline import Deadline
 from ...base.errors import SolverError
 from ...engine.excess.stages import Solver
-from ...engine.lp.highs import NO_HEURISTICS, Options
+from ...engine.lp.highs import NO_HEURISTICS, LinearModel, Options
 from ...engine.lp.outcome import Outcome
 from ...model.capabilities import SearchStopped
 from .membership_program import HUGE, LINEAR, MembershipProgram
@@ -23,14 +24,32 @@ from .membership_program import HUGE, LINEAR, MembershipProgram
 _INTEGER = {**LINEAR, **NO_HEURISTICS, "presolve": "off", "mip_feasibility_tolerance": 1e-8}
 _BIG_M = 2**12  # a coefficient of an integer that is worth tightening, in a balanced program
 _PLAIN_LEAK = 1e-6  # a violation that no tolerance on the rows explains
+STEEP = 2**12  # times the usual price, a price is a penalty
+_ROOM = 1e-7  # above the tolerance of a linear program
 _CORRECTIONS, _REACH = 3, 1e6  # each first looks within this many times the violation
+
+
+def calm_optimum(model: LinearModel, program: MembershipProgram) -> Outcome:
+    """Solve a program's relaxation, `model`, at a basis that holds no penalty that it can avoid.
+
+    A slack that is 0 may stay in the basis. Its price then multiplies the rounding of the amounts,
+    in the objective and in the duals. With a little room in every row, the slack leaves the basis.
+    """
+    with suppress(SolverError):
+        if not (outcome := model.solve()).has_point:
+            return outcome
+        x = np.where(np.arange(len(outcome.x)) < program.n, 1, outcome.x)  # a cut serves everyone
+        if not program.leverage(x, outcome.duals) > STEEP * (1 + abs(outcome.objective)):
+            return outcome
+    return model.solve_from_inside(_ROOM)
 
 
 def refined_optimum(program: MembershipProgram, solver: Solver) -> Outcome:
     """Solve the linear relaxation by iterative refinement, until the rows hold to rounding."""
     x, scale = np.where(program.lower == program.upper, program.lower, 0.0), 1.0
     for near in [math.inf] + _CORRECTIONS * [_REACH]:
-        sums = program.row_sums(x)
+        sums = program.row_sums(x)  # a correction must not buy off mere rounding at a penalty
+        sums = np.where(program.violations(x), sums, np.clip(sums, program.floors, program.limits))
         # Only the second try can show infeasibility: 0.1 + 0.2 <= 0.3 holds only with some give.
         for give, reach in ((0.0, near), (program.rounding(x) / 2, math.inf)):
             around = replace(
@@ -40,14 +59,15 @@ def refined_optimum(program: MembershipProgram, solver: Solver) -> Outcome:
                 floors=(program.floors - sums - give) / scale,
                 limits=(program.limits - sums + give) / scale,
             )
-            if (step := around.relaxation(1.0, solver, LINEAR).solve()).status != "infeasible":
+            step = calm_optimum(around.relaxation(1.0, solver, LINEAR), around)
+            if step.status != "infeasible":
                 break
         if not step.has_point:
             return step
         x = np.clip(x + scale * step.x, program.lower, program.upper)
         if not (scale := program.violations(x).max(initial=0)):
             break
-    return Outcome.at(x, float(program.profits @ x))
+    return Outcome.at(x, float(program.profits @ x), step.duals)
 
 
 @dataclass

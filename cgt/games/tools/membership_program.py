@@ -98,6 +98,13 @@ class MembershipProgram:
         errors = np.where(amounts, ROUNDING * (sizes + noise), SUM_ROUNDING / 2 * sizes)
         return self.by_row(np.abs(self.values) * errors[self.columns])
 
+    def leverage(self, x: Floats, duals: Floats) -> float:
+        """Return what the rows' terms at `x` are worth at the rows' prices.
+
+        Rounding moves the objective by about 1e-16 of that.
+        """
+        return float(np.abs(duals[self.rows] * self.values * x[self.columns]).sum())
+
     def violations(self, x: Floats) -> Floats:
         """Return by how much `x` breaks each row, or 0 where that is only rounding."""
         sums = self.row_sums(x)
