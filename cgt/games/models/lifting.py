@@ -58,11 +58,14 @@ def lifted(pattern: Pattern, sign: int) -> MembershipProgram:
 
 
 def _rising(matrix: sparse.csr_array) -> sparse.csr_array:
-    return matrix.maximum(0)
+    # Older SciPy shares the indices and stores the zeros, and 0 times a missing bound is NaN.
+    rising = matrix.maximum(0).copy()
+    rising.eliminate_zeros()
+    return rising
 
 
 def _falling(matrix: sparse.csr_array) -> sparse.csr_array:
-    return matrix.minimum(0)
+    return -_rising(-matrix)
 
 
 def _ranges(pattern: Pattern, least: Floats) -> tuple[Floats, Floats]:
