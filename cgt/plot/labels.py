@@ -16,12 +16,13 @@ from ..base.arrays import Bools, Floats
 _PADDING, _DOT_SPACING, _NEAR, _FARTHEST = 0.75, 4, 7, 400
 # A place is the step from a point to its label, and the side of that step's end that the label is
 # on. Labels stand beside their points if they can, and else climb above them like a staircase.
-# The last resort is further to the side or below.
+# Next they try further to the side or below, and last a staircase to the left.
 _BESIDE = [(1, 0), (-1, 0), (1, -1), (0, -1), (-1, -1)]
 _PLACES = np.array(
     [(_NEAR * x, _NEAR * y, x, y) for x, y in _BESIDE]
     + [(0, height, 1, 0) for height in range(_NEAR, _FARTHEST, 2)]
     + [(step * x, step * y, x, y) for step in range(_NEAR, _FARTHEST, _NEAR) for x, y in _BESIDE]
+    + [(0, height, -1, 0) for height in range(_NEAR, _FARTHEST, 2)]
 )
 _STEPS, _SIDES = _PLACES[:, :2], _PLACES[:, 2:]
 
