@@ -1,6 +1,7 @@
 """Files that could pass for another game. Each is read rightly, or refused with a way out."""
 
 import datetime
+import io
 import json
 import re
 import zipfile
@@ -363,7 +364,7 @@ def test_a_formula_counts_only_once_it_is_computed(file, tmp_path, result):
 
 def test_a_hidden_sheet_is_read_only_by_name(file):
     path = file([["Partei", "Sitze"], *SEATS.items()])
-    book = openpyxl.load_workbook(path)
+    book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()))
     old = book.create_sheet("old")
     old.sheet_state = "hidden"
     for row in [("party", "seats"), *EEC.items()]:
@@ -375,7 +376,7 @@ def test_a_hidden_sheet_is_read_only_by_name(file):
 
 def test_percentages_in_a_workbook_must_reach_a_hundred(file):
     path = file([["holder", "stake"], ["A", 0.3], ["B", 0.1], ["C", 0.05]])
-    book = openpyxl.load_workbook(path)
+    book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()))
     for cell in book.active["B"]:
         cell.number_format = "0%"
     book.save(path)
