@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -43,9 +44,16 @@ def _require_linear(other_parts: object) -> None:
         )
 
 
-def _require_objective(is_there: bool) -> None:
-    if not is_there:
+def _require_objective(count: int) -> None:
+    if not count:
         raise GameError("it has no objective")
+    if count > 1:
+        raise GameError(f"it has {count} active objectives: keep only the one that gives the worth")
+
+
+def _require_no_sets(sets: object, advice: str = "") -> None:
+    if sets:
+        raise GameError(f"it has SOS constraints: state them with binary variables{advice}")
 
 
 def _sides(senses: Any, sides: Any) -> tuple[Floats, Floats]:
@@ -58,7 +66,7 @@ def _read_pulp(problem: Any) -> StatedModel:
     from .pulp_builds import read_problem
 
     _require_objective(problem.objective is not None)
-    _require_linear(
+    _require_no_sets(
         problem.has_sos() if hasattr(problem, "has_sos") else problem.sos1 or problem.sos2
     )
     program, names = read_problem(problem, [])
@@ -78,21 +86,27 @@ def _read_pulp(problem: Any) -> StatedModel:
 
 def _read_pyomo(model: Any) -> StatedModel:
     from pyomo.common.errors import InfeasibleConstraintException
+    from pyomo.core import SOSConstraint
+    from pyomo.gdp import Disjunction
     from pyomo.repn.plugins.standard_form import LinearStandardFormCompiler
 
     if not model.is_constructed():
         raise GameError("it is abstract: return model.create_instance(data)")
+    active = partial(model.component_data_objects, active=True)
+    _require_no_sets(list(active(SOSConstraint)), ', as Piecewise does with pw_repn="INC"')
+    if list(active(Disjunction)):
+        raise GameError(
+            'it has disjunctions: first call TransformationFactory("gdp.bigm").apply_to(model)'
+        )
     try:
         form = LinearStandardFormCompiler().write(model, set_sense=None)
     except InfeasibleConstraintException:  # a row such as 0 >= 5
         return _INFEASIBLE
     except ValueError as error:
         raise GameError(f"{error} {_IF_NONLINEAR}") from error
-    _require_objective(bool(form.objectives))
+    _require_objective(len(form.objectives))
     variables = form.columns
-    _require_linear(
-        len(form.objectives) > 1 or not all(v.is_continuous() or v.is_integer() for v in variables)
-    )
+    _require_linear(not all(v.is_continuous() or v.is_integer() for v in variables))
     lower, upper = (
         np.array([v.bounds for v in variables], np.float64).reshape(-1, 2).T
     )  # None is NaN
@@ -116,7 +130,9 @@ def _read_gurobi(model: Any) -> StatedModel:
     model.update()
     variables, rows = model.getVars(), model.getConstrs()
     types = model.getAttr("VType", variables)
-    others = "NumQNZs", "NumQConstrs", "NumSOS", "NumGenConstrs", "NumPWLObjVars", "IsMultiObj"
+    others = "NumQNZs", "NumQConstrs", "NumGenConstrs", "NumPWLObjVars", "IsMultiObj"
+    _require_objective(max(model.NumObj, 1))
+    _require_no_sets(model.NumSOS)
     _require_linear(any(map(model.getAttr, others)) or set(types) - set("CBI"))
     lower, upper = (np.array(model.getAttr(side, variables)) for side in ("LB", "UB"))
     return stated_model(
@@ -178,9 +194,9 @@ def _indexed(name: str, place: tuple[object, ...]) -> str:
 def _read_linopy(model: Any) -> StatedModel:
     _require_objective(model.objective.expression.size > 0)
     variables = model.variables
+    _require_no_sets(len(variables.sos))
     _require_linear(
-        not model.is_linear
-        or len(variables.sos) + len(variables.semi_continuous) + len(model.indicator_constraints)
+        not model.is_linear or len(variables.semi_continuous) + len(model.indicator_constraints)
     )
     names: dict[int, str] = {}
     for name, variable in variables.items():

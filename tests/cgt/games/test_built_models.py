@@ -432,6 +432,36 @@ def test_a_nonlinear_model_is_refused(name, model):
 
 
 @pytest.mark.parametrize(
+    ("part", "advice"),
+    [("objective", "2 active objectives"), ("pieces", 'pw_repn="INC"'), ("choice", "gdp.bigm")],
+)
+def test_a_pyomo_model_that_can_be_restated_is_told_how(part, advice):
+    pyo = tool("pyomo")
+    from pyomo.gdp import Disjunction
+
+    def build(members, is_mended):
+        m = pyo.ConcreteModel()
+        m.x, m.y = pyo.Var(bounds=(1, 4)), pyo.Var(bounds=(3, 9))
+        m.cost = pyo.Objective(expr=m.y)
+        if part == "objective":
+            m.other = pyo.Objective(expr=m.x)
+            if is_mended:
+                m.other.deactivate()
+        elif part == "pieces":
+            shape = {"pw_pts": [1, 2, 4], "f_rule": [3, 7, 8], "pw_constr_type": "EQ"}
+            m.curve = pyo.Piecewise(m.y, m.x, pw_repn="INC" if is_mended else "SOS2", **shape)
+        else:
+            m.choice = Disjunction(expr=[[m.y >= 5], [m.x >= 2]])
+            if is_mended:
+                pyo.TransformationFactory("gdp.bigm").apply_to(m)
+        return m
+
+    with pytest.raises(cgt.GameError, match=advice):
+        from_model(lambda members: build(members, False), 2)
+    assert from_model(lambda members: build(members, True), 2)(0) == 3
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "Minimize\n cost: x + [ x ^ 2 ] / 2\nSubject To\n need: x >= 1\nEnd\n",
