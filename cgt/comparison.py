@@ -54,7 +54,8 @@ def compare(
     It has a row for each solution, and a column for each player, then ``in_core`` and
     ``largest_excess``, the most that a proper coalition would gain by leaving. As in `Core.check`,
     ``round(x, 2)`` is in the core if `x` is. A solution that is undefined or out of reach for the
-    game has no row: ``frame.attrs["omitted"]`` says why.
+    game has no row: ``frame.attrs["omitted"]`` says why, and ``attrs["undefined"]`` lists those
+    that more time would not give.
 
     Parameters
     ----------
@@ -107,17 +108,18 @@ def compare(
             raise GameError(f"compare already has a row named {name!r}: choose another name")
         solutions[name] = partial(_extra_row, given, game, exact)
 
-    rows, omitted = {}, {}
+    rows, omitted, undefined = {}, {}, []
     for name, solution in solutions.items():
         try:
             with evaluating_until(problem.deadline):
                 rows[name] = _measured(problem, solution())
         except (UndefinedError, TooLargeError, TimeLimitError) as error:
             omitted[name] = str(error)
+            undefined += [name] * isinstance(error, UndefinedError)
     columns = pd.Index([*game.players, *_MEASURES], tupleize_cols=False)
     index = pd.Index(list(rows), name="solution", tupleize_cols=False)
     frame = pd.DataFrame(list(rows.values()), index=index, columns=columns)
-    frame.attrs["omitted"] = omitted
+    frame.attrs.update(omitted=omitted, undefined=undefined)
     return frame
 
 

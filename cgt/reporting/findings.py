@@ -1,5 +1,6 @@
 """What a report says, found part by part within one time limit."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
@@ -22,6 +23,7 @@ from ..stability.least_core import LeastCore, solve_least_core
 from ..stability.programs import Problem, pose, tolerance_at
 from ..stability.region import CoreRegion, is_empty
 from ..stability.sources.choice import Needs, RouteLike
+from ..structures.optimal import optimal_structure
 
 Found = TypeVar("Found")
 
@@ -67,6 +69,14 @@ class Findings:
         self.adds_up = bool(check_efficiency(game, self.shares, self.tolerance))
         self.meets = check_constraints(game, constraints, self.shares, self.tolerance)
         self.gains = list(map(self._gain, self.alone, self.shares, bills))
+        self.gained = None  # by all the members, whether or not the shares add up
+        if None not in self.alone:
+            gained = game.sign * (self.total - math.fsum(filter(None, self.alone)))
+            self.gained = cleaned(gained, self.tolerance)
+        self.blocks: list[tuple[Coalition, float]] = []  # with their shares, if all cannot join
+        if worth_of(game, np.ones(game.n, dtype=np.bool_)) is None:
+            blocks = optimal_structure(game).structure
+            self.blocks = [(block, self.shares[game.encode(block)].sum()) for block in blocks]
         self.closest: list[Group] | None = None
         self.least: LeastCore | None = None
         self.ranges: Floats | None = None
@@ -90,17 +100,19 @@ class Findings:
 
     @property
     def is_stable(self) -> bool | None:
-        """Whether no group would leave."""
-        if self.closest is not None or not self.adds_up:
-            return self.adds_up and all(group.margin >= 0 for group in self.closest or [])
-        if self.least is None or self.has_stable_split:
+        """Whether no group short of all the members would leave, even if the total is missed."""
+        if self.closest is not None:
+            return all(group.margin >= 0 for group in self.closest)
+        if self.least is None or self.has_stable_split or not self.adds_up:
             return None
         return False if self.meets or not self.least.certificate.constraints else None
 
     def _gain(self, alone: float | None, share: float, bill: float) -> float | None:
         """Return the gain that a bill shows, unless it is only noise or the bill's rounding."""
-        is_real = alone is None or cleaned(share - alone, self.tolerance) * (bill - alone) > 0
-        return None if alone is None else self.game.sign * (bill - alone) * is_real
+        if alone is None:
+            return None
+        shown = cleaned(bill - alone, self.tolerance)
+        return self.game.sign * shown * (cleaned(share - alone, self.tolerance) * shown > 0)
 
     def _omit(self, part: str, error: Exception) -> None:
         reason = next(text for kind, text in _REASONS.items() if isinstance(error, kind))
@@ -153,6 +165,7 @@ class Findings:
         seconds = None if problem.deadline is None else problem.deadline.seconds_left
         frame = compare(self.game, solver=problem.solver, time_limit=seconds, route=problem.source)
         for name, detail in frame.attrs["omitted"].items():
-            self.omitted.append((name, "it could not be computed", detail))
+            cause = UndefinedError if name in frame.attrs["undefined"] else TooLargeError
+            self._omit(name, cause(detail))
         shares = frame.iloc[:, :-2].to_numpy(np.float64)
         return dict(zip(frame.index, zip(shares, frame["in_core"], strict=True), strict=True))

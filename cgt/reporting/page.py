@@ -22,7 +22,7 @@ from ..engine.excess.stages import Solver
 from ..model.allocation import Allocation, AllocationLike
 from ..model.game import Game, require_game
 from ..stability.constraints import Constraints, read_constraints
-from ..stability.explanation import show_amount, show_group
+from ..stability.explanation import decimals_for, show_amount, show_gap, show_group
 from ..stability.nucleolus import nucleolus, prenucleolus
 from ..stability.sources.choice import RouteLike
 from .findings import Findings
@@ -46,7 +46,8 @@ def report(
     """Write one HTML page about an allocation, for a reader who knows no game theory.
 
     The page has the bills, each member's saving, whether any group would leave, the reasons for
-    each share, and the other main rules side by side. It loads nothing from outside.
+    each share, and the other main rules side by side. If the players cannot all work together, it
+    names the groups whose total they share. It loads nothing from outside.
 
     Parameters
     ----------
@@ -115,7 +116,8 @@ def report(
         lstrip_blocks=True,
     )
     environment.filters["amount"] = partial(show_amount, decimals=decimals)
-    environment.filters["gap"] = lambda gap: show_amount(gap, max(decimals, _digits(gap)))
+    environment.filters["gap"] = partial(show_gap, decimals=decimals)
+    environment.filters["floor"] = partial(_floor, decimals=decimals)
     environment.filters["fraction"] = lambda weight: Fraction(weight).limit_denominator()
     environment.filters["group"] = partial(show_group, players=game.players)
     environment.filters["bills"] = lambda y: list(round(Allocation(game.players, y, ""), decimals))
@@ -129,7 +131,7 @@ def report(
         is_provisional=is_provisional,
         is_bound=bool(rule and agreed),
         constraints=agreed,
-        digits=_digits,
+        decimals_for=decimals_for,
         rules=rules,
         gains=_gains(found),
         margins=_places(np.array([[0, group.margin] for group in found.closest or []]), found),
@@ -150,9 +152,10 @@ def require_page(path: str | PathLike[str]) -> Path:
     return page
 
 
-def _digits(amount: float) -> int:
-    """Return the decimals that show the first digit of a positive amount."""
-    return math.ceil(-math.log10(amount))
+def _floor(gap: float, decimals: int) -> float:
+    """Round a lower bound down, so that it is still one."""
+    steps = 10.0 ** decimals_for(gap, decimals)
+    return math.floor(round(gap * steps, 4)) / steps
 
 
 def _gains(found: Findings) -> dict[str, Any] | None:

@@ -47,7 +47,8 @@ class Explanation(Result):
     alone, gain
         Its own worth or cost, and how much better off it is here. None if it cannot stand alone.
     adds
-        What the total rises by when it joins the others. None if they cannot do without it.
+        What the total rises by when it joins the others. None if they cannot form, with it or
+        without.
     lower, upper
         Its range in the core, within any constraints. None if there is no such point.
     if_more, if_less
@@ -78,31 +79,35 @@ class Explanation(Result):
         def show(amount: float) -> str:
             return show_amount(amount, decimals)
 
+        gap = partial(show_gap, decimals=decimals)
         name, is_cost = str(self.player), self.kind == "cost"
         pays, paid, total = ("pays", "paid", "total cost") if is_cost else ("gets", "got", "total")
         said = [f"{name} {pays} {show(self.share)}."]
         if self.alone is not None and self.gain is not None:
             verb = "loses" if self.gain < 0 else "saves" if is_cost else "gains"
-            outcome = f"so it {verb} {show(abs(self.gain))}"
-            if show(self.gain) == show(0):
-                outcome = "the same" + " but for rounding" * (show(self.alone) != show(self.share))
+            outcome = f"so it {verb} {gap(abs(self.gain))}"
+            if not self.gain:
+                outcome = "the same" + " but for rounding" * (
+                    not math.isclose(self.alone, self.share)
+                )
             said += [f"Alone it would {pays[:-1]} {show(self.alone)}, {outcome}."]
         if self.adds is not None:
-            change = "lowers" if show(self.adds).startswith("-") else "raises"
-            said += [f"By joining the others it {change} the {total} by {show(abs(self.adds))}."]
+            change = "lowers" if self.adds < 0 else "raises"
+            said += [f"By joining the others it {change} the {total} by {gap(abs(self.adds))}."]
         if self.lower is not None and self.upper is not None:
             lower, upper = show(self.lower), show(self.upper)
-            span = lower if lower == upper else f"between {lower} and {upper}"
+            about = "" if math.isclose(self.lower, self.upper) else "about "
+            span = about + lower if lower == upper else f"between {lower} and {upper}"
             meets = "meets the constraints and that " * self.is_constrained
             said += [f"In every split that {meets}no group would leave, it {pays} {span}."]
         for way, objector in ("more", self.if_more), ("less", self.if_less):
             if objector is not None:
                 group, margin = show_group(objector.coalition, self.players), -objector.excess
-                standing = f"it is {show(margin)} better off than on its own"
-                if show(margin) == show(0):
+                standing = f"it is {gap(margin)} better off than on its own"
+                if not margin:
                     standing = "it is no better off than on its own"
                 elif margin < 0:
-                    standing = f"it would already be {show(-margin)} better off on its own"
+                    standing = f"it would already be {gap(-margin)} better off on its own"
                 who = group if len(objector.coalition) == 1 else f"the group of {group}"
                 said += [f"If {name} {paid} {way}, the nearest to objecting is {who}: {standing}."]
         return said + [_IDLE] * self.skips_idle
@@ -172,7 +177,8 @@ def explanation(
     """Explain one share, given its range in the core. Idle coalitions are added to `idle`."""
     game, own = problem.game, np.arange(problem.game.n) == position
     noise, rounding = tolerance_at(game, x, None), ROUNDING * np.abs(x).sum()
-    alone, others = worth_of(game, own), worth_of(game, ~own)
+    alone = worth_of(game, own)
+    others = None if worth_of(game, own | ~own) is None else worth_of(game, ~own)
     is_idle = _excess(game, x, noise, own) == 0 == _excess(game, x, noise, ~own)
     sides = (own, ~own) if game.sign < 0 else (~own, own)
     if_more, if_less = (_objector(problem, x, own, side, is_idle, idle) for side in sides)
@@ -251,6 +257,22 @@ def show_amount(amount: float, decimals: int | None) -> str:
     if decimals is None:
         return f"{amount:z,.6g}" if abs(amount) < 1e6 else f"{amount:,.0f}"
     return f"{round(round(amount, decimals + 6), decimals):z,.{max(decimals, 0)}f}"
+
+
+def show_gap(gap: float, decimals: int | None) -> str:
+    """Write a gain or a loss, with more decimals if it would otherwise read as none.
+
+    Examples
+    --------
+    >>> show_gap(1.234, 2), show_gap(-0.00476, 2), show_gap(0, 2)
+    ('1.23', '-0.005', '0.00')
+    """
+    return show_amount(gap, None if decimals is None else decimals_for(gap, decimals))
+
+
+def decimals_for(gap: float, decimals: int) -> int:
+    """Return `decimals`, or as many more as show the first digit of `gap`."""
+    return max(decimals, math.ceil(-math.log10(abs(gap)) - 1e-6)) if gap else decimals
 
 
 def show_group(coalition: Coalition, players: Players) -> str:

@@ -116,6 +116,67 @@ def test_rounding_is_no_loss(page):
     assert "1.00, the same but for rounding." in found.text and "loses" not in found.text
 
 
+def two_plants():
+    def build(problem, member):
+        load = problem.add_variable("load", 0, 10)
+        problem += load >= sum(need * member[p] for p, need in needs.items())
+        problem += 100 + 2 * load
+
+    needs = {"<A>": 4.1, "B": 5.2, "C": 6.3, "D": 3.4}
+    return cgt.games.from_pulp(build, [*needs], kind="cost", empty="zero")
+
+
+@pytest.mark.parametrize("wrap", [lambda game: game, cgt.limit_coalitions, lambda game: 1 * game])
+def test_members_who_cannot_all_join_are_told_their_groups(page, wrap):
+    found = page(wrap(two_plants()))
+    assert [row[:2] for row in found.tables[0][1:]] == [
+        ["<A> and B", "118.60"],
+        ["C and D", "119.40"],
+    ]
+    assert "238.00 The members cannot all work together as one group." in found.text
+    assert "so forming these groups saves 200.00." in found.text
+    assert "Together," not in found.text and "By joining the others" not in found.text
+
+
+def pair(together):
+    return cgt.Game.from_dict({"A": 0.21, "B": 0.3, ("A", "B"): together}, kind="cost")
+
+
+def test_a_small_gain_or_loss_is_not_called_none(page):
+    text = page(pair(0.506)).text
+    assert "working together saves 0.004." in text and "no better off" not in text
+    assert "it is 0.002 better off" in text and "it pays about 0.21." in text
+    text = page(pair(0.514)).text
+    assert "working together loses 0.004." in text and "already be 0.002 better off" in text
+    said = cgt.explain(pair(0.298), [0.206, 0.092], "A").sentences(decimals=2)
+    assert "so it saves 0.004." in said[1] and "lowers the total cost by 0.002." in said[2]
+
+
+def test_a_lower_bound_is_rounded_down(page):
+    assert "would be at least 0.12 better off" in page(pair(0.51 + 2 * 0.128)).text
+
+
+def test_a_page_has_one_total_saving(page):
+    game = cgt.Game.from_dict({"A": 1.002, "B": 1.002, ("A", "B"): 1.306}, kind="cost")
+    found = page(game)
+    assert "saves 0.70." in found.text and found.tables[0][-1][-1] == "0.70"
+
+
+def test_bills_that_miss_the_total_are_unstable_only_if_a_group_would_leave(page):
+    x = cgt.nucleolus(SKANE).values
+    short = page(SKANE, allocation=x - 0.01)
+    assert "misses the total by 0.06" in short.text and "smaller group would leave" in short.text
+    assert "This split is" not in short.text and short.tables[-1][-1][1] == "does not add up"
+    assert "This split is not stable." in page(SKANE, allocation=x + 2).text
+
+
+def test_what_is_left_out_is_said_in_plain_words(page):
+    text = page(cgt.Game.from_vector([0, 0, 0, 1, 1, 1, 1], order="size")).text
+    plain, technical = text.split("Left out")[1].split("Method")
+    assert "Tau value: it is not defined for these figures." in plain
+    assert "quasi-balanced" in technical and "quasi-balanced" not in plain
+
+
 @pytest.mark.parametrize(("kind", "bill"), [("profit", "payment"), ("cost", "bill")])
 def test_constraints_are_listed_and_said_to_narrow_the_ranges(page, kind, bill):
     def agreed(x):
@@ -183,7 +244,7 @@ def test_what_cannot_be_afforded_is_left_out_with_the_reason(page):
     ],
 )
 def test_odd_games_have_a_page(page, game):
-    assert len(page(game).tables[0]) == game.n + 2
+    assert len(next(rows for rows in page(game).tables if rows[0][0] == "Member")) == game.n + 2
 
 
 def test_a_file_that_is_no_page_is_never_overwritten(tmp_path):
