@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import cycle
 from typing import get_args
 
+import numpy as np
+
 import cgt
 
 from ..base.arrays import Floats
@@ -14,11 +16,12 @@ from ..base.tolerances import ESTIMATE_TIE
 from ..engine import Solver
 from ..model.allocation import Allocation
 from ..model.game import Game, require_game
+from ..model.observed import observations
 from ..model.result import Result
 from ..model.text import show_number
 from ..stability.programs import Over
 from .relaxation import Relaxation
-from .sample import Sample, checked_budget
+from .sample import Sample, checked_budget, second_look
 from .search import Search
 
 MAX_LEAST_CORE_PLAYERS, MAX_NUCLEOLUS_PLAYERS = 1000, 100
@@ -180,18 +183,22 @@ def _estimate(
 ) -> LeastCoreEstimate:
     n, rng = game.n, random_generator(seed)
     budget = checked_budget(game, budget, 4 * n, 10 * n + 250)
-    if budget >= 2**n - 1 and time_limit is None:
-        return _exactly(*exact(game.tabulate()), concept)
+    if (spare := budget - (2**n - 1)) >= 0 and time_limit is None:
+        table, noise, repeats = game.tabulate(), 0.0, 0
+        if spare:
+            noise, repeats, _ = second_look(game, table.stored(), np.eye(n, dtype=np.bool_), spare)
+        return _exactly(*exact(table), concept, _proviso(game, noise), 2**n - 1 + repeats)
     with Sample(game, budget, time_limit) as sample:
         search = Search(sample, rng, _TRIAL_SHARE)
+        sample.check_noise()
         if not sample.is_complete:
-            sample.check_noise()
             relaxation = Relaxation(search, over=over, solver=solver)
             x = (_from_observations if sample.is_observed else _cutting_planes)(search, relaxation)
             epsilon = relaxation.bound()
             search.press(x, rounds=2)
+    proviso = _proviso(game, sample.noise)
     if sample.is_complete:
-        return _exactly(*exact(sample.table()), concept)
+        return _exactly(*exact(sample.table()), concept, proviso, sample.evaluations)
 
     tie = float(ESTIMATE_TIE * (abs(x).sum() + abs(search.worths).mean()))
     tie += 2 * game.capabilities.accuracy
@@ -201,15 +208,10 @@ def _estimate(
     largest, method = (largest if largest > level else epsilon), f"estimated {concept}"
     empty = epsilon > 0 and relaxation.proves_empty_core
     proved = (
-        f"epsilon over the {over} is at least {show_number(epsilon)}"
+        f"{proviso}epsilon over the {over} is at least {show_number(epsilon)}"
         f"{', so the core is empty' * empty}; "
         f"this allocation's largest excess is at least {show_number(largest)}"
     )
-    if sample.noise:
-        proved = (
-            f"nothing about the mean worths, since a repeat showed noise of about "
-            f"{sample.noise:.2g}. For the first answer about each coalition, {proved}"
-        )
     return LeastCoreEstimate(
         epsilon=epsilon,
         allocation=Allocation(game.players, game.sign * x, method),
@@ -271,9 +273,20 @@ def _from_observations(search: Search, relaxation: Relaxation) -> Floats:
     return relaxation.blend(guessing=True)
 
 
-def _exactly(x: Allocation, epsilon: float, concept: str) -> LeastCoreEstimate:
+def _proviso(game: Game, noise: float) -> str:
+    """Say to which worths a proof refers, unless they are the game's only ones."""
+    if noise:
+        return (
+            f"nothing about the mean worths, since a repeat showed noise of about {noise:.2g}. "
+            "For the first answer about each coalition, "
+        )
+    return "for the worths as observed, with any noise in them, " if observations(game) else ""
+
+
+def _exactly(
+    x: Allocation, epsilon: float, concept: str, proviso: str, evaluations: int
+) -> LeastCoreEstimate:
     proved = f"this is the exact {concept}, and its largest excess is {show_number(epsilon)}"
-    evaluations = 2 ** len(x.players) - 1
     return LeastCoreEstimate(
-        epsilon, x, 0.0, 0.0, epsilon, 0, evaluations, "every coalition", proved, None
+        epsilon, x, 0.0, 0.0, epsilon, 0, evaluations, "every coalition", proviso + proved, None
     )

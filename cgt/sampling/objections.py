@@ -72,7 +72,8 @@ def estimate_objections(
     Parameters
     ----------
     tol
-        An excess this small is ignored, as in `Core.check`.
+        An excess this small is ignored. Without it, ``round(x, 2)`` is judged as it was before
+        rounding. Both are as in `Core.check`.
     budget
         The most evaluations: by default 5,000, and at least eight per player.
     time_limit, seed
@@ -97,6 +98,7 @@ def estimate_objections(
     n, rng, epsilon = game.n, random_generator(seed), as_float(epsilon, "epsilon")
     budget = checked_budget(game, budget, 8 * n, 10 * n + 250)
     deadline = Deadline(time_limit)
+    x = x if tol is not None else getattr(x, "unrounded", None) or x
     shares, exhaustive = game.align(x), budget >= 2**n - 1 and time_limit is None
     if exhaustive:
         game = game.tabulate()

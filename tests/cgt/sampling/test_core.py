@@ -176,12 +176,15 @@ def test_a_surplus_that_is_only_rounding_leaves_the_costs_alone(seed):
     assert estimate.epsilon <= 0 and "empty" not in estimate.proved
 
 
-def test_noise_does_not_prove_that_the_core_of_the_mean_worths_is_empty():
+@pytest.mark.parametrize("options", [{"budget": 80}, {}, {"time_limit": 600}])
+def test_noise_does_not_prove_that_the_core_of_the_mean_worths_is_empty(options):
     rng = np.random.default_rng(0)
-    game = cgt.Game.from_function(lambda S: len(S) * rng.normal(1, 0.01), 12)
-    estimate = cgt.estimate_least_core(game, budget=80)
-    assert estimate.epsilon > 0 and estimate.evaluations == 80
+    game = cgt.Game.from_function(lambda S: len(S) * rng.normal(1, 0.01), 7)
+    estimate = cgt.estimate_least_core(game, **options)
+    assert estimate.epsilon > 0 and estimate.evaluations > len(game.evaluations())
     assert estimate.proved.startswith("nothing about the mean worths")
+    logged = cgt.estimate_least_core(cgt.games.observed(game.evaluations()))
+    assert logged.proved.startswith("for the worths as observed")
 
 
 def test_a_complete_sample_keeps_the_accuracy_of_its_game():

@@ -46,3 +46,10 @@ def test_a_core_point_meets_no_objection_within_the_budget(budget):
 def test_an_allocation_that_pays_too_much_is_refused():
     with pytest.raises(cgt.GameError, match="misses the total"):
         cgt.estimate_objections(cgt.Game.from_function(len, 30), [2] * 30)
+
+
+def test_rounded_bills_are_judged_as_core_check_judges_them():
+    game = cgt.Game.from_function(lambda members: sum(members) ** 0.5, range(1, 9), kind="cost")
+    bills = round(cgt.nucleolus(game), 2)
+    assert cgt.core(game).check(bills)
+    assert cgt.estimate_objections(game, bills, budget=70).objector is None
