@@ -81,6 +81,8 @@ class Constraints:
 
 
 def _groups(game: HedonicGame, groups: Any, option: str) -> list[list[int]]:
+    if hasattr(groups, "columns"):  # a data frame, with a group in each row
+        groups = [row.dropna().tolist() for _, row in groups.iterrows()]
     listed = list(groups) if np.iterable(groups) and not isinstance(groups, str) else [groups]
     found = [] if groups is None else [sorted(game.players.locate(group)) for group in listed]
     if hasattr(groups, "items") or any(len(group) < 2 for group in found):

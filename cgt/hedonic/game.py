@@ -56,13 +56,16 @@ class Sizes(NamedTuple):
         if not np.iterable(sizes):
             sizes = (require_count("sizes", sizes),) * 2
         if not isinstance(sizes, tuple | list) or len(sizes) != 2:
-            raise GameError(f"sizes must be one size or a pair (least, most), not {sizes!r}")
+            raise GameError(
+                f"sizes must be one size or a pair (least, most), not {sizes!r}: for blocks of "
+                "3, 3 and 4, pass (3, 4)"
+            )
         least = require_count("the least of sizes", sizes[0])
         most = require_count("the most of sizes", sizes[1], least)
         if not Sizes(least, most).block_counts(n):
+            allowed = least if least == most else f"{least} to {most}"
             raise UndefinedError(
-                f"{n} players cannot be split into blocks of {least} to {most}: "
-                "widen sizes=(least, most)"
+                f"{n} players cannot be split into blocks of {allowed}: widen sizes=(least, most)"
             )
         return Sizes(least, min(most, n))
 

@@ -216,6 +216,8 @@ def _stored_manifest(folder: Path) -> Manifest | None:
 def _first_difference(stored: Manifest, given: Manifest) -> str | None:
     for name in given | stored:
         old, new = stored.get(name), given.get(name)
+        if isinstance(old, list) and isinstance(new, list) and f"{old!r:.70}" == f"{new!r:.70}":
+            old, new = ({f"entry {k + 1}": x for k, x in enumerate(side)} for side in (old, new))
         if isinstance(old, dict) and isinstance(new, dict):
             if difference := _first_difference(old, new):
                 return f"in its {name}, {difference}"

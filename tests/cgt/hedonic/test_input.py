@@ -250,3 +250,10 @@ def test_roommates_list_their_partners():
     choosy = hedonic.from_rankings({"a": ["b", ("a",), "c"], "b": ["c"], "c": ["a"]})
     assert [choosy.utility("a", list(S)) for S in ("ab", "a", "ac")] == [3, 2, 1]
     assert choosy.utility("b", "b") > choosy.utility("b", ["a", "b"])
+
+
+def test_a_data_frame_holds_a_group_in_each_row():
+    game = hedonic.additive(np.ones((5, 5)) - np.eye(5), players="ABCDE")
+    groups = pd.DataFrame({"a": ["A", "B"], "b": ["E", "C"], "c": [None, "D"]})
+    best = hedonic.optimal_partition(game, sizes=(2, 3), together=groups)
+    assert set(best.structure) == {frozenset("AE"), frozenset("BCD")}

@@ -222,3 +222,10 @@ def test_a_dask_cluster_evaluates_and_the_caller_saves(tmp_path):
 def test_options_that_cannot_be_used_are_refused(options, message):
     with pytest.raises(GameError, match=message):
         Game.from_function(len, 2, **options)
+
+
+def test_a_missing_last_player_is_named(tmp_path):
+    farms = [f"Farm number {k}" for k in range(8)]
+    cgt.Game.from_function(len, farms, checkpoint=tmp_path)(farms)
+    with pytest.raises(cgt.GameError, match=r"entry 8 was .*Farm number 7"):
+        cgt.Game.from_function(len, farms[:-1], checkpoint=tmp_path)
