@@ -127,7 +127,7 @@ def open_spiel_allocations(game, budget, seed):
         def coalition_values(self, coalitions):
             return game.sign * (game.worths(coalitions) - coalitions @ alone) / unit
 
-    for rate in (0.003, 0.01, 0.03, 0.1):
+    for rate in (0.003, 0.01, 0.03, 0.1, 0.3, 1.0):
         solver = least_core_lagrangian.CoreLagrangian(
             Wrapped(game.n), optax.adam(rate), optax.adam(rate)
         )

@@ -16,7 +16,7 @@ _CANDIDATES, _SUMMED = 700, 10_000
 # Few rows leave the kernel uncertain, and make each step of exploring it cheap.
 _FEWEST_STEPS, _MOST_STEPS, _ROW_STEPS, _STEPS_A_DRAW = 120, 600, 48_000, 35
 # Standard errors grow by this part while the rows are few: no game is a draw from the prior.
-_CAUTION = 0.6
+_CAUTION = 0.8
 
 
 def pool(semivalue: Semivalue, many: int, rng: np.random.Generator) -> tuple[Bools, Floats]:
