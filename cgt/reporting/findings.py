@@ -53,14 +53,15 @@ class Findings:
     def __init__(
         self,
         game: Game,
-        bills: Allocation,
+        x: Allocation,
+        decimals: int,
         constraints: Inequalities | None,
         solver: Solver,
         route: RouteLike,
         deadline: Deadline,
     ) -> None:
-        self.game, self.bills, self._deadline = game, bills, deadline
-        self.shares = game.align(bills.unrounded)
+        self.game, self.bills, self._deadline = game, round(x, decimals), deadline
+        self.shares, self._unit = x.values, 10.0**-decimals
         self.omitted: list[tuple[str, str, str]] = []  # a part, a plain reason, the library's
         with evaluating_until(deadline):
             self.total = float(game._grand_worth())
@@ -68,7 +69,7 @@ class Findings:
         self.tolerance = tolerance_at(game, self.shares, None)
         self.adds_up = bool(check_efficiency(game, self.shares, self.tolerance))
         self.meets = check_constraints(game, constraints, self.shares, self.tolerance)
-        self.gains = list(map(self._gain, self.alone, self.shares, bills))
+        self.gains = list(map(self._gain, self.alone, self.shares, self.bills))
         self.gained = None  # by all the members, whether or not the shares add up
         if None not in self.alone:
             gained = game.sign * (self.total - math.fsum(filter(None, self.alone)))
@@ -108,11 +109,12 @@ class Findings:
         return False if self.meets or not self.least.certificate.constraints else None
 
     def _gain(self, alone: float | None, share: float, bill: float) -> float | None:
-        """Return the gain that a bill shows, unless it is only noise or the bill's rounding."""
+        """Return the gain that a bill shows, or the exact one if that is too small to show."""
         if alone is None:
             return None
-        shown = cleaned(bill - alone, self.tolerance)
-        return self.game.sign * shown * (cleaned(share - alone, self.tolerance) * shown > 0)
+        shown, exact = (cleaned(own - alone, self.tolerance) for own in (bill, share))
+        gain = shown if abs(shown) >= self._unit - self.tolerance else exact
+        return self.game.sign * gain * (exact * shown > 0)  # rounding alone is no gain or loss
 
     def _omit(self, part: str, error: Exception) -> None:
         reason = next(text for kind, text in _REASONS.items() if isinstance(error, kind))

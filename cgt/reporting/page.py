@@ -37,7 +37,7 @@ def report(
     *,
     allocation: AllocationLike | None = None,
     title: str | None = None,
-    decimals: int = 2,
+    decimals: int | None = None,
     constraints: Constraints = None,
     solver: Solver = None,
     time_limit: float | None = 60,
@@ -59,6 +59,7 @@ def report(
         The page's heading.
     decimals
         The bills are rounded to these, and still add up. The verdict is about the unrounded ones.
+        By default there are two, or as many more as give a typical bill three digits.
     constraints, solver, route
         As in `nucleolus`. The page lists the `constraints` by name. They bind the default
         allocation, and narrow the stable ranges in the text and the chart. Other rules ignore them.
@@ -82,7 +83,8 @@ def report(
     """
     require_game(game)
     path, deadline = require_page(path), Deadline(time_limit)
-    require_count("decimals", decimals, 0)
+    if decimals is not None:
+        require_count("decimals", decimals, 0)
     rule, agreed, is_provisional = None, read_constraints(game, constraints), False
     if allocation is None:
         options: dict[str, Any] = {"constraints": constraints, "solver": solver, "route": route}
@@ -100,7 +102,11 @@ def report(
     given = getattr(allocation, "allocation", allocation)
     method = given.method if isinstance(given, Allocation) else "given"
     x = Allocation(game.players, game.align(getattr(given, "unrounded", None) or given), method)
-    found = Findings(game, round(x, decimals), agreed, solver, route, deadline)
+    if decimals is None:
+        sizes = np.abs(x.values)
+        typical = np.median(sizes[sizes >= 1e-6 * sizes.max()])  # not a share that is only noise
+        decimals = decimals_for(float(typical) / 100, 2)
+    found = Findings(game, x, decimals, agreed, solver, route, deadline)
     rules = dict(sorted(found.rules.items(), key=lambda item: item[0] not in _TWINS))
     agree = partial(np.allclose, rtol=0, atol=found.tolerance)
     same = [name for name, (shares, _) in rules.items() if agree(shares, x.values)]

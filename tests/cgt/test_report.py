@@ -143,22 +143,22 @@ def pair(together):
 
 
 def test_a_small_gain_or_loss_is_not_called_none(page):
-    text = page(pair(0.506)).text
+    text = page(pair(0.506), decimals=2).text
     assert "working together saves 0.004." in text and "no better off" not in text
     assert "it is 0.002 better off" in text and "it pays about 0.21." in text
-    text = page(pair(0.514)).text
+    text = page(pair(0.514), decimals=2).text
     assert "working together loses 0.004." in text and "already be 0.002 better off" in text
     said = cgt.explain(pair(0.298), [0.206, 0.092], "A").sentences(decimals=2)
     assert "so it saves 0.004." in said[1] and "lowers the total cost by 0.002." in said[2]
 
 
 def test_a_lower_bound_is_rounded_down(page):
-    assert "would be at least 0.12 better off" in page(pair(0.51 + 2 * 0.128)).text
+    assert "would be at least 0.12 better off" in page(pair(0.51 + 2 * 0.128), decimals=2).text
 
 
 def test_a_page_has_one_total_saving(page):
     game = cgt.Game.from_dict({"A": 1.002, "B": 1.002, ("A", "B"): 1.306}, kind="cost")
-    found = page(game)
+    found = page(game, decimals=2)
     assert "saves 0.70." in found.text and found.tables[0][-1][-1] == "0.70"
 
 
@@ -261,3 +261,10 @@ def test_the_command_reports_on_the_first_concept_named(tmp_path, capsys):
     assert "called the nucleolus" in Page(path).text
     main(["solve", file, "--report", str(path), "-c", "core,shapley"])
     assert "called the Shapley value" in Page(path).text
+
+
+def test_costs_in_millions_get_digits_that_are_not_the_noise_of_rounding(page):
+    costs = {"Ann": 0.005036, "Bo": 0.0312, ("Ann", "Bo"): 0.036164}
+    game = cgt.Game.from_dict(costs, kind="cost")
+    assert "Ann pays 0.0050. Alone it would pay 0.0050, so it saves 0.00004." in page(game).text
+    assert "saves 0.005" not in page(game, decimals=2).text

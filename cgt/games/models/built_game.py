@@ -1,5 +1,6 @@
 """Games from a user's function that builds each coalition's model."""
 
+import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -53,7 +54,14 @@ class BuiltGame(ModelGame):
             self._program, self._pattern = lifted(pattern, self.sign), pattern
         except Mismatch as mismatch:
             self._withdraw(mismatch)
-        self.evaluate(np.eye(self.n, dtype=np.bool_))
+        singles = np.eye(self.n, dtype=np.bool_)
+        are_alike = len(set(self.evaluate(singles).tolist())) == 1 < self.n
+        if are_alike and builder(singles[0]).equals(builder.whole):
+            warnings.warn(
+                f"build gives {self.players[0]!r} alone the same model as all the players. Check "
+                "that it uses its argument, and not the list of all the players.",
+                stacklevel=3,
+            )
         if self._declined and self.n <= MAX_LISTED_PLAYERS:  # to learn whether all can form
             self.evaluate(np.vstack([np.ones(self.n, dtype=np.bool_), sample(self.n)]))
 

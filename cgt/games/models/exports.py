@@ -103,7 +103,8 @@ def _read_pyomo(model: Any) -> StatedModel:
     except InfeasibleConstraintException:  # a row such as 0 >= 5
         return _INFEASIBLE
     except ValueError as error:
-        raise GameError(f"{error} {_IF_NONLINEAR}") from error
+        advice = "Give each Param a value, and first transform any Arc or LogicalConstraint"
+        raise GameError(f"{error} {advice}. {_IF_NONLINEAR}") from error
     _require_objective(len(form.objectives))
     variables = form.columns
     _require_linear(not all(v.is_continuous() or v.is_integer() for v in variables))

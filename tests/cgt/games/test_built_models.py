@@ -442,7 +442,7 @@ def test_a_pyomo_model_that_can_be_restated_is_told_how(part, advice):
     def build(members, is_mended):
         m = pyo.ConcreteModel()
         m.x, m.y = pyo.Var(bounds=(1, 4)), pyo.Var(bounds=(3, 9))
-        m.cost = pyo.Objective(expr=m.y)
+        m.cost = pyo.Objective(expr=m.y + len(members) - 1)
         if part == "objective":
             m.other = pyo.Objective(expr=m.x)
             if is_mended:
@@ -474,3 +474,13 @@ def test_a_file_that_holds_no_linear_model_is_refused(text, tmp_path):
     (tmp_path / "model.lp").write_text(text)
     with pytest.raises(cgt.GameError, match=r"Game\.from_function"):
         from_model(lambda members: tmp_path / "model.lp", 2)
+
+
+def test_a_build_that_ignores_its_members_is_pointed_out():
+    def build(members):
+        problem = pulp.LpProblem("bill", pulp.LpMinimize)
+        problem += 3 * problem.add_variable("bought", sum({"A": 9, "B": 4}.values()))
+        return problem
+
+    with pytest.warns(UserWarning, match="the same model as all the players"):
+        cgt.games.from_model(build, "AB")
