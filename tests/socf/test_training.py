@@ -345,6 +345,6 @@ def test_saving_warns_of_what_a_state_leaves_out(options, lost, tmp_path):
 def test_saving_is_silent_when_nothing_is_lost(name, tmp_path):
     own = Saved() if name == "Saved" else type("Own", (getattr(socf, name),), {})()
     minds = (own, "bayes") if isinstance(own, socf.Learner) else ("planner", own)
-    run = socf.train(tiny(cost=0), *minds, episodes=2)
     with warnings.catch_warnings(action="error"):
-        run.save(tmp_path / "run")
+        warnings.filterwarnings("ignore", ".*typing._eval_type")  # torch-geometric's own
+        socf.train(tiny(cost=0), *minds, episodes=2).save(tmp_path / "run")
