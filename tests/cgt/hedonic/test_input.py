@@ -117,7 +117,7 @@ def rate_with(utility):
         (lambda: hedonic.is_stable(GAME, ["A", "B", "C"], "Nash"), "concept must be one of"),
         (lambda: hedonic.is_stable(GAME, ["A", "B", "C"], "nash", sizes=(2, 3)), "not within"),
         (lambda: hedonic.optimal_partition(GAME, sizes=[1, 1, 1]), "one size or a pair"),
-        (lambda: hedonic.optimal_partition(GAME, sizes=2), "blocks of 2 to 2"),
+        (lambda: hedonic.optimal_partition(GAME, sizes=2), "blocks of 2: widen"),
         (lambda: hedonic.optimal_partition(GAME, sizes=1.5), "sizes must be a positive integer"),
         (lambda: hedonic.optimal_partition(GAME, sizes=(3, 2)), "at least 3"),
         (lambda: hedonic.optimal_partition(GAME, sizes=(2, 2)), "cannot be split"),
