@@ -21,6 +21,12 @@ def slow(members):
     return len(members) ** 2 + sum(members)
 
 
+def waiting(members):
+    """Wait for 0.1 s, which leaves the cores free for a scheduler."""
+    time.sleep(0.1)
+    return len(members) ** 2 + sum(members)
+
+
 def cheap(n, **options):
     weights = np.arange(1.0, n + 1)
     return cgt.Game.from_function(lambda rows: (rows @ weights) ** 2, n, vectorized=True, **options)
@@ -81,3 +87,6 @@ def rows():
         joblib.parallel_config("dask"),
     ):
         yield compare("n_jobs=2 on Dask", SLOW, on_workers(make), "one process", alone, **target)
+        make = partial(cgt.Game.from_function, waiting, 7, empty=0)
+        case, alone = "a function that waits 0.1 s, 7 players", partial(shapley, make)
+        yield compare("n_jobs=2 on Dask", case, on_workers(make), "one process", alone, **target)
