@@ -254,16 +254,15 @@ def stable_partition(
 def _stabilised(rule: Concept, rng: np.random.Generator, visited: list[Seating]) -> Partition:
     """Deviate until nobody can. Keep the current seating, and the calmest so far, in `visited`."""
     n, listed = rule.game.n, listing_size(rule.game.n, rule.sizes)
-    seating, patience, calmest = rule.start(rng), 2 * n + 10, math.inf
+    seating, patience, calmest = rule.start(rng), 2 * n + 10, (math.inf, 0.0)
     visited.append(seating)
     for turn in count(1) if listed is None else range(1, patience + listed // _PARTITIONS_A_TURN):
-        before = seating.labels.copy()
+        before, welfare = seating.labels.copy(), seating.welfare()
         if not (deviations := rule.deviate(seating, rng)):
             return _result(seating, "local search")
-        if deviations <= calmest:
+        if (deviations, -welfare) < calmest:
             (left := Seating(rule.game)).relabel(before)
-            if deviations < calmest or left.welfare() > visited[1].welfare():
-                calmest, visited[1:] = deviations, [left]
+            calmest, visited[1:] = (deviations, -welfare), [left]
         if turn == patience:  # so that each start gets a little longer than the last
             patience += 2 * n + 10 + turn // 8
             if rule.constraints or (rule.sizes != (1, n) and turn < _TURNS_FROM_GOOD_STARTS * n):
