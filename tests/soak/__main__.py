@@ -18,6 +18,7 @@ from tests.soak import (
     oracles,
     structures,
     tables,
+    tight_fits,
 )
 
 PARTS = {
@@ -26,6 +27,7 @@ PARTS = {
     "models": (models, 1_000),
     "built_models": (built_models, 1_000),
     "integer_models": (integer_models, 1_000),
+    "tight_fits": (tight_fits, 1_000),
     "structures": (structures, 2_000),
     "combinations": (combinations, 1_000),
 }

@@ -13,6 +13,7 @@ from ...base.arrays import Bools, Floats, Ints
 from ...base.deadline import Deadline
 from ...base.errors import SolverError, UndefinedError
 from ...engine.excess.stages import Solver
+from ...engine.lp.outcome import Outcome
 from ...model.allocation import Allocation
 from ...model.bounds import BoundsWithdrawn
 from ...model.capabilities import Capabilities
@@ -20,9 +21,9 @@ from ...model.coalitions import CoalitionLike, Player
 from ...model.game import Kind
 from ...model.players import Players
 from ...model.settled import Settled
-from ..tools.membership_program import MembershipProgram
+from ..tools.membership_program import LINEAR, MembershipProgram
 from .builder import Build, Builder
-from .inference import SAME, Mismatch, Pattern, infer, located, sample
+from .inference import SAME, Mismatch, Pattern, infer, located, relative_noise, sample
 from .lifting import lifted
 from .model_game import MAX_LISTED_PLAYERS, ModelGame
 from .solving import CoalitionSolver
@@ -127,19 +128,21 @@ class BuiltGame(ModelGame):
             except Mismatch as mismatch:
                 self._withdraw(mismatch)
         missing = self._passed.pop(key, None)  # from now on the memory answers
-        if self._pattern is not None:
+        if (pattern := self._pattern) is not None:
             with suppress(SolverError):  # its own model may be easier, or will name the cause
-                inferred = self._optimum(coalition)
+                is_robust, relaxed = self._survey(coalition)
+                if is_robust or pattern.borrowed(coalition, missing, relaxed):
+                    inferred = self._optimum(coalition)
             if inferred is not None and SAME * inferred.leverage > self._error(inferred):
                 inferred = None  # a penalty multiplies the rounding of the inference
             if inferred is not None:
-                borrowed = self._pattern.borrowed(coalition, missing, inferred.final)
-                if borrowed is None and missing is not None:
+                borrowed = pattern.borrowed(coalition, missing, inferred.final)
+                if is_robust and borrowed is None and missing is not None:
                     return self._worth(coalition, inferred)
 
         own = self._optimum(coalition, self._own_solver(model or self._builder(coalition)))
         margin = 2 * self._error(own) if own.leverage else 2 * self._accuracy
-        if inferred is not None and own.gain > inferred.gain + margin:
+        if inferred is not None and is_robust and own.gain > inferred.gain + margin:
             self._withdraw(Mismatch(f"{name} does better than the inferred one"))
         elif inferred is not None and borrowed and own.gain < inferred.gain - margin:
             self._declined.setdefault(
@@ -148,6 +151,27 @@ class BuiltGame(ModelGame):
                 "variable bounds, which tie it to its owners",
             )
         return self._worth(coalition, own)
+
+    def _survey(self, coalition: Bools) -> tuple[bool, Outcome]:
+        """Say whether the inferred program's rounding is harmless, and give its best relaxation.
+
+        A last digit can bar a plan that just fits, and so force an investment. It does no harm
+        where linear programs settle the model, and their tolerance covers it.
+        """
+        with self._borrowed() as solver:
+            relaxed = [part.relax(coalition) for part in solver.parts]
+            is_settled = not any(part.needs_search(coalition) for part in solver.parts)
+        is_covered = all(outcome.has_point for outcome in relaxed) or not self._is_coarse
+        return is_settled and is_covered, max(relaxed, key=lambda outcome: outcome.objective)
+
+    @cached_property
+    def _is_coarse(self) -> bool:
+        """Whether the rounding of a sum over the members may exceed the solver's tolerance."""
+        program = self._fitted.program
+        brought = program.only(program.columns < self.n)
+        sums = brought.by_row(np.abs(brought.values))[brought.by_row(brought.values != 0) > 1]
+        noise = relative_noise(self._builder.whole, self.n) * sums.max(initial=0)
+        return bool(noise > LINEAR["primal_feasibility_tolerance"])
 
     def optimistic_bounds(self, coalitions: Bools) -> tuple[Floats, Floats]:
         """Bound every worth by the reduced costs of the memberships in the inferred program."""

@@ -43,10 +43,14 @@ class SplitSolver:
         program = self.root.program
         return _are_few(program, np.flatnonzero(program.integer).tolist()) and bool(self._cases)
 
+    @property
+    def parts(self) -> list[CoalitionSolver]:
+        """The cases if they fix every integer, and so are linear programs; or else the model."""
+        return self._cases if self._is_split_whole else [self.root]
+
     def solve(self, coalition: Bools) -> Optimum:
-        """Solve a coalition's model: as a few linear programs, if the cases fix every integer."""
-        solvers = self._cases if self._is_split_whole else [self.root]
-        return max((solver.solve(coalition) for solver in solvers), key=lambda found: found.gain)
+        """Solve a coalition's model, as the best of the `parts`."""
+        return max((part.solve(coalition) for part in self.parts), key=lambda found: found.gain)
 
     def cuts(self, coalition: Bools, accuracy: float) -> Floats:
         """Return the slopes and the constant of a bound on the gains: of the model, and each case.

@@ -196,10 +196,14 @@ def sample(n: int) -> Bools:
     return np.vstack([np.eye(n, dtype=np.bool_), *drawn])
 
 
+def relative_noise(whole: StatedModel, n: int) -> float:
+    """Bound the rounding of an inferred number, which is put together from differences of sums."""
+    return 4 * whole.rounding * (n + 1)
+
+
 def _noise_of(whole: StatedModel, base: Floats, adds: sparse.csr_array) -> Floats:
-    """Bound the rounding of each number, which is put together from differences of sums."""
     n = adds.shape[1]
-    return 4 * whole.rounding * (n + 1) * (np.abs(base) + abs(adds) @ np.ones(n))
+    return relative_noise(whole, n) * (np.abs(base) + abs(adds) @ np.ones(n))
 
 
 def _aligned(model: StatedModel, whole: StatedModel) -> tuple[sparse.csr_array, Bools]:

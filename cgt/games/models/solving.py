@@ -120,13 +120,16 @@ class CoalitionSolver:
     def solve(self, coalition: Bools) -> Optimum:
         """Solve a coalition's model. The gain is minus infinity if that is infeasible."""
         relaxed = final = self.relax(coalition)
-        if relaxed.status != "infeasible" and not self._solves_the_model(
-            *self._recent[coalition.tobytes()]
-        ):
+        if self.needs_search(coalition):
             final = self._searched(coalition, relaxed)
         if final.has_point and not relaxed.has_point:  # only a "big M" bounds it: there is no cut
             relaxed = Outcome.at(final.x, final.objective, (), np.full(len(final.x), np.nan))
         return Optimum(self.gain(final), relaxed, final, self.leverage(final))
+
+    def needs_search(self, coalition: Bools) -> bool:
+        """Say whether a coalition's linear relaxation leaves its model unsolved."""
+        is_feasible = self.relax(coalition).status != "infeasible"
+        return is_feasible and not self._solves_the_model(*self._recent[coalition.tobytes()])
 
     def leverage(self, outcome: Outcome) -> float:
         """Return what an outcome's amounts are worth at its prices, if those may hold a penalty."""

@@ -15,6 +15,7 @@ import numpy as np
 from ...base.arrays import Bools, Floats
 from ...base.deadline import Deadline
 from ...base.errors import SolverError
+from ...base.tolerances import SUM_ROUNDING
 from ...engine.excess.stages import Solver
 from ...engine.lp.highs import NO_HEURISTICS, LinearModel, Options
 from ...engine.lp.outcome import Outcome
@@ -123,7 +124,7 @@ class IntegerSearch:
             if not free.any():
                 self._offer(node.lower[None])
                 continue
-            model = _without_huge_amounts(node).relaxation(1.0, self.solver, options)
+            model = _with_room(node).relaxation(1.0, self.solver, options)
             model.set_integer(np.flatnonzero(free))
             outcome = model.solve(deadline=self.deadline)
             bound = min(bound, outcome.bound)
@@ -161,13 +162,18 @@ class IntegerSearch:
         return _split(node, j, whole[j])
 
 
-def _without_huge_amounts(node: MembershipProgram) -> MembershipProgram:
-    """Open the sides that demand so much that a solver would take its rounding for a violation."""
+def _with_room(node: MembershipProgram) -> MembershipProgram:
+    """Move each side out by its rounding, which a solver could take for a violation.
+
+    It divides that by a small coefficient, and so can bar a plan that just fits. A side that
+    demands a huge amount is opened altogether.
+    """
     node = node.substituted()
+    floors, limits = node.floors, node.limits
     return replace(
         node,
-        floors=np.where(node.floors > HUGE, -np.inf, node.floors),
-        limits=np.where(node.limits < -HUGE, np.inf, node.limits),
+        floors=np.where(floors > HUGE, -np.inf, floors - SUM_ROUNDING * np.abs(floors)),
+        limits=np.where(limits < -HUGE, np.inf, limits + SUM_ROUNDING * np.abs(limits)),
     )
 
 

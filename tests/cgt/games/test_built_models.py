@@ -15,7 +15,7 @@ import cgt
 from benchmarks.natural_models import TOOLS, Community
 from cgt.games import from_model
 from cgt.games.models.inference import sample
-from tests.soak import built_models
+from tests.soak import built_models, tight_fits
 from tests.soak.built_models import IRREGULAR, REGULAR, compare, market, solved
 
 LETTERS, REBATES = "ABCDEFGHIJKL", {"A+F+G": 1, frozenset("DEGL"): 2}
@@ -484,3 +484,18 @@ def test_a_build_that_ignores_its_members_is_pointed_out():
 
     with pytest.warns(UserWarning, match="the same model as all the players"):
         cgt.games.from_model(build, "AB")
+
+
+@pytest.mark.parametrize("style", tight_fits.STYLES)
+@pytest.mark.parametrize(
+    ("demand", "plant"),
+    [
+        ([38353.7, 1.9], 24000),
+        ([1153381237.3, 28249967.5, 5982968.4, 694279243.4, 2002.4], 12096808179.56),
+        ([5594057489.8, 31448.8, 546.4, 110055411905.7, 73041126.2, 106.0], 1142570588857.82),
+        ([1240894085.886, 16196781013.69, 93.486, 20073791251.123, 1.982], 322253081202.92),
+    ],
+)
+def test_rounding_in_a_total_forces_no_investment(demand, plant, style):
+    plants = [plant * (1 + k) for k in range(6 if style == "many plants" else 1)]
+    tight_fits.compare(demand, plants, 20 * sum(demand), style)
