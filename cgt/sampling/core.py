@@ -21,7 +21,7 @@ from ..model.result import Result
 from ..model.text import show_number
 from ..stability.programs import Over
 from .relaxation import Relaxation
-from .sample import Sample, checked_budget, second_look
+from .sample import Sample, checked_budget, may_be_noisy, second_look
 from .search import Search
 
 MAX_LEAST_CORE_PLAYERS, MAX_NUCLEOLUS_PLAYERS = 1000, 100
@@ -187,7 +187,8 @@ def _estimate(
         table, noise, repeats = game.tabulate(), 0.0, 0
         if spare:
             noise, repeats, _ = second_look(game, table.stored(), np.eye(n, dtype=np.bool_), spare)
-        return _exactly(*exact(table), concept, _proviso(game, noise), 2**n - 1 + repeats)
+        proviso = _proviso(game, noise, repeats)
+        return _exactly(*exact(table), concept, proviso, 2**n - 1 + repeats)
     with Sample(game, budget, time_limit) as sample:
         search = Search(sample, rng, _TRIAL_SHARE)
         sample.check_noise()
@@ -196,7 +197,7 @@ def _estimate(
             x = (_from_observations if sample.is_observed else _cutting_planes)(search, relaxation)
             epsilon = relaxation.bound()
             search.press(x, rounds=2)
-    proviso = _proviso(game, sample.noise)
+    proviso = _proviso(game, sample.noise, sample.evaluations - len(sample.worths) + 1)
     if sample.is_complete:
         return _exactly(*exact(sample.table()), concept, proviso, sample.evaluations)
 
@@ -273,13 +274,16 @@ def _from_observations(search: Search, relaxation: Relaxation) -> Floats:
     return relaxation.blend(guessing=True)
 
 
-def _proviso(game: Game, noise: float) -> str:
+def _proviso(game: Game, noise: float, repeats: int) -> str:
     """Say to which worths a proof refers, unless they are the game's only ones."""
     if noise:
         return (
             f"nothing about the mean worths, since a repeat showed noise of about {noise:.2g}. "
             "For the first answer about each coalition, "
         )
+    if may_be_noisy(game):  # whole numbers often agree by chance, so a few repeats prove nothing
+        tested = "a few repeats agreed" if repeats else "none was tested for noise"
+        return f"for the first answer about each coalition ({tested}), "
     return "for the worths as observed, with any noise in them, " if observations(game) else ""
 
 

@@ -67,7 +67,8 @@ def estimate_objections(
     Half of the budget measures how often random coalitions have an excess above `epsilon`. The
     rest searches for the largest excess: among single players, their complements, and those
     that a surrogate of the game expects to object. A budget that covers every coalition gives exact
-    answers.
+    answers. As in `estimate_least_core`, the worths that a game remembers from other calls do not
+    change the answer: pass their observed game to test `x` against them all.
 
     Parameters
     ----------

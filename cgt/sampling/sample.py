@@ -25,6 +25,12 @@ _ASKING_SHARE, _FITTING_SECONDS = 0.7, 20  # of a time limit, the rest is kept f
 _MOST_REPEATS = 60
 
 
+def may_be_noisy(game: Game) -> bool:
+    """Say whether a second evaluation of a coalition could give another worth."""
+    is_family = type(game).__module__.startswith("cgt.games.") and game.fills_table_fast
+    return not (observations(game) or is_family or isinstance(game, TableGame))
+
+
 class Sample:
     """Distinct coalitions with their worths, from the empty one on, in the order of asking.
 
@@ -53,8 +59,7 @@ class Sample:
         self._bar = progress_bar(total=self.budget, unit="coalition", leave=False)
         log = observations(game)
         self.is_observed = log is not None
-        is_family = type(game).__module__.startswith("cgt.games.") and game.fills_table_fast
-        self.may_be_noisy = not (log or is_family or isinstance(game, TableGame))
+        self.may_be_noisy = may_be_noisy(game)
         if log is not None:
             self.record(*log)
             self.budget, self.stopped_by = self.evaluations, "the observations"

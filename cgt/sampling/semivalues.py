@@ -48,8 +48,9 @@ def estimate_shapley(
     ----------
     game
         Any game. Two or more evaluations are repeats, which show whether its function is noisy.
-        The standard errors then refer to the game of the mean worths. An observed game is asked
-        nothing, and all its worths are used.
+        If they differ, the standard errors refer to the game of the mean worths. An observed game
+        is asked nothing, and all its worths are used. It has no repeats, so its standard errors
+        refer to the worths as observed, and are too small for the means of a noisy function.
     budget
         The most evaluations: by default 5,000, at least 20, and best at least four per player.
     tol

@@ -192,3 +192,11 @@ def test_a_complete_sample_keeps_the_accuracy_of_its_game():
     sample = Sample(game, 7, None)
     sample.ask(rows_of(np.arange(8), 3))
     assert sample.table().capabilities.accuracy == game.capabilities.accuracy > 0
+
+
+@pytest.mark.parametrize(("budget", "tested"), [(40, "repeats agreed"), (63, "none was tested")])
+def test_a_proof_names_the_first_answers_though_no_noise_was_seen(budget, tested):
+    game = cgt.Game.from_function(lambda members: len(members) // 2, 6)
+    proved = cgt.estimate_nucleolus(game, budget=budget).proved
+    assert proved.startswith("for the first answer about each coalition") and tested in proved
+    assert "first answer" not in cgt.estimate_nucleolus(game.tabulate(), budget=budget).proved
