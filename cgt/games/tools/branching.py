@@ -82,6 +82,8 @@ class IntegerSearch:
         found, and the margin by which a bound may exceed that and still prove it.
     patience
         How often to branch where no integer plainly leaks, before a `SolverError`.
+    leak_cost
+        How much of that patience a branch on a plain leak takes.
     """
 
     judge: Callable[[Floats], tuple[float, float]]
@@ -89,6 +91,7 @@ class IntegerSearch:
     options: Options = field(default_factory=dict)
     deadline: Deadline | None = None
     patience: float = math.inf
+    leak_cost: float = 0.0
     best: float = field(default=-math.inf, init=False)
     _margin: float = field(default=0.0, init=False)
 
@@ -150,10 +153,11 @@ class IntegerSearch:
         broken = node.violations(whole)
         shares = np.abs(node.values) * (np.abs(x - whole)[node.columns] + 1e-12 * node.huge + 1e-18)
         blame = free * np.bincount(node.columns, shares * broken[node.rows], len(x))
-        if broken.max(initial=0) < _PLAIN_LEAK:
-            self.patience -= 1
-            if self.patience < 0:
-                raise SolverError("the integer program's bound cannot be met")
+        leaks = broken.max(initial=0) >= _PLAIN_LEAK
+        self.patience -= self.leak_cost if leaks else 1
+        if self.patience < 0:
+            raise SolverError("the integer program's bound cannot be met")
+        if not leaks:
             # If no integer is to blame, the fault may be the same in every branch.
             cutoff = self.best + self._margin
             if not blame.any() and refined_optimum(node, self.solver).objective <= cutoff:

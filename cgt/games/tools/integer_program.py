@@ -124,7 +124,10 @@ class IntegerOracle:
 
         solver = self._solver or CHOSEN.get()
         options = _OPTIONS | {"mip_abs_gap": 1e-7 + game.capabilities.accuracy / unit}
-        search = IntegerSearch(judge, solver, options, deadline, _PATIENCE * game.n)
+        # After as many branches as there are coalitions, the table is the quicker way.
+        patience = _PATIENCE * game.n
+        leak_cost = patience / 2**game.n if game.n <= _MAX_PLAYERS_TO_FALL_BACK else 0.0
+        search = IntegerSearch(judge, solver, options, deadline, patience, leak_cost)
         try:
             best = search.maximise(replace(program, profits=program.profits / unit))
         except SearchStopped as stopped:

@@ -4,6 +4,7 @@ import itertools
 import os
 import pickle
 import tempfile
+from unittest import mock
 
 import highspy
 import numpy as np
@@ -13,6 +14,7 @@ from joblib import Parallel, delayed
 
 import cgt
 from benchmarks.natural_models import TOOLS, Community
+from cgt.engine.lp.highs import LinearModel
 from cgt.games import from_model
 from cgt.games.models.inference import sample
 from tests.soak import built_models, tight_fits
@@ -499,3 +501,14 @@ def test_a_build_that_ignores_its_members_is_pointed_out():
 def test_rounding_in_a_total_forces_no_investment(demand, plant, style):
     plants = [plant * (1 + k) for k in range(6 if style == "many plants" else 1)]
     tight_fits.compare(demand, plants, 20 * sum(demand), style)
+
+
+def test_a_small_game_does_not_branch_for_longer_than_its_table_takes():
+    demand = [0.345862, 44.829896, 31.208711, 1716664.835389, 0.842369, 0.911245]
+    game = from_model(tight_fits.heating(demand, [8842613.78], 1.4e10, "all or nothing"), 6)
+    with mock.patch.object(
+        LinearModel, "solve", autospec=True, side_effect=LinearModel.solve
+    ) as spy:
+        x = cgt.nucleolus(game)
+    assert spy.call_count < 3000
+    assert np.allclose(x.values, cgt.nucleolus(game.tabulate()).values)
