@@ -72,6 +72,13 @@ def noisy(game, deviation, seed):
     return cgt.Game.from_function(worths, game.n, vectorized=True, empty="zero")
 
 
+def whole_vehicles(n):
+    loads = np.random.default_rng(0).uniform(0.1, 2, n)
+    return cgt.Game.from_function(
+        lambda z: 200 * np.ceil(z @ loads / 4) + 12 * (z @ loads), n, kind="cost", vectorized=True
+    ).tabulate()
+
+
 def coverage(options):
     council = cgt.games.weighted_voting([7] * 5 + [1] * 10, 39)
     smooth = black_box(boxes.data_valuation, 14).tabulate()
@@ -79,6 +86,7 @@ def coverage(options):
         ("5 vetoes, and 4 of 10", council, 0, [60, 150, 1000]),
         ("8 vetoes, and 12 of 30", cgt.games.weighted_voting([31] * 8 + [1] * 30, 260), 0, [5000]),
         ("vetoes and an additive game", council + cgt.games.additive(range(15)) * 0.01, 0, [1000]),
+        ("whole vehicles", whole_vehicles(13), 0, [52, 130, 200, 520]),
         ("data valuation, noise 0.03", smooth, 0.03, [56, 560, 5000, 16383]),
     ]
     show("Game", "Budget", "Cover", "Error", "Standard error")

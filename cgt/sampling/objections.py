@@ -8,7 +8,6 @@ from scipy import special
 from ..base.arrays import Floats
 from ..base.bitmasks import coalition_sizes
 from ..base.checks import Seed, random_generator
-from ..base.deadline import Deadline
 from ..base.errors import GameError
 from ..base.numbers import as_float
 from ..base.tolerances import ROUNDING
@@ -98,20 +97,17 @@ def estimate_objections(
     require_game(game)
     n, rng, epsilon = game.n, random_generator(seed), as_float(epsilon, "epsilon")
     budget = checked_budget(game, budget, 8 * n, 10 * n + 250)
-    deadline = Deadline(time_limit)
     x = x if tol is not None else getattr(x, "unrounded", None) or x
-    shares, exhaustive = game.align(x), budget >= 2**n - 1 and time_limit is None
-    if exhaustive:
-        game = game.tabulate()
-    tolerance = tolerance_at(game, shares, tol)
-    if not (efficient := check_efficiency(game, shares, tolerance)):
-        raise GameError(f"{efficient.reason}: if it is only rounded, raise tol")
-    level = epsilon + ROUNDING * abs(epsilon) + tolerance
-    if exhaustive:
-        return _over_all_coalitions(game, shares, level)
+    shares = game.align(x)
+    if budget >= 2**n - 1 and time_limit is None:
+        table = game.tabulate()
+        return _over_all_coalitions(table, shares, _level(table, shares, epsilon, tol))
 
-    # The two checks above evaluated the single players and N.
-    with Sample(game, budget - n - 1, time_limit and deadline.seconds_left) as sample:
+    # The level needs N and the single players, which a game that does not remember is asked twice.
+    with Sample(game, budget - n - 1, time_limit) as sample:
+        sample.ask(np.vstack([np.ones(n, dtype=np.bool_), np.eye(n, dtype=np.bool_)]))
+        sample.require(n + 1)
+        level = _level(game, shares, epsilon, tol)
         search, gains = Search(sample, rng, trial_share=0.5), game.sign * shares
         search.press(gains, rounds=6)
     if sample.is_complete:
@@ -120,6 +116,14 @@ def estimate_objections(
     objector = game.decode(row) if largest > level else None
     method = "random coalitions, and a search guided by a surrogate"
     return ObjectionEstimate(objector, largest, rate, bound, trials, sample.evaluations, method)
+
+
+def _level(game: Game, shares: Floats, epsilon: float, tol: float | None) -> float:
+    """Return the excess above which a coalition objects. Refuse shares that do not add up."""
+    tolerance = tolerance_at(game, shares, tol)
+    if not (efficient := check_efficiency(game, shares, tolerance)):
+        raise GameError(f"{efficient.reason}: if it is only rounded, raise tol")
+    return epsilon + ROUNDING * abs(epsilon) + tolerance
 
 
 def _over_all_coalitions(game: Game, shares: Floats, level: float) -> ObjectionEstimate:

@@ -17,6 +17,9 @@ _CANDIDATES, _SUMMED = 700, 10_000
 _FEWEST_STEPS, _MOST_STEPS, _ROW_STEPS, _STEPS_A_DRAW = 120, 600, 48_000, 35
 # Standard errors grow by this part while the rows are few: no game is a draw from the prior.
 _CAUTION = 0.8
+_CHECKED_ROWS, _CHECKING_STEPS = 340, 40
+# Times the claimed variance, since an earlier kernel has learnt less. A steep curve gets no leeway.
+_LEEWAY = 16
 
 
 def pool(semivalue: Semivalue, many: int, rng: np.random.Generator) -> tuple[Bools, Floats]:
@@ -90,6 +93,35 @@ def posterior_value(
     caution = 1 + _CAUTION * min(1, 10 * len(variance) / m)
     error = caution * np.sqrt(typical.surprise * variance + np.var(values, axis=0))
     return data.scale * np.array([np.mean(values, axis=0), error]), typical
+
+
+def overfit_error(
+    process: Process,
+    earlier: Kernel,
+    semivalue: Semivalue,
+    rng: np.random.Generator,
+    deadline: Deadline,
+) -> float:
+    """Return the error that the posterior misses if its parameters fit the worths too well.
+
+    Weights can be found that put every known worth on the right step of a staircase, and many
+    unknown ones on the wrong one. So an `earlier` kernel predicts the last rows, which it has not
+    seen. What it errs by beyond the process's own claim is taken for the scatter of a sample.
+    """
+    data, m = process.data, len(process.data.worths)
+    first, last = slice(rows_to_learn_from(m)), slice(rows_to_learn_from(m), _CHECKED_ROWS)
+    part = Data(data.coalitions[first], data.worths[first], data.scale * np.sqrt(data.noise))
+    honest = Kernel(earlier.explore(part, _CHECKING_STEPS, rng, deadline.share(0.2)).mean(axis=0))
+    misfit = (data.worths[last] - Process(honest, part).mean(data.signs[last])) / data.scale
+    claims = process.deviation(2.0 * pool(semivalue, _CHECKED_ROWS, rng)[0] - 1) / data.scale
+    leeway = np.clip(_LEEWAY / process.kernel.steepness**2, 1, _LEEWAY)
+    unexplained = np.mean(misfit**2) - leeway * (np.mean(claims**2) + data.noise)
+    return float(3 * data.scale * np.sqrt(max(unexplained, 0) / m))
+
+
+def rows_to_learn_from(m: int) -> int:
+    """Return how many of `m` rows the earlier kernel of `overfit_error` may have seen."""
+    return int(0.7 * min(m, _CHECKED_ROWS))
 
 
 def _variance(

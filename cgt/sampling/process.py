@@ -51,7 +51,7 @@ class Kernel:
         self._sizes = _shares(_SIZE_PRIOR * sizes)
         self._reaches = _shares(_SIZE_PRIOR * sizes + _REACH_PRIOR * reaches)
         self._amplitudes = _AMPLITUDES + _AMPLITUDE_PRIORS * parameters[-29:-4].reshape(5, 5)
-        self._linear, self._steepness, *self._fading = np.exp(
+        self._linear, self.steepness, *self._fading = np.exp(
             _RATES + _RATE_PRIORS * parameters[-4:]
         )
 
@@ -78,7 +78,7 @@ class Kernel:
 
     def _terms(self, a: _Features, b: _Features) -> tuple[Floats, Floats, Floats, list[Floats]]:
         agreement = (a.signs * self._reaches) @ b.signs.T
-        gap = np.subtract.outer(self._steepness * a.size, self._steepness * b.size)
+        gap = np.subtract.outer(self.steepness * a.size, self.steepness * b.size)
         decay = np.exp(-abs(gap))
         terms = [(1 + abs(gap)) * decay, agreement**2]  # the first is Matérn's kernel of order 3/2
         terms += [np.exp(rate * (agreement - 1)) for rate in self._fading]
@@ -106,7 +106,7 @@ class Kernel:
             by_agreement += rate * term
         _, tilt, bend, low, high = self._amplitudes[:-1].T @ sums
         by_gap = at.amplitudes[0] * ((gap * decay) @ (others.amplitudes[0] * weights))
-        by_size = tilt + 2 * at.size * bend - self._steepness * by_gap
+        by_size = tilt + 2 * at.size * bend - self.steepness * by_gap
         by_count = (low * np.exp(-at.basis[3]) - high * np.exp(-at.basis[4])) / (n + 2)
         gradient = (by_agreement * weights) @ others.signs * self._reaches
         gradient += np.outer(by_size, self._sizes) + by_count[:, None]
@@ -139,7 +139,7 @@ class Kernel:
         by_agreement = slope * (self._linear / 2 + at.amplitudes[1, 0] ** 2 * agreement)
         for rate, part in zip(self._fading, fading, strict=True):
             by_agreement += rate / 2 * part
-        by_gap = -self._steepness * at.amplitudes[0] * ((slope * gap * decay) @ at.amplitudes[0])
+        by_gap = -self.steepness * at.amplitudes[0] * ((slope * gap * decay) @ at.amplitudes[0])
         tilt, bend = self._amplitudes[:, 1:3].T @ by_amplitude
         by_size = _through_shares((by_gap + tilt + 2 * at.size * bend) @ signs, self._sizes)
         by_reach = _through_shares((signs * (by_agreement @ signs)).sum(axis=0), self._reaches)

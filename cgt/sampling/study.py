@@ -8,7 +8,13 @@ from ..base.arrays import Floats, require_memory
 from .cross_fit import cross_fit, scatter_by_size
 from .design import Design, Semivalue, in_turn_by_size
 from .estimate import Estimate, estimate_of, unseen_error
-from .posterior import corrected_value, most_informative, posterior_value
+from .posterior import (
+    corrected_value,
+    most_informative,
+    overfit_error,
+    posterior_value,
+    rows_to_learn_from,
+)
 from .process import Data, Kernel
 from .sample import Sample
 
@@ -26,7 +32,8 @@ class Study:
     def __init__(self, sample: Sample, semivalue: Semivalue, rng: np.random.Generator) -> None:
         self._sample, self._semivalue, self._rng = sample, semivalue, rng
         self._seed = int(rng.integers(2**63))  # so that an estimate does not disturb the order
-        self._kernel, self._design = Kernel.prior(sample.game.n), Design(semivalue, rng)
+        self._kernels = {0: Kernel.prior(sample.game.n)}  # by the number of rows learnt from
+        self._design = Design(semivalue, rng)
         self._targets = np.zeros(0)  # the design's worths, or their odd parts
         self._scatter: Floats | float = 1.0
 
@@ -44,14 +51,18 @@ class Study:
             if not sample.is_complete:
                 yield
 
+    def _kernel_at(self, rows: int) -> Kernel:
+        """Return the last kernel that has learnt from no more than the first `rows`."""
+        return self._kernels[max(seen for seen in self._kernels if seen <= rows)]
+
     def _choose(self, most: int) -> None:
         sample, known = self._sample, len(self._sample.worths)
         kernel = Kernel.wary(sample.game.n)
         if known > 2:
             data = Data(sample.coalitions, sample.worths, sample.noise)
             steps, share = _STEPS_A_STAGE * (1 + (known < _FEW_WORTHS)), sample.deadline.share(0.1)
-            draws = self._kernel.explore(data, steps, self._rng, share)
-            kernel = self._kernel = Kernel(draws.mean(axis=0))
+            draws = self._kernel_at(known).explore(data, steps, self._rng, share)
+            kernel = self._kernels[known] = Kernel(draws.mean(axis=0))
         growth = min(_GROWTH, 1 + known / _DOUBLING_SIZE)
         count = min(max(2 * sample.game.n, int(growth * known)), most + 1) - known
         chosen = most_informative(sample, kernel, self._semivalue, max(count, 4), self._rng)
@@ -79,22 +90,27 @@ class Study:
         rng, parts, jump = np.random.default_rng([self._seed, known]), {}, 0.0
         modelled = sample.is_observed or (n <= _PROCESS_PLAYERS and known <= _PROCESS_ROWS)
         enough = len(self._targets) >= (5 * n if modelled else 0)
+        overfit = 0.0
         if modelled and not (enough and sample.deadline.seconds_left < 2):
-            parts["a Gaussian process"] = self._by_process(rng)
+            parts["a Gaussian process"], overfit = self._by_process(rng)
         if enough:
             parts["stratified sampling with a cross-fitted surrogate"], jump = cross_fit(
                 self._design, self._targets, sample.noise, self._semivalue, rng, sample.deadline
             )
         values, errors = _blend(*parts.values())
         seen = np.bincount(sample.coalitions.sum(axis=1), minlength=n + 1)
-        floor = unseen_error(sample.worths, values, known, jump) * self._semivalue.unseen(seen)
+        floor = max(unseen_error(sample.worths, values, known, jump), overfit)
+        floor *= self._semivalue.unseen(seen)
         method, errors = ", and ".join(parts), np.hypot(errors, floor)
         return estimate_of(
             sample.game.players, values, errors, sample.evaluations, method, sample.stopped_by
         )
 
-    def _by_process(self, rng: np.random.Generator) -> Floats:
-        """Fit the process. Of a long log it takes a part, and the rest corrects it."""
+    def _by_process(self, rng: np.random.Generator) -> tuple[Floats, float]:
+        """Return the process's estimate, and its `overfit_error`.
+
+        Of a long log it takes a part, and the rest corrects it.
+        """
         sample, semivalue, n = self._sample, self._semivalue, self._sample.game.n
         require_memory(10**6 * n, f"a Gaussian process of {n:,} players", "Group the players.")
         order = np.arange(len(sample.worths))
@@ -102,13 +118,16 @@ class Study:
             order = in_turn_by_size(sample.coalitions, rng)
         fitted, rest = order[:_LOG_ROWS], order[_LOG_ROWS:]
         data = Data(sample.coalitions[fitted], sample.worths[fitted], sample.noise)
-        estimate, process = posterior_value(data, self._kernel, semivalue, rng, sample.deadline)
+        kernel, earlier = map(self._kernel_at, (len(order), rows_to_learn_from(len(fitted))))
+        estimate, process = posterior_value(data, kernel, semivalue, rng, sample.deadline)
+        apart = np.random.default_rng(self._seed)
+        overfit = overfit_error(process, earlier, semivalue, apart, sample.deadline)
         if len(rest) < len(fitted):
-            return estimate
+            return estimate, overfit
         rows = sample.coalitions[rest]
         misfit = sample.worths[rest] - process.mean(2.0 * rows - 1)
         corrected = corrected_value(estimate, rows, misfit, data.coalitions, semivalue)
-        return _blend(estimate, corrected)
+        return _blend(estimate, corrected), overfit
 
 
 def _blend(*parts: Floats) -> Floats:

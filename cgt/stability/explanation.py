@@ -179,9 +179,14 @@ def explanation(
     noise, rounding = tolerance_at(game, x, None), ROUNDING * np.abs(x).sum()
     alone = worth_of(game, own)
     others = None if worth_of(game, own | ~own) is None else worth_of(game, ~own)
-    is_idle = _excess(game, x, noise, own) == 0 == _excess(game, x, noise, ~own)
+
+    def is_idle_group(row: Bools) -> bool:
+        return _excess(game, x, noise, row) == 0 == _excess(game, x, noise, ~row)
+
+    is_idle = is_idle_group(own)
     sides = (own, ~own) if game.sign < 0 else (~own, own)
     if_more, if_less = (_objector(problem, x, own, side, is_idle, idle) for side in sides)
+    named = [game.encode(found.coalition) for found in (if_more, if_less) if found]
     lower, upper = [None, None] if limits is None else [cleaned(end, noise) for end in limits]
     return Explanation(
         player=game.players[position],
@@ -197,7 +202,7 @@ def explanation(
         kind=game.kind,
         players=game.players,
         is_constrained=problem.constraints is not None,
-        skips_idle=bool(idle) and not is_idle,
+        skips_idle=bool(idle) and not is_idle and not any(map(is_idle_group, named)),
     )
 
 

@@ -116,11 +116,6 @@ class ModelGame(Game):
                 f"{self._model_name(coalition)} has a penalty so large that the rounding of its "
                 "amounts blurs its worth: lower the penalty"
             )
-        if optimum.gain == -math.inf and coalition.sum() == 1:
-            raise GameError(
-                f"{self._model_name(coalition)} is infeasible, but each player must be able to "
-                "stand alone: give the model a way out, such as buying at a high price"
-            )
         return optimum
 
     def _error(self, optimum: Optimum) -> float:
@@ -131,6 +126,11 @@ class ModelGame(Game):
         return f"the model of {show_coalition(self.decode(coalition))}"
 
     def _worth(self, coalition: Bools, optimum: Optimum) -> float:
+        if optimum.gain == -math.inf and coalition.sum() == 1:
+            raise GameError(
+                f"{self._model_name(coalition)} is infeasible, but each player must be able to "
+                "stand alone: give the model a way out, such as buying at a high price"
+            )
         worth = self.sign * optimum.gain
         short = float(f"{worth:.9g}")  # so that 340 is not 339.99999999999994
         return (short if abs(short - worth) <= 1e-14 * abs(worth) else worth) + 0.0

@@ -512,3 +512,19 @@ def test_a_small_game_does_not_branch_for_longer_than_its_table_takes():
         x = cgt.nucleolus(game)
     assert spy.call_count < 3000
     assert np.allclose(x.values, cgt.nucleolus(game.tabulate()).values)
+
+
+def test_a_plant_that_just_fits_its_town_is_feasible():
+    waste = [1.2, 5751.0, 13.6, 4.0, 10.0]
+
+    def build(members):
+        problem = pulp.LpProblem("waste", pulp.LpMinimize)
+        opened = [problem.add_variable(f"open_{p}", cat="Binary") for p in members]
+        treated = [problem.add_variable(f"treated_{p}", 0) for p in members]
+        for p, is_open, amount in zip(members, opened, treated, strict=True):
+            problem += amount <= waste[p] * is_open
+        problem += pulp.lpSum(treated) == sum(waste[p] for p in members)
+        problem += 300 * pulp.lpSum(opened) + 20 * pulp.lpSum(treated)
+        return problem
+
+    assert np.allclose(cgt.nucleolus(from_model(build, 5)).values, 300 + 20 * np.array(waste))

@@ -1,3 +1,4 @@
+import time
 from math import comb
 
 import numpy as np
@@ -53,3 +54,13 @@ def test_rounded_bills_are_judged_as_core_check_judges_them():
     bills = round(cgt.nucleolus(game), 2)
     assert cgt.core(game).check(bills)
     assert cgt.estimate_objections(game, bills, budget=70).objector is None
+
+
+def test_the_time_limit_covers_the_single_players():
+    asked = []
+    game = cgt.Game.from_function(
+        lambda S: asked.append(time.sleep(0.03)) or len(S), 12, empty="zero"
+    )
+    with pytest.raises(cgt.TimeLimitError) as error:
+        cgt.estimate_objections(game, [1] * 12, time_limit=0.1)
+    assert len(asked) < 13 and f"after {len(asked)} worths" in str(error.value)

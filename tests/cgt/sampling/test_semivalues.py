@@ -318,3 +318,14 @@ def test_the_surrogate_learns_interactions_that_are_too_many_to_pick_out(monkeyp
     with_bumps = error()
     monkeypatch.setattr("cgt.sampling.surrogate._MAX_BUMPS", 0)
     assert with_bumps < 0.7 * error()
+
+
+@pytest.mark.parametrize("options", [{"budget": 64}, {"budget": 120}, {"tol": 1.0}])
+def test_a_staircase_that_fits_every_known_worth_does_not_shrink_the_intervals(options):
+    loads = np.array([0.42, 0.46, 0.67, 0.27, 1.04, 1.07, 0.55, 1.51, 1.34, 1.02, 0.32])
+    game = cgt.Game.from_function(
+        lambda z: 200 * np.ceil(z @ loads / 3.305) + 12 * (z @ loads), 11, vectorized=True
+    )
+    estimate = cgt.estimate_shapley(game, **options)
+    errors = abs(estimate.allocation.values - cgt.shapley_value(game).values)
+    assert np.mean(errors <= 1.96 * estimate.standard_error.values) > 0.7
