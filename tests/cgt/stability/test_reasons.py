@@ -124,3 +124,9 @@ def test_the_weighted_surplus_value_maximises_the_nash_product():
     assert np.prod((x - [1, 2, 3]) ** weights) >= np.prod(rivals**weights, axis=1).max()
     with pytest.raises(cgt.GameError, match="non-negative"):
         cgt.equal_surplus_value(game, weights=[1, -1, 1])
+
+
+def test_an_explanation_that_names_an_idle_group_does_not_claim_to_leave_it_aside():
+    game = cgt.Game.from_vector([1, 1, 3, 0, 0, 2, 3], order="bitmask")
+    found = cgt.explain(game, [1, 2, 0], 1)
+    assert found.if_more == ({2}, 0) and "leaves aside" not in repr(found)
