@@ -23,6 +23,8 @@ _BATCH = 256
 _BLIND_BATCH, _TIMED_SECONDS = 8, 0.02  # a quicker batch may have come from the game's memory
 _ASKING_SHARE, _FITTING_SECONDS = 0.7, 20  # of a time limit, the rest is kept for the last fit
 _MOST_REPEATS = 60
+# Noisy whole numbers often agree, so a claim to have no error at all takes more repeats.
+CELLS_A_REPEAT = 16
 
 
 def may_be_noisy(game: Game) -> bool:
@@ -138,8 +140,8 @@ class Sample:
                 self._height = max(1, int(min(most, 2 * height, fitting)))
         return np.concatenate(parts)
 
-    def check_noise(self) -> None:
-        """Ask about a few coalitions again, and about more of them if an answer differs.
+    def check_noise(self, least: int = 0) -> None:
+        """Ask again about a few coalitions, or `least`, and about more if an answer differs.
 
         They are the first of the sample, which weigh most, and one of a middling size.
         """
@@ -148,6 +150,7 @@ class Sample:
         lopsided = abs(2 * self.coalitions[first[:20]].sum(axis=1) - self.game.n)
         for row in np.append(first[lopsided.argsort(kind="stable")[:1]], first).tolist():
             wanted = 4 + known // 12 if self.noise else max(2, np.log2(known) - 6)
+            wanted = max(wanted, least)
             spent = self.evaluations >= self.budget or self._asking.passed
             if spent or not self.may_be_noisy or len(self._differences) >= wanted:
                 break
@@ -195,7 +198,7 @@ def second_look(game: Game, cube: Floats, parts: Bools, spare: int) -> tuple[flo
         noise = float(np.hypot.reduce(abs(cube)) / np.sqrt(len(cube)))
         return noise, 0, "every coalition, with none to spare for a test of noise"
     sample.record(rows_of(masks, k) @ parts, cube[masks])
-    sample.check_noise()
+    sample.check_noise(len(cube) // CELLS_A_REPEAT)
     return sample.noise, sample.evaluations - len(masks), "every coalition"
 
 

@@ -17,7 +17,7 @@ from ..model.observed import observations
 from ..values.semivalues import size_probabilities
 from .design import Semivalue
 from .estimate import Estimate, estimate_of
-from .sample import Sample, checked_budget, second_look
+from .sample import CELLS_A_REPEAT, Sample, checked_budget, second_look
 from .study import Study
 
 _LEAST_BUDGET = 20
@@ -173,6 +173,7 @@ def _estimate(
                 if estimate.standard_error.values.max() <= tol:
                     return replace(estimate, stopped_by="tol")
         if sample.is_complete:
+            sample.check_noise(2**game.n // CELLS_A_REPEAT)
             errors = np.full(game.n, sample.noise * semivalue.noise_gain)
             values = exact(sample.table()).values
             return estimate_of(game.players, values, errors, sample.evaluations, "every coalition")

@@ -177,6 +177,7 @@ def explanation(
     """Explain one share, given its range in the core. Idle coalitions are added to `idle`."""
     game, own = problem.game, np.arange(problem.game.n) == position
     noise, rounding = tolerance_at(game, x, None), ROUNDING * np.abs(x).sum()
+    blur = 5 * rounding + 2 * game.capabilities.accuracy  # no verdict rests on these amounts
     alone = worth_of(game, own)
     others = None if worth_of(game, own | ~own) is None else worth_of(game, ~own)
 
@@ -187,13 +188,13 @@ def explanation(
     sides = (own, ~own) if game.sign < 0 else (~own, own)
     if_more, if_less = (_objector(problem, x, own, side, is_idle, idle) for side in sides)
     named = [game.encode(found.coalition) for found in (if_more, if_less) if found]
-    lower, upper = [None, None] if limits is None else [cleaned(end, noise) for end in limits]
+    lower, upper = [None, None] if limits is None else [cleaned(end, blur) for end in limits]
     return Explanation(
         player=game.players[position],
         share=cleaned(x[position], rounding),
         alone=None if alone is None else cleaned(alone, rounding),
         gain=None if alone is None else cleaned(game.sign * (x[position] - alone), noise),
-        adds=None if others is None else cleaned(float(problem.total()) - others, noise),
+        adds=None if others is None else cleaned(float(problem.total()) - others, blur),
         lower=lower,
         upper=upper,
         if_more=if_more,

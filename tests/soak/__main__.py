@@ -19,6 +19,7 @@ from tests.soak import (
     structures,
     tables,
     tight_fits,
+    two_switches,
 )
 
 PARTS = {
@@ -28,6 +29,7 @@ PARTS = {
     "built_models": (built_models, 1_000),
     "integer_models": (integer_models, 1_000),
     "tight_fits": (tight_fits, 1_000),
+    "two_switches": (two_switches, 500),
     "structures": (structures, 2_000),
     "combinations": (combinations, 1_000),
 }

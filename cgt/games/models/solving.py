@@ -28,6 +28,9 @@ _LARGEST = 16  # and no amount far above 2 to this one, where rounding would rea
 _REMEMBERED = 2**19  # relaxations, times the program's coefficients
 _NO_VIOLATION = 1e-11  # in a linear model; the rounding of a warm solve stays below it
 _OWN_DIGITS, _OTHERS_DIGITS = 1e-11, 1e-7  # to which an optimum must meet a solver's bound
+# Near its tolerance HiGHS can cut off the optimum. Every point is checked, so a second search with
+# another tolerance can only improve on the first.
+_TINY_AMOUNT, _SECOND_OPINION = 1e-2, {"mip_feasibility_tolerance": 1e-9, "random_seed": 1}
 
 
 class Optimum(NamedTuple):
@@ -177,10 +180,12 @@ class CoalitionSolver:
 
         if self._is_whole(relaxed) and sum(judge(relaxed.x[None])) >= relaxed.objective:
             return found[-1]
+        search = IntegerSearch(judge, self._solver, deadline=evaluation_deadline())
         try:
-            best = IntegerSearch(judge, self._solver, deadline=evaluation_deadline()).maximise(
-                program
-            )
+            best = search.maximise(program)
+            if self._solver is None and _has_tiny_amounts(program):
+                search.options = _SECOND_OPINION
+                best = search.maximise(program)
         except SearchStopped:  # its bound is on this worth, and says nothing of the excesses
             raise TimeLimitError(
                 "the time limit passed during a coalition's model: raise time_limit"
@@ -188,6 +193,13 @@ class CoalitionSolver:
         if best == math.inf:
             return Outcome("unbounded", math.inf, math.inf)
         return max(found, key=lambda outcome: outcome.objective)
+
+
+def _has_tiny_amounts(program: MembershipProgram) -> bool:
+    """Say whether a bound or a side is so small that an integer within its tolerance covers it."""
+    program = program.substituted()
+    sizes = np.abs(np.concatenate([program.lower, program.upper, program.floors, program.limits]))
+    return bool(((sizes > 0) & (sizes < _TINY_AMOUNT)).any())
 
 
 def exact_worths(worths: Floats, accuracy: float) -> list[Fraction]:

@@ -1,8 +1,8 @@
 """The optimum of a mixed-integer program, whatever a solver's tolerances let through.
 
 A solver takes 1e-9 for 0, and a "big M" turns that into a real amount. So here it only proposes.
-Without presolve its bound errs toward too good an answer. That shows once the integers are rounded,
-and branch and bound on the integer that leaks most then closes the gap.
+Without presolve its bound mostly errs toward too good an answer. That shows once the integers are
+rounded, and branch and bound on the integer that leaks most then closes the gap.
 """
 
 import math

@@ -17,7 +17,7 @@ from benchmarks.natural_models import TOOLS, Community
 from cgt.engine.lp.highs import LinearModel
 from cgt.games import from_model
 from cgt.games.models.inference import sample
-from tests.soak import built_models, tight_fits
+from tests.soak import built_models, tight_fits, two_switches
 from tests.soak.built_models import IRREGULAR, REGULAR, compare, market, solved
 
 LETTERS, REBATES = "ABCDEFGHIJKL", {"A+F+G": 1, frozenset("DEGL"): 2}
@@ -528,3 +528,8 @@ def test_a_plant_that_just_fits_its_town_is_feasible():
         return problem
 
     assert np.allclose(cgt.nucleolus(from_model(build, 5)).values, 300 + 20 * np.array(waste))
+
+
+@pytest.mark.parametrize("seed", [56, 215, 306, 337, 471])
+def test_amounts_near_the_solvers_tolerance_lose_no_optimum(seed):
+    two_switches.check(seed)

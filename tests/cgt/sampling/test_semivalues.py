@@ -320,7 +320,7 @@ def test_the_surrogate_learns_interactions_that_are_too_many_to_pick_out(monkeyp
     assert with_bumps < 0.7 * error()
 
 
-@pytest.mark.parametrize("options", [{"budget": 64}, {"budget": 120}, {"tol": 1.0}])
+@pytest.mark.parametrize("options", [{"budget": 64}, {"budget": 120}, {"tol": 1.0, "budget": 150}])
 def test_a_staircase_that_fits_every_known_worth_does_not_shrink_the_intervals(options):
     loads = np.array([0.42, 0.46, 0.67, 0.27, 1.04, 1.07, 0.55, 1.51, 1.34, 1.02, 0.32])
     game = cgt.Game.from_function(
@@ -329,3 +329,13 @@ def test_a_staircase_that_fits_every_known_worth_does_not_shrink_the_intervals(o
     estimate = cgt.estimate_shapley(game, **options)
     errors = abs(estimate.allocation.values - cgt.shapley_value(game).values)
     assert np.mean(errors <= 1.96 * estimate.standard_error.values) > 0.7
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_noisy_whole_numbers_are_not_taken_for_exact(seed):
+    rng = np.random.default_rng(seed)
+    loads = rng.uniform(0.5, 4, 10)
+    game = cgt.Game.from_function(
+        lambda z: np.ceil(z @ loads + rng.normal(0, 0.2, len(z))), 10, vectorized=True, empty="zero"
+    )
+    assert cgt.estimate_shapley(game).standard_error.values.min() > 0

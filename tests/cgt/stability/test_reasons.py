@@ -130,3 +130,9 @@ def test_an_explanation_that_names_an_idle_group_does_not_claim_to_leave_it_asid
     game = cgt.Game.from_vector([1, 1, 3, 0, 0, 2, 3], order="bitmask")
     found = cgt.explain(game, [1, 2, 0], 1)
     assert found.if_more == ({2}, 0) and "leaves aside" not in repr(found)
+
+
+def test_cents_beside_millions_are_not_shown_as_zero():
+    game = cgt.Game.from_dict({"A": 5e7, "B": 9, ("A", "B"): 5e7 + 0.04}, kind="cost")
+    found = cgt.explain(game, cgt.nucleolus(game), "B")
+    assert (found.adds, found.lower) == pytest.approx((0.04, 0.04), abs=1e-6)
