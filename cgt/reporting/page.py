@@ -58,8 +58,9 @@ def report(
     title
         The page's heading.
     decimals
-        The bills are rounded to these, and still add up. The verdict is about the unrounded ones.
-        By default there are two, or as many more as give a typical bill three digits.
+        The bills are rounded to this many, 0 or more, and still add up. The verdict is about the
+        unrounded ones. By default there are two, or as many more as give a typical bill three
+        digits.
     constraints, solver, route
         As in `nucleolus`. The page lists the `constraints` by name. They bind the default
         allocation, and narrow the stable ranges in the text and the chart. Other rules ignore them.

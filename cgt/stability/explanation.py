@@ -26,7 +26,10 @@ from .programs import Problem, pose, tolerance_at
 from .region import CoreRegion, is_empty
 from .sources.choice import RouteLike
 
-_IDLE = "This leaves aside groups that neither gain nor lose by working with the rest."
+_IDLE = (
+    "aside groups that neither gain nor lose by working with the rest, and any group whose total "
+    "is settled once theirs are."
+)
 
 
 class Objector(NamedTuple):
@@ -71,7 +74,7 @@ class Explanation(Result):
     kind: Kind = field(repr=False)
     players: Players = field(repr=False)
     is_constrained: bool = field(repr=False)
-    skips_idle: bool = field(repr=False)
+    skips_idle: tuple[bool, bool] = field(repr=False)  # for `if_more` and for `if_less`
 
     def sentences(self, *, decimals: int | None = None) -> list[str]:
         """Return the explanation in plain words, with six digits unless `decimals` is given."""
@@ -100,7 +103,8 @@ class Explanation(Result):
             span = about + lower if lower == upper else f"between {lower} and {upper}"
             meets = "meets the constraints and that " * self.is_constrained
             said += [f"In every split that {meets}no group would leave, it {pays} {span}."]
-        for way, objector in ("more", self.if_more), ("less", self.if_less):
+        objectors, both = (self.if_more, self.if_less), all(self.skips_idle)
+        for way, objector, skips in zip(("more", "less"), objectors, self.skips_idle, strict=True):
             if objector is not None:
                 group, margin = show_group(objector.coalition, self.players), -objector.excess
                 standing = f"it is {gap(margin)} better off than on its own"
@@ -110,7 +114,8 @@ class Explanation(Result):
                     standing = f"it would already be {gap(-margin)} better off on its own"
                 who = group if len(objector.coalition) == 1 else f"the group of {group}"
                 said += [f"If {name} {paid} {way}, the nearest to objecting is {who}: {standing}."]
-        return said + [_IDLE] * self.skips_idle
+                said += [f"This leaves {_IDLE}"] * (skips and not both)
+        return said + [f"Both leave {_IDLE}"] * both
 
     def __repr__(self) -> str:
         return "\n".join(self.sentences())
@@ -181,13 +186,9 @@ def explanation(
     alone = worth_of(game, own)
     others = None if worth_of(game, own | ~own) is None else worth_of(game, ~own)
 
-    def is_idle_group(row: Bools) -> bool:
-        return _excess(game, x, noise, row) == 0 == _excess(game, x, noise, ~row)
-
-    is_idle = is_idle_group(own)
+    is_idle = _excess(game, x, noise, own) == 0 == _excess(game, x, noise, ~own)
     sides = (own, ~own) if game.sign < 0 else (~own, own)
-    if_more, if_less = (_objector(problem, x, own, side, is_idle, idle) for side in sides)
-    named = [game.encode(found.coalition) for found in (if_more, if_less) if found]
+    more, less = (_objector(problem, x, own, side, is_idle, idle) for side in sides)
     lower, upper = [None, None] if limits is None else [cleaned(end, blur) for end in limits]
     return Explanation(
         player=game.players[position],
@@ -197,13 +198,13 @@ def explanation(
         adds=None if others is None else cleaned(float(problem.total()) - others, blur),
         lower=lower,
         upper=upper,
-        if_more=if_more,
-        if_less=if_less,
+        if_more=more[0],
+        if_less=less[0],
         method=problem.source.label,
         kind=game.kind,
         players=game.players,
         is_constrained=problem.constraints is not None,
-        skips_idle=bool(idle) and not is_idle and not any(map(is_idle_group, named)),
+        skips_idle=(more[1], less[1]),
     )
 
 
@@ -226,14 +227,18 @@ def _excess(game: Game, x: Floats, noise: float, row: Bools) -> float:
 
 def _objector(
     problem: Problem, x: Floats, own: Bools, side: Bools, is_idle: bool, idle: list[Bools]
-) -> Objector | None:
-    """Find the nearest objector that has the player if `side` has it, and else lacks it."""
+) -> tuple[Objector | None, bool]:
+    """Find the nearest objector that has the player if `side` has it, and else lacks it.
+
+    Also say whether a nearer one was passed over.
+    """
+    known = len(idle)
     game, limits, row = problem.game, (own & side, ~own | side), None
     excess = partial(_excess, game, x, tolerance_at(game, x, None))
     can_skip = problem.source.route != "oracle" or game.capabilities.takes_settled
     nudged = x + game.sign * CHECKED_DIGITS * np.abs(x).mean()  # a tie goes to the smaller group
     if game.n == 1:
-        return None
+        return None, False
     with suppress(UndefinedError):  # no such coalition, or no other, can form
         row = best_between(game, lambda y: problem.largest(y).coalitions, x, *limits)[0]
         row = side if is_idle and excess(row) == 0 else row
@@ -243,7 +248,9 @@ def _objector(
             found = best_between(game, partial(_outside, problem, span), nudged, *limits)[0]
             idle.append(row)
             row = found
-    return None if row is None else Objector(game.decode(row), excess(row))
+    if row is None:
+        return None, False
+    return Objector(game.decode(row), excess(row)), len(idle) > known and excess(row) < 0
 
 
 def _outside(problem: Problem, span: Span, x: Floats) -> Bools:
@@ -292,5 +299,5 @@ def show_group(coalition: Coalition, players: Players) -> str:
     """
     is_most = len(coalition) > len(players) - len(coalition) + 2
     *first, last = [str(player) for player in players if (player in coalition) != is_most]
-    comma = "; " if "," in "".join([*first, last]) else ", "
-    return "everyone but " * is_most + (f"{comma.join(first)} and {last}" if first else last)
+    comma, end = ("; ", "; and ") if "," in "".join([*first, last]) else (", ", " and ")
+    return "everyone but " * is_most + (comma.join(first) + end + last if first else last)

@@ -84,7 +84,7 @@ def test_an_explanation_of_a_list_leaves_out_what_cannot_form():
     game = cgt.games.listed({(1, 2): 10, (3, 4): 12, (2, 3): 7, (1, 4): 9, (1,): 8}, kind="cost")
     found = cgt.explain(game, [4, 3, 4, 5], 2)
     assert (found.alone, found.adds, found.upper) == (None, None, np.inf)
-    assert found.if_more == ({1, 2}, -3) and "leaves aside" in repr(found)  # {2, 3} and {1, 4}
+    assert found.if_more == ({1, 2}, -3) and " aside " in repr(found)  # {2, 3} and {1, 4}
     with pytest.raises(cgt.UnknownPlayerError):
         cgt.explain(game, [4, 3, 4, 5], 9)
 
@@ -104,7 +104,7 @@ def test_groups_that_gain_nothing_from_the_rest_explain_nobody_else(route, kind)
         objectors = found.if_more, found.if_less
         assert {"".join(sorted(objector.coalition)) for objector in objectors} == groups
         assert [objector.excess for objector in objectors] == pytest.approx([excess] * 2)
-        assert ("leaves aside" in repr(found)) == (player == "C")
+        assert (" aside " in repr(found)) == (player == "C")
 
 
 @pytest.mark.parametrize("noise", [3e-10, -3e-10])
@@ -129,7 +129,21 @@ def test_the_weighted_surplus_value_maximises_the_nash_product():
 def test_an_explanation_that_names_an_idle_group_does_not_claim_to_leave_it_aside():
     game = cgt.Game.from_vector([1, 1, 3, 0, 0, 2, 3], order="bitmask")
     found = cgt.explain(game, [1, 2, 0], 1)
-    assert found.if_more == ({2}, 0) and "leaves aside" not in repr(found)
+    assert found.if_more == ({2}, 0) and "on its own.\nIf 1 got less" in repr(found)
+
+
+@given(st.lists(st.integers(0, 3), min_size=14, max_size=14), st.integers(0, 3), st.booleans())
+def test_a_sentence_that_passes_over_a_nearer_group_says_so(losses, player, is_cost):
+    sign, x = -1 if is_cost else 1, np.ones(4)
+    worths = np.bitwise_count(np.arange(1, 16)) - sign * np.append(losses, 0)
+    game = cgt.Game.from_vector(worths, order="bitmask", kind="cost" if is_cost else "profit")
+    found, excesses = cgt.explain(game, x, game.players[player]), cgt.excesses(game, x)
+    said, has = [*found.sentences(), ""], np.array([found.player in S for S in excesses.index])
+    lines = [i for i, line in enumerate(said) if line.startswith("If ")]
+    sides = has == is_cost, has != is_cost
+    for line, objector, among in zip(lines, (found.if_more, found.if_less), sides, strict=True):
+        says_so = said[line + 1].startswith("This leaves") or said[-2].startswith("Both leave")
+        assert says_so == (objector.excess < excesses[among].max())
 
 
 def test_cents_beside_millions_are_not_shown_as_zero():
