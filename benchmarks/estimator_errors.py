@@ -1,7 +1,7 @@
 """The tables of docs/results/estimators.md: errors, coverage and shortfalls, which need no clock.
 
-Run `python -m benchmarks.estimator_errors values`, `coverage` or `stability`. Installed peers are
-added. To measure another release, put it first on the path and pass `--least-core`.
+Run `python -m benchmarks.estimator_errors values`, `coverage`, `logs` or `stability`. Installed
+peers are added. To measure another release, put it first on the path and pass `--least-core`.
 """
 
 import argparse
@@ -102,6 +102,36 @@ def coverage(options):
             show(name, budget, f"{np.mean([covers(run, exact) for run in runs]):.0%}", *sizes)
 
 
+def logs_of(table, seed):
+    """Yield the coalitions of several kinds of log."""
+    n, rng = table.n, np.random.default_rng(seed)
+    asked = cgt.Game.from_function(table, n, kind=table.kind)
+    cgt.estimate_least_core(asked, budget=300, seed=seed)
+    yield "a search for the least core", [table.encode(S) for S in asked.evaluations().index]
+    every = np.arange(1, 2**n)[:, None] >> np.arange(n) & 1 > 0
+    sizes = every.sum(axis=1)
+    yield "300 random coalitions", [every[-1], *rng.permutation(every)[:300]]
+    yield "15 orders of arrival", np.vstack([rng.permutation(np.tri(n).T).T > 0 for _ in range(15)])
+    yield "all of up to 3 members", every[(sizes <= 3) | (sizes == n)]
+    yield "all of up to 2, and their complements", every[(sizes <= 2) | (sizes >= n - 2)]
+
+
+def logs(options):
+    """Print the coverage of Shapley intervals from observed games."""
+    n, found = options.players or 12, {}
+    for family in options.families or boxes.DEVELOPED_ON + boxes.HELD_OUT + boxes.COSTS:
+        for seed in options.seeds:
+            table = black_box(family, n, seed).tabulate()
+            for name, rows in logs_of(table, seed):
+                log = {S: table(S) for S in map(table.decode, rows)}
+                estimate = cgt.estimate_shapley(cgt.games.observed(log, players=n, kind=table.kind))
+                cover = covers(estimate, cgt.shapley_value(table).values)
+                found.setdefault(name, []).append((cover, family.__name__))
+    show("Log", "Cover", "In the worst game")
+    for name, rows in found.items():
+        show(name, f"{np.mean([cover for cover, _ in rows]):.0%}", "{:.0%} ({})".format(*min(rows)))
+
+
 def with_oracle(family, n, seed):
     """Return a family's game as one whose largest excess can be found exactly."""
     rng = np.random.default_rng(seed)
@@ -174,7 +204,7 @@ def stability(options):
 
 
 def main():
-    tables = {table.__name__: table for table in (values, coverage, stability)}
+    tables = {table.__name__: table for table in (values, coverage, logs, stability)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--families", type=vars(boxes).get, nargs="+")

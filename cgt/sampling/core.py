@@ -264,14 +264,22 @@ def _cutting_planes(search: Search, relaxation: Relaxation) -> Floats:
 
 
 def _from_observations(search: Search, relaxation: Relaxation) -> Floats:
-    """Alternate between a point and the guesses, without which the program may be unbounded."""
+    """Alternate between a point and the guesses, without which the program may be unbounded.
+
+    The exact solution for the known worths is preferred, unless a guess clearly objects to it.
+    """
     deadline = search.sample.deadline.share(0.5)
     for turn in range(1, _OBSERVED_ROUNDS + 1):
         search.guess(relaxation.latest)
         if turn == _OBSERVED_ROUNDS or deadline.passed:
             break
         (relaxation.sharp_point if turn > 8 else relaxation.soft_point)(guessing=True)
-    return relaxation.blend(guessing=True)
+    guided = relaxation.blend(guessing=True)
+    if (search.coalitions.sum(axis=1) == 1).sum() < len(guided):
+        return guided
+    exact = relaxation.sharp_point(guessing=False)
+    search.guess(exact)
+    return min(exact, relaxation.towards(exact, guided), key=search.likely_excess)
 
 
 def _proviso(game: Game, noise: float, repeats: int) -> str:

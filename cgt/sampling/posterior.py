@@ -20,6 +20,7 @@ _CAUTION = 0.8
 _CHECKED_ROWS, _CHECKING_STEPS = 340, 40
 # Times the claimed variance, since an earlier kernel has learnt less. A steep curve gets no leeway.
 _LEEWAY = 16
+_MOST_WIDENING = 4
 
 
 def pool(semivalue: Semivalue, many: int, rng: np.random.Generator) -> tuple[Bools, Floats]:
@@ -117,6 +118,31 @@ def overfit_error(
     leeway = np.clip(_LEEWAY / process.kernel.steepness**2, 1, _LEEWAY)
     unexplained = np.mean(misfit**2) - leeway * (np.mean(claims**2) + data.noise)
     return float(3 * data.scale * np.sqrt(max(unexplained, 0) / m))
+
+
+def widening(process: Process, semivalue: Semivalue, rng: np.random.Generator) -> float:
+    """Return the factor for standard errors from a log, which is about 1 if it is a random sample.
+
+    A process learns how rough the game is from the gaps between logged coalitions. A search leaves
+    them in clusters where the game may be smooth, far from the unknown ones.
+    """
+    ratio = _remoteness(pool(semivalue, _CANDIDATES, rng)[0], process.data.coalitions, rng)
+    return float(np.clip(ratio**2, 1, _MOST_WIDENING)) * max(1.0, process.overconfidence())
+
+
+def _remoteness(others: Bools, logged: Bools, rng: np.random.Generator) -> float:
+    """Return how far the new ones of `others` lie from a log, over how far its own coalitions do.
+
+    A distance is the mean number of players by which a coalition differs from its three nearest.
+    """
+
+    def distances(rows: Bools) -> Floats:
+        some = 2.0 * rows[rng.permutation(len(rows))[:_CHECKED_ROWS]] - 1
+        return np.sort(rows.shape[1] - some @ (2.0 * logged - 1).T)[:, :4]
+
+    outside = distances(others)
+    outside = outside[outside[:, 0] > 0, :3]
+    return float(outside.mean() / distances(logged)[:, 1:].mean()) if outside.size else 1.0
 
 
 def rows_to_learn_from(m: int) -> int:

@@ -252,6 +252,11 @@ class Process:
         variance = np.add(*self.kernel.variances(signs)) - (self._explained(signs) ** 2).sum(axis=0)
         return self.data.scale * np.sqrt(variance.clip(min=0))
 
+    def overconfidence(self) -> float:
+        """Return the error of predicting each known worth from the others, over the claimed one."""
+        variances = 1 / lapack.dpotri(self._root, lower=1)[0].diagonal()
+        return float(np.sqrt(((self._weights * variances) ** 2).sum() / variances.sum()))
+
     def covariance(self, signs: Floats) -> Floats:
         """Return the covariances of the errors of `mean`, without the coalitions' own terms."""
         explained = self._explained(signs)

@@ -14,6 +14,7 @@ from .soft_minimax import soft_minimax
 _SIMPLEX_PLAYERS = 100
 _HEAT, _BLENDING_HEAT = 0.01, 0.1  # as parts of the search's last surprises
 _BLENDED_POINTS = 15
+_MOST_SACRIFICE = 0.3  # of the spread of the excesses
 
 
 class Relaxation:
@@ -99,6 +100,12 @@ class Relaxation:
         even = zeros + 1 / len(points)
         weights = soft_minimax(-excesses, 0 * excesses[:, 0], even, heat, zeros, Deadline(None))
         return weights @ points
+
+    def towards(self, start: Floats, end: Floats) -> Floats:
+        """Move to `end`, or as far as raises the known excesses little: guesses can be wild."""
+        rise = self._search.largest_excess(end) - self._search.largest_excess(start)
+        allowed = _MOST_SACRIFICE * self._unit
+        return start + (end - start) * allowed / max(rise, allowed)
 
     def bound(self) -> float:
         """Return a lower bound on epsilon: the least for the known worths, if time allows."""

@@ -20,6 +20,7 @@ from .sample import Sample
 _GROWTH, _LEAST_ROUND = 0.07, 16  # a round asks about this part of what is known, or this many
 _MEMORY = 0.8  # of a way's record, from one round to the next
 _CLIMBERS = 150
+_DOUBT = 4  # deviations, since the best of many guesses are lucky ones
 # A round's shares, before their records count: guesses by their mean and by two deviations more,
 # then neighbours, crosses, the underpaid, small coalitions and random ones.
 _SHARES = np.array([2.5, 2.5, 2, 1, 1, 1, 0.4])
@@ -119,6 +120,11 @@ class Search:
     def largest_excess(self, x: Floats) -> float:
         """Return the largest excess of a known coalition."""
         return float((self.worths - self.coalitions @ x).max())
+
+    def likely_excess(self, x: Floats) -> float:
+        """Return the largest excess that is known, or guessed with little doubt."""
+        guessed = self._means - _DOUBT * self._deviations - self.guesses @ x
+        return float(guessed.max(initial=self.largest_excess(x)))
 
     def _moves(self, x: Floats) -> Moves:
         ranked = self.coalitions[np.argsort(self.coalitions @ x - self.worths)]

@@ -14,6 +14,7 @@ from .posterior import (
     overfit_error,
     posterior_value,
     rows_to_learn_from,
+    widening,
 )
 from .process import Data, Kernel
 from .sample import Sample
@@ -90,9 +91,9 @@ class Study:
         rng, parts, jump = np.random.default_rng([self._seed, known]), {}, 0.0
         modelled = sample.is_observed or (n <= _PROCESS_PLAYERS and known <= _PROCESS_ROWS)
         enough = len(self._targets) >= (5 * n if modelled else 0)
-        overfit = 0.0
+        overfit, factor = 0.0, 1.0
         if modelled and not (enough and sample.deadline.seconds_left < 2):
-            parts["a Gaussian process"], overfit = self._by_process(rng)
+            parts["a Gaussian process"], overfit, factor = self._by_process(rng)
         if enough:
             parts["stratified sampling with a cross-fitted surrogate"], jump = cross_fit(
                 self._design, self._targets, sample.noise, self._semivalue, rng, sample.deadline
@@ -101,13 +102,13 @@ class Study:
         seen = np.bincount(sample.coalitions.sum(axis=1), minlength=n + 1)
         floor = max(unseen_error(sample.worths, values, known, jump), overfit)
         floor *= self._semivalue.unseen(seen)
-        method, errors = ", and ".join(parts), np.hypot(errors, floor)
+        method, errors = ", and ".join(parts), factor * np.hypot(errors, floor)
         return estimate_of(
             sample.game.players, values, errors, sample.evaluations, method, sample.stopped_by
         )
 
-    def _by_process(self, rng: np.random.Generator) -> tuple[Floats, float]:
-        """Return the process's estimate, and its `overfit_error`.
+    def _by_process(self, rng: np.random.Generator) -> tuple[Floats, float, float]:
+        """Return the process's estimate, its `overfit_error`, and the `widening` for a log.
 
         Of a long log it takes a part, and the rest corrects it.
         """
@@ -122,12 +123,13 @@ class Study:
         estimate, process = posterior_value(data, kernel, semivalue, rng, sample.deadline)
         apart = np.random.default_rng(self._seed)
         overfit = overfit_error(process, earlier, semivalue, apart, sample.deadline)
-        if len(rest) < len(fitted):
-            return estimate, overfit
-        rows = sample.coalitions[rest]
-        misfit = sample.worths[rest] - process.mean(2.0 * rows - 1)
-        corrected = corrected_value(estimate, rows, misfit, data.coalitions, semivalue)
-        return _blend(estimate, corrected), overfit
+        if len(rest) >= len(fitted):
+            rows = sample.coalitions[rest]
+            misfit = sample.worths[rest] - process.mean(2.0 * rows - 1)
+            corrected = corrected_value(estimate, rows, misfit, data.coalitions, semivalue)
+            estimate = _blend(estimate, corrected)
+        factor = widening(process, semivalue, apart) if sample.is_observed else 1.0
+        return estimate, overfit, factor
 
 
 def _blend(*parts: Floats) -> Floats:

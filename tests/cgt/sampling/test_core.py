@@ -200,3 +200,21 @@ def test_a_proof_names_the_first_answers_though_no_noise_was_seen(budget, tested
     proved = cgt.estimate_nucleolus(game, budget=budget).proved
     assert proved.startswith("for the first answer about each coalition") and tested in proved
     assert "first answer" not in cgt.estimate_nucleolus(game.tabulate(), budget=budget).proved
+
+
+def test_the_log_of_a_search_that_found_the_nucleolus_gives_it_again():
+    game = pooling(9)
+    cgt.estimate_nucleolus(game, budget=200)
+    again = cgt.estimate_nucleolus(cgt.games.observed(game.evaluations(), kind="cost"))
+    assert again.largest_excess == again.epsilon
+    assert again.allocation.values == pytest.approx(cgt.nucleolus(game).values)
+
+
+def test_wild_guesses_do_not_overrule_a_log():
+    rng = np.random.default_rng(2)
+    weights = rng.integers(1, 11, 30)
+    game = cgt.games.weighted_voting(weights, weights.sum() // 2 + 1)
+    rows = np.vstack([np.eye(30), np.ones(30), rng.random((800, 30)) < rng.random((800, 1))]) > 0
+    log = dict(zip(map(game.decode, rows), game.worths(rows), strict=True))
+    estimate = cgt.estimate_least_core(cgt.games.observed(log, players=game.players))
+    assert estimate.largest_excess < estimate.epsilon + 0.15

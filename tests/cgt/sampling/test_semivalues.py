@@ -339,3 +339,28 @@ def test_noisy_whole_numbers_are_not_taken_for_exact(seed):
         lambda z: np.ceil(z @ loads + rng.normal(0, 0.2, len(z))), 10, vectorized=True, empty="zero"
     )
     assert cgt.estimate_shapley(game).standard_error.values.min() > 0
+
+
+def shared_battery(seed):
+    rng = np.random.default_rng(seed)
+    sizes, sun = rng.lognormal(size=(10, 1)), np.sin(np.arange(96) / 4).clip(min=0)
+    net = sizes * (rng.gamma(2, 0.5, (10, 96)) - rng.uniform(-3, 5, (10, 1)).clip(min=0) * sun)
+    capacities = sizes[:, 0] * rng.uniform(-6, 6, 10).clip(min=0)
+
+    def imports(z):
+        charge = bought = 0
+        for demand in (z @ net).T:
+            bought += np.maximum(demand - charge, 0)
+            charge = np.clip(charge - demand, 0, z @ capacities)
+        return bought
+
+    return vectorized(imports, 10, kind="cost").tabulate()
+
+
+@pytest.mark.parametrize("seed", [9, 10])
+def test_intervals_hold_on_a_log_that_a_search_chose(seed):
+    bill = shared_battery(seed)
+    game = cgt.Game.from_function(bill, 10, kind="cost")
+    cgt.estimate_nucleolus(game, budget=300)
+    estimate = cgt.estimate_shapley(cgt.games.observed(game.evaluations(), kind="cost"))
+    assert covered([estimate], cgt.shapley_value(bill).values) >= 0.8
