@@ -33,11 +33,14 @@ def superadditive_cover(game: Game) -> Game:
     18.0
     """
     require_game(game)
+    cover: Game
     if (listing := ask(game.capabilities.listed)) is None:
-        return cover_of_table(game.as_table())
-    cover = CoverOfList(game, game.players, game.kind)
-    if game.n <= _LIST_TO_TABLE_PLAYERS:
-        return cover.as_table()
-    from .models.partitioning import PartitioningGame  # it loads HiGHS
+        cover = cover_of_table(game := game.as_table())
+    elif game.n <= _LIST_TO_TABLE_PLAYERS:
+        cover = CoverOfList(game, game.players, game.kind).as_table()
+    else:
+        from .models.partitioning import PartitioningGame  # it loads HiGHS
 
-    return PartitioningGame(cover, listing)
+        cover = PartitioningGame(CoverOfList(game, game.players, game.kind), listing)
+    cover._covered = game._covered or game
+    return cover

@@ -65,6 +65,8 @@ class Game:
     4.0
     """
 
+    _covered: Game | None = None  # the game of which this is the superadditive cover
+
     def __init__(self, players: int | Iterable[Player], *, kind: Kind = "profit") -> None:
         require_choice("kind", kind, ("profit", "cost"))
         if type(self) is Game and hasattr(players, "items"):

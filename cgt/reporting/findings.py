@@ -74,9 +74,11 @@ class Findings:
         if None not in self.alone:
             gained = game.sign * (self.total - math.fsum(filter(None, self.alone)))
             self.gained = cleaned(gained, self.tolerance)
-        self.blocks: list[tuple[Coalition, float]] = []  # with their shares, if all cannot join
-        if worth_of(game, np.ones(game.n, dtype=np.bool_)) is None:
-            blocks = optimal_structure(game).structure
+        self.blocks: list[tuple[Coalition, float]] = []  # with their shares, if all do not join
+        source = game._covered or game
+        self.as_one = worth_of(source, np.ones(game.n, dtype=np.bool_))
+        if self.as_one is None or abs(self.as_one - self.total) > self.tolerance:
+            blocks = optimal_structure(source).structure
             self.blocks = [(block, self.shares[game.encode(block)].sum()) for block in blocks]
         self.closest: list[Group] | None = None
         self.least: LeastCore | None = None

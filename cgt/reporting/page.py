@@ -27,6 +27,7 @@ from ..stability.nucleolus import nucleolus, prenucleolus
 from ..stability.sources.choice import RouteLike
 from .findings import Findings
 
+_MOST_DECIMALS = 20
 _TWINS = "nucleolus", "prenucleolus"
 _NO_SPLIT = "no split was found in time for a page: raise time_limit, or pass one as allocation="
 
@@ -46,8 +47,8 @@ def report(
     """Write one HTML page about an allocation, for a reader who knows no game theory.
 
     The page has the bills, each member's saving, whether any group would leave, the reasons for
-    each share, and the other main rules side by side. If the players cannot all work together, it
-    names the groups whose total they share. It loads nothing from outside.
+    each share, and the other main rules side by side. If the total is that of separate groups, as
+    in a list or a `superadditive_cover`, it names them. It loads nothing from outside.
 
     Parameters
     ----------
@@ -58,9 +59,9 @@ def report(
     title
         The page's heading.
     decimals
-        The bills are rounded to this many, 0 or more, and still add up. The verdict is about the
-        unrounded ones. By default there are two, or as many more as give a typical bill three
-        digits.
+        The bills are rounded to these, and still add up: -3 gives thousands. The verdict is about
+        the unrounded ones. By default there are two, or as many more as give a typical bill three
+        digits. An allocation from ``round(x, decimals)`` keeps its bills.
     constraints, solver, route
         As in `nucleolus`. The page lists the `constraints` by name. They bind the default
         allocation, and narrow the stable ranges in the text and the chart. Other rules ignore them.
@@ -85,7 +86,7 @@ def report(
     require_game(game)
     path, deadline = require_page(path), Deadline(time_limit)
     if decimals is not None:
-        require_count("decimals", decimals, 0)
+        require_count("decimals", decimals, -_MOST_DECIMALS)
     rule, agreed, is_provisional = None, read_constraints(game, constraints), False
     if allocation is None:
         options: dict[str, Any] = {"constraints": constraints, "solver": solver, "route": route}
@@ -103,10 +104,7 @@ def report(
     given = getattr(allocation, "allocation", allocation)
     method = given.method if isinstance(given, Allocation) else "given"
     x = Allocation(game.players, game.align(getattr(given, "unrounded", None) or given), method)
-    if decimals is None:
-        sizes = np.abs(x.values)
-        typical = np.median(sizes[sizes >= 1e-6 * sizes.max()])  # not a share that is only noise
-        decimals = decimals_for(float(typical) / 100, 2)
+    decimals = _decimals(x, given, decimals)
     found = Findings(game, x, decimals, agreed, solver, route, deadline)
     rules = dict(sorted(found.rules.items(), key=lambda item: item[0] not in _TWINS))
     agree = partial(np.allclose, rtol=0, atol=found.tolerance)
@@ -157,6 +155,20 @@ def require_page(path: str | PathLike[str]) -> Path:
     if not page.parent.is_dir():
         raise GameError(f"cannot write a report to {page}: there is no folder {page.parent}")
     return page
+
+
+def _decimals(x: Allocation, given: object, asked: int | None) -> int:
+    """Choose the page's decimals. If the `given` bills are rounded already, they must stay."""
+    sizes = np.abs(x.values)
+    typical = np.median(sizes[sizes >= 1e-6 * sizes.max()])  # not a share that is only noise
+    wanted = decimals_for(float(typical) / 100, 2) if asked is None else asked
+    if not isinstance(given, Allocation) or given.unrounded is None:
+        return wanted
+    others = range(-_MOST_DECIMALS, _MOST_DECIMALS + 1) if asked is None else ()
+    for decimals in [wanted, *sorted(others, key=lambda other: abs(other - wanted))]:
+        if round(given, decimals) == given:
+            return decimals
+    raise GameError(f"the allocation is rounded to other decimals than {wanted}: pass it unrounded")
 
 
 def _floor(gap: float, decimals: int) -> float:

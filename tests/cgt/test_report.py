@@ -136,7 +136,7 @@ def test_members_who_cannot_all_join_are_told_their_groups(page, wrap):
     ]
     assert "238.00 The members cannot all work together as one group." in found.text
     assert "so forming these groups saves 200.00." in found.text
-    assert "Together," not in found.text and "By joining the others" not in found.text
+    assert "The 4 members" not in found.text and "By joining the others" not in found.text
 
 
 def pair(together):
@@ -145,10 +145,10 @@ def pair(together):
 
 def test_a_small_gain_or_loss_is_not_called_none(page):
     text = page(pair(0.506), decimals=2).text
-    assert "working together saves 0.004." in text and "no better off" not in text
+    assert "cooperating saves 0.004." in text and "no better off" not in text
     assert "it is 0.002 better off" in text and "it pays about 0.21." in text
     text = page(pair(0.514), decimals=2).text
-    assert "working together loses 0.004." in text and "already be 0.002 better off" in text
+    assert "cooperating loses 0.004." in text and "already be 0.002 better off" in text
     said = cgt.explain(pair(0.298), [0.206, 0.092], "A").sentences(decimals=2)
     assert "so it saves 0.004." in said[1] and "lowers the total cost by 0.002." in said[2]
 
@@ -279,3 +279,29 @@ def test_a_full_stop_in_a_name_cuts_no_sentence(tmp_path):
         cgt.tau_value(game)
     page = cgt.report(game, tmp_path / "page.html").read_text(encoding="utf-8")
     assert str(refusal.value) in html.unescape(page)
+
+
+def test_the_page_of_a_cover_names_the_groups_that_its_total_needs(page):
+    costs = {"A": 100, "B": 100, "C": 90, ("A", "B"): 120, ("A", "C"): 200, ("B", "C"): 200}
+    game = cgt.Game.from_dict({**costs, ("A", "B", "C"): 250}, kind="cost")
+    assert "would save 40.00 in all by separating" in page(game).text
+    found = page(cgt.superadditive_cover(cgt.superadditive_cover(game)))
+    assert "do better in separate groups. As one group they would pay 250.00." in found.text
+    assert sorted(row[:2] for row in found.tables[0][1:]) == [["A and B", "120.00"], ["C", "90.00"]]
+    assert "separate groups" not in page(cgt.superadditive_cover(SKANE)).text
+
+
+def test_the_page_of_a_lists_cover_names_its_groups(page):
+    found = page(cgt.superadditive_cover(two_plants()))
+    assert [row[0] for row in found.tables[0][1:]] == ["<A> and B", "C and D"]
+
+
+@pytest.mark.parametrize(
+    ("decimals", "shown"), [(-1, "80"), (0, "75"), (1, "75.1"), (4, "75.1234")]
+)
+def test_rounded_bills_stay_as_given(page, decimals, shown):
+    game = cgt.Game.from_dict({"A": 100.34684, "B": 200.1, ("A", "B"): 250}, kind="cost")
+    bills = round(cgt.nucleolus(game), decimals)
+    assert page(game, allocation=bills).tables[0][1][1] == shown
+    with pytest.raises(cgt.GameError, match="rounded to other decimals than 2"):
+        page(game, allocation=bills, decimals=2)
