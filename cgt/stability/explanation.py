@@ -296,8 +296,10 @@ def show_group(coalition: Coalition, players: Players) -> str:
     >>> town = Players("ABCDE")
     >>> show_group(frozenset("ABD"), town), show_group(frozenset("ABDE"), town)
     ('A, B and D', 'everyone but C')
+    >>> show_group(frozenset(["Bo", "Ann, Ltd"]), Players(["Bo", "Ann, Ltd", "Cy"]))
+    'Bo and “Ann, Ltd”'
     """
     is_most = len(coalition) > len(players) - len(coalition) + 2
-    *first, last = [str(player) for player in players if (player in coalition) != is_most]
-    comma, end = ("; ", "; and ") if "," in "".join([*first, last]) else (", ", " and ")
-    return "everyone but " * is_most + (comma.join(first) + end + last if first else last)
+    names = [str(player) for player in players if (player in coalition) != is_most]
+    *first, last = [f"“{name}”" if "," in name or " and " in name else name for name in names]
+    return "everyone but " * is_most + (f"{', '.join(first)} and {last}" if first else last)

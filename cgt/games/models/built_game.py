@@ -232,7 +232,7 @@ def from_model(
     From a few calls of `build` the game infers how the model depends on its members, and checks
     that against other calls. The core, least core and nucleolus then need few coalitions. If the
     check fails, they build every coalition, and their ``method`` says what differed. A coalition
-    whose model is infeasible cannot form, and so cannot object.
+    whose model is infeasible cannot form, and so cannot object. Each player's own must be feasible.
 
     Parameters
     ----------
