@@ -108,7 +108,7 @@ def logs_of(table, seed):
     asked = cgt.Game.from_function(table, n, kind=table.kind)
     cgt.estimate_least_core(asked, budget=300, seed=seed)
     yield "a search for the least core", [table.encode(S) for S in asked.evaluations().index]
-    every = np.arange(1, 2**n)[:, None] >> np.arange(n) & 1 > 0
+    every = cgt.base.rows_of(np.arange(1, 2**n), n)
     sizes = every.sum(axis=1)
     yield "300 random coalitions", [every[-1], *rng.permutation(every)[:300]]
     yield "15 orders of arrival", np.vstack([rng.permutation(np.tri(n).T).T > 0 for _ in range(15)])
@@ -122,11 +122,11 @@ def logs(options):
     for family in options.families or boxes.DEVELOPED_ON + boxes.HELD_OUT + boxes.COSTS:
         for seed in options.seeds:
             table = black_box(family, n, seed).tabulate()
+            exact = cgt.shapley_value(table).values
             for name, rows in logs_of(table, seed):
                 log = {S: table(S) for S in map(table.decode, rows)}
                 estimate = cgt.estimate_shapley(cgt.games.observed(log, players=n, kind=table.kind))
-                cover = covers(estimate, cgt.shapley_value(table).values)
-                found.setdefault(name, []).append((cover, family.__name__))
+                found.setdefault(name, []).append((covers(estimate, exact), family.__name__))
     show("Log", "Cover", "In the worst game")
     for name, rows in found.items():
         show(name, f"{np.mean([cover for cover, _ in rows]):.0%}", "{:.0%} ({})".format(*min(rows)))

@@ -1,6 +1,5 @@
 """The page for a lay reader, read back as a browser would parse it."""
 
-import html
 from fractions import Fraction
 from html.parser import HTMLParser
 from importlib.metadata import version
@@ -271,14 +270,13 @@ def test_costs_in_millions_get_digits_that_are_not_the_noise_of_rounding(page):
     assert "saves 0.005" not in page(game, decimals=2).text
 
 
-def test_a_full_stop_in_a_name_cuts_no_sentence(tmp_path):
+def test_a_full_stop_in_a_name_cuts_no_sentence(page):
     a = "St. Anne"
     costs = {a: 10, "B": 10, "C": 10, (a, "B"): 12, (a, "C"): 12, ("B", "C"): 12, (a, "B", "C"): 21}
     game = cgt.Game.from_dict(costs, kind="cost")
     with pytest.raises(cgt.UndefinedError, match=a) as refusal:
         cgt.tau_value(game)
-    page = cgt.report(game, tmp_path / "page.html").read_text(encoding="utf-8")
-    assert str(refusal.value) in html.unescape(page)
+    assert str(refusal.value) in page(game).text
 
 
 def test_the_page_of_a_cover_names_the_groups_that_its_total_needs(page):

@@ -217,4 +217,4 @@ def test_wild_guesses_do_not_overrule_a_log():
     rows = np.vstack([np.eye(30), np.ones(30), rng.random((800, 30)) < rng.random((800, 1))]) > 0
     log = dict(zip(map(game.decode, rows), game.worths(rows), strict=True))
     estimate = cgt.estimate_least_core(cgt.games.observed(log, players=game.players))
-    assert estimate.largest_excess < estimate.epsilon + 0.15
+    assert estimate.largest_excess < estimate.epsilon + 0.1

@@ -1,5 +1,6 @@
 """The stages of the nucleolus, and the reasons for a share, checked with arithmetic alone."""
 
+import re
 from fractions import Fraction
 
 import numpy as np
@@ -84,7 +85,7 @@ def test_an_explanation_of_a_list_leaves_out_what_cannot_form():
     game = cgt.games.listed({(1, 2): 10, (3, 4): 12, (2, 3): 7, (1, 4): 9, (1,): 8}, kind="cost")
     found = cgt.explain(game, [4, 3, 4, 5], 2)
     assert (found.alone, found.adds, found.upper) == (None, None, np.inf)
-    assert found.if_more == ({1, 2}, -3) and " aside " in repr(found)  # {2, 3} and {1, 4}
+    assert found.if_more == ({1, 2}, -3) and "Both leave aside" in repr(found)  # {2, 3} and {1, 4}
     with pytest.raises(cgt.UnknownPlayerError):
         cgt.explain(game, [4, 3, 4, 5], 9)
 
@@ -104,7 +105,7 @@ def test_groups_that_gain_nothing_from_the_rest_explain_nobody_else(route, kind)
         objectors = found.if_more, found.if_less
         assert {"".join(sorted(objector.coalition)) for objector in objectors} == groups
         assert [objector.excess for objector in objectors] == pytest.approx([excess] * 2)
-        assert (" aside " in repr(found)) == (player == "C")
+        assert bool(re.search("leaves? aside", repr(found))) == (player == "C")
 
 
 @pytest.mark.parametrize("noise", [3e-10, -3e-10])
@@ -129,7 +130,7 @@ def test_the_weighted_surplus_value_maximises_the_nash_product():
 def test_an_explanation_that_names_an_idle_group_does_not_claim_to_leave_it_aside():
     game = cgt.Game.from_vector([1, 1, 3, 0, 0, 2, 3], order="bitmask")
     found = cgt.explain(game, [1, 2, 0], 1)
-    assert found.if_more == ({2}, 0) and "on its own.\nIf 1 got less" in repr(found)
+    assert found.if_more == ({2}, 0) and "aside" not in repr(found)
 
 
 @given(st.lists(st.integers(0, 3), min_size=14, max_size=14), st.integers(0, 3), st.booleans())
